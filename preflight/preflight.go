@@ -11,12 +11,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/dump"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/live"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/live"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -66,7 +66,7 @@ type Snapshot struct {
 // Read takes a snapshot for the checks that the options select.
 func Read(ctx context.Context, source Source, o Options) (*Snapshot, error) {
 	e, err := engine.New(ctx, engine.Options{
-		Request: platform.Request{
+		Request: upgrade.Request{
 			To: o.To, Platform: o.Platform, Strategy: o.Strategy, MaxUnavailable: o.MaxUnavailable, Nodes: o.Nodes,
 			Managers: o.Managers, Now: o.Now,
 		},

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/dump"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -26,7 +26,7 @@ func bindSelection(flags *pflag.FlagSet, o *engine.Options) {
 // bindUpgrade adds the flags that describe the upgrade.
 func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringVar(&o.To, "to", "", "target `version`, in the platform's own numbers (default: the next minor)")
-	flags.StringVar(&o.Platform, "platform", "auto", "`name`: auto, "+strings.Join(platform.Names(), ", "))
+	flags.StringVar(&o.Platform, "platform", "auto", "`name`: auto, "+strings.Join(upgrade.Names(), ", "))
 	flags.StringVar(&o.Strategy, "strategy", "", "`name`: in-place, surge, replace or restart (default: the platform's)")
 	flags.StringVar(&o.MaxUnavailable, "max-unavailable", "", "nodes out at once, as `N|P%` (default: 1, or what each OpenShift pool says)")
 	flags.StringVar(&o.Nodes, "nodes", "", "label `selector` of the nodes that are upgraded (default: all)")

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/dump"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/live"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/live"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/live"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/live"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )

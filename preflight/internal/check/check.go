@@ -11,7 +11,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
-// Check is a pure function of a snapshot and a plan, with its documentation.
+// Check is a pure function of a snapshot and a hop, with its documentation.
 type Check struct {
 	ID string
 	// Summary says in one line what holds when the check passes. It is part of the JUnit case's name, so it stays as it is.
@@ -32,7 +32,7 @@ type Check struct {
 	Run func(*Pass)
 }
 
-// Settings are the user's inputs to checks, beside the plan.
+// Settings are the user's inputs to checks, beside the hop.
 type Settings struct {
 	MaxBootImageAge time.Duration
 	// CertificateWarning is how long before its expiry a certificate is worth a warning; zero for the check's default.

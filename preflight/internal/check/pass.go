@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // Pass is one check's run.
 type Pass struct {
 	Snapshot *snapshot.Snapshot
-	Plan     *platform.Plan
+	Hop      *upgrade.Hop
 	Settings Settings
 
 	check    *Check
@@ -90,7 +90,7 @@ func (p *Pass) Selected(id string) bool {
 
 // ForTarget is the severity of a blocker that holds only for the target version: a warning when that is assumed.
 func (p *Pass) ForTarget() report.Severity {
-	if p.Plan.TargetAssumed {
+	if p.Hop.TargetAssumed {
 		return report.Warning
 	}
 	return report.Blocker

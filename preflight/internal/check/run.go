@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -22,12 +22,12 @@ type run struct {
 }
 
 // Run judges a snapshot. It fails only when ctx ends.
-func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, plan *platform.Plan, settings Settings) (*report.Report, error) {
+func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrade.Hop, settings Settings) (*report.Report, error) {
 	r := &report.Report{
 		SchemaVersion: report.SchemaVersion,
 		Cluster: report.Cluster{
-			Platform: plan.Name, Version: plan.Version.Text, Target: plan.Target.Text,
-			TargetAssumed: plan.TargetAssumed, CapturedAt: s.CapturedAt,
+			Platform: hop.Name, Version: hop.Version.Text, Target: hop.Target.Text,
+			TargetAssumed: hop.TargetAssumed, CapturedAt: s.CapturedAt,
 		},
 		Inventory: s.Inventory(),
 		Coverage:  report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}},
@@ -38,7 +38,7 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, plan *platf
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		pass := &Pass{Snapshot: s, Plan: plan, Settings: settings, check: c, run: state}
+		pass := &Pass{Snapshot: s, Hop: hop, Settings: settings, check: c, run: state}
 		result := pass.execute()
 		r.Checks = append(r.Checks, result)
 		if result.Status == report.StatusSkipped {
@@ -64,7 +64,7 @@ func (p *Pass) execute() report.CheckResult {
 	c := p.check
 	result := report.CheckResult{ID: c.ID, Summary: c.Summary}
 	// Without the nodes, not even the platform is known, so nothing can be said not to apply.
-	blind := slices.Contains(c.Needs, kinds.Nodes.View) && !kinds.Nodes.Complete(p.Snapshot)
+	blind := slices.Contains(c.Needs, views.Nodes.View) && !views.Nodes.Complete(p.Snapshot)
 	if c.Skip != nil && !blind {
 		if result.Reason = c.Skip(p); result.Reason != "" {
 			result.Status = report.StatusSkipped
@@ -76,7 +76,7 @@ func (p *Pass) execute() report.CheckResult {
 			p.Require(view)
 		}
 	}
-	if !blind || len(kinds.Nodes.List(p.Snapshot)) > 0 {
+	if !blind || len(views.Nodes.List(p.Snapshot)) > 0 {
 		c.Run(p)
 	}
 	p.gaps = sortedGaps(p.gaps)

@@ -17,16 +17,16 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/live"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/live"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 var encode = base64.StdEncoding.EncodeToString
 
 // sampleOf adds an object that the view keeps. Cluster API is served only in a version that its views don't prefer.
 func sampleOf(c *fixtures.Cluster, view *snapshot.View) {
-	settings := map[*snapshot.View]string{kinds.HarvesterSettings.View: "server-version", kinds.LonghornSettings.View: "node-drain-policy"}
+	settings := map[*snapshot.View]string{views.HarvesterSettings.View: "server-version", views.LonghornSettings.View: "node-drain-policy"}
 	name, version, namespace := cmp.Or(view.Name, settings[view], "sample"), view.Version, ""
 	if strings.HasSuffix(view.Group, "cluster.x-k8s.io") {
 		version = "v1beta2"
@@ -85,14 +85,14 @@ func TestEveryCustomViewIsReadLive(t *testing.T) {
 			t.Errorf("%s was not read: %+v", view.ID, s.Coverage(view))
 		}
 	}
-	if machines := kinds.CAPIMachines.List(s); len(machines) != 1 || machines[0].Status.Phase != "Failed" || !strings.HasSuffix(machines[0].APIVersion, "v1beta2") {
+	if machines := views.CAPIMachines.List(s); len(machines) != 1 || machines[0].Status.Phase != "Failed" || !strings.HasSuffix(machines[0].APIVersion, "v1beta2") {
 		t.Errorf("Cluster API's Machines: %+v", machines)
 	}
-	if requests := kinds.KubeletCSRs.List(s); len(requests) != 1 || requests[0].Node != "worker-9" || !requests[0].Serving || !requests[0].Pending {
+	if requests := views.KubeletCSRs.List(s); len(requests) != 1 || requests[0].Node != "worker-9" || !requests[0].Serving || !requests[0].Pending {
 		t.Errorf("CSRs: %+v", requests)
 	}
-	want := []kinds.HelmResource{{APIVersion: "batch/v1beta1", Kind: "CronJob", Name: "nightly"}}
-	if releases := kinds.HelmReleases.List(s); len(releases) != 1 || !slices.Equal(releases[0].Resources, want) {
+	want := []views.HelmResource{{APIVersion: "batch/v1beta1", Kind: "CronJob", Name: "nightly"}}
+	if releases := views.HelmReleases.List(s); len(releases) != 1 || !slices.Equal(releases[0].Resources, want) {
 		t.Errorf("Helm releases: %+v", releases)
 	}
 	t.Logf("read %d views of custom resources", len(custom))

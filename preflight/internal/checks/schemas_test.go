@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 type schema = apiextensionsv1.JSONSchemaProps
@@ -43,19 +43,19 @@ func realCRDs(t *testing.T) map[string]*apiextensionsv1.CustomResourceDefinition
 }
 
 // derived are the types that a view computes from an object, and whose fields are its own.
-var derived = []reflect.Type{reflect.TypeFor[kinds.Fields](), reflect.TypeFor[kinds.MachineConfig]()}
+var derived = []reflect.Type{reflect.TypeFor[views.Fields](), reflect.TypeFor[views.MachineConfig]()}
 
 // sharedField comes of one struct serving the settings of both Longhorn and Harvester, which alone has defaults.
 const sharedField = "Setting.longhorn.io.default is not in the CRD"
 
 // A misspelt field decodes to its zero value without an error, and its check then passes in silence.
 func TestViewsMatchTheRealCRDs(t *testing.T) {
-	crds, views := realCRDs(t), slices.Clone(platform.Views)
+	crds, wanted := realCRDs(t), slices.Clone(upgrade.Views)
 	for _, c := range All() {
-		views = append(views, c.Views(check.Settings{})...)
+		wanted = append(wanted, c.Views(check.Settings{})...)
 	}
 	var compared []string
-	for _, view := range snapshot.Distinct(views) {
+	for _, view := range snapshot.Distinct(wanted) {
 		crd := crds[view.GroupResource().String()]
 		if crd == nil || !view.Custom {
 			continue

@@ -17,8 +17,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/managers"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/nodes"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -66,7 +66,7 @@ func TestVersion1(t *testing.T) {
 			[]string{"blocker node-cordoned/cordoned waived=false", "warning waivers/expired waived=false", unused}},
 		"a custom check": {checktest.Case{Cluster: fixtures.Kubeadm(3, 3).With(latest)}, report.Blocked,
 			[]string{"blocker pinned-images/custom waived=false", unused, unused}},
-		"no waiver fills a gap": {checktest.Case{Cluster: fixtures.Kubeadm(3, 3), Forbidden: []*snapshot.View{kinds.Nodes.View}}, report.Unknown, nil},
+		"no waiver fills a gap": {checktest.Case{Cluster: fixtures.Kubeadm(3, 3), Forbidden: []*snapshot.View{views.Nodes.View}}, report.Unknown, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if verdict, got := judge(t, config, c.Case); verdict != c.verdict || !slices.Equal(got, c.want) {

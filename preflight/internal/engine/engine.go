@@ -14,9 +14,9 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/config"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/dump"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -25,7 +25,7 @@ const DefaultMaxBootImageAge = 365 * 24 * time.Hour
 
 // Options are the flags of `preflight check` that decide the report.
 type Options struct {
-	platform.Request
+	upgrade.Request
 	Checks, Skip    []string
 	TargetCRDs      []string
 	MaxBootImageAge time.Duration
@@ -38,7 +38,7 @@ type Options struct {
 
 // Engine is a validated set of options. It can judge any number of snapshots, also at once.
 type Engine struct {
-	request  platform.Request
+	request  upgrade.Request
 	checks   []*check.Check
 	settings check.Settings
 	config   *config.Config
@@ -71,29 +71,29 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 
 // Views returns what the selected checks read.
 func (e *Engine) Views() []*snapshot.View {
-	views := slices.Clone(platform.Views)
+	views := slices.Clone(upgrade.Views)
 	for _, c := range e.checks {
 		views = append(views, c.Views(e.settings)...)
 	}
 	return snapshot.Distinct(views)
 }
 
-// Plan returns the upgrade that the options describe for this snapshot.
-func (e *Engine) Plan(s *snapshot.Snapshot) (*platform.Plan, error) {
-	return platform.NewPlan(s, e.request)
+// Hop returns the upgrade that the options describe for this snapshot.
+func (e *Engine) Hop(s *snapshot.Snapshot) (*upgrade.Hop, error) {
+	return upgrade.NewHop(s, e.request)
 }
 
 // Judge runs the selected checks.
 func (e *Engine) Judge(ctx context.Context, s *snapshot.Snapshot) (*report.Report, error) {
-	plan, err := e.Plan(s)
+	hop, err := e.Hop(s)
 	if err != nil {
 		return nil, err
 	}
-	r, err := check.Run(ctx, e.checks, s, plan, e.settings)
+	r, err := check.Run(ctx, e.checks, s, hop, e.settings)
 	if err != nil {
 		return nil, err
 	}
-	e.config.Apply(r, plan.Now)
+	e.config.Apply(r, hop.Now)
 	return r, nil
 }
 

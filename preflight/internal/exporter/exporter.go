@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/roll"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -99,7 +99,7 @@ func (e *Exporter) current() (s state, stale string) {
 }
 
 func (e *Exporter) keepEvaluating(ctx context.Context) {
-	views := snapshot.Distinct(slices.Concat(e.Engine.Views(), roll.Views))
+	views := snapshot.Distinct(slices.Concat(e.Engine.Views(), progress.Views))
 	for logged := ""; ; {
 		next, _ := e.current()
 		next.failure = e.evaluate(ctx, views, &next)

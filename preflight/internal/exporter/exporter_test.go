@@ -17,7 +17,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/roll"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
@@ -28,7 +28,7 @@ func evaluated(t *testing.T, c *fixtures.Cluster) *Exporter {
 	e := &Exporter{Engine: judge, StaleAfter: time.Hour, Source: func(_ context.Context, views []*snapshot.View) (*snapshot.Snapshot, error) {
 		return checktest.Case{Cluster: c}.Snapshot(t, views...), nil
 	}}
-	g.Expect(e.evaluate(t.Context(), append(judge.Views(), roll.Views...), &e.state)).To(Succeed())
+	g.Expect(e.evaluate(t.Context(), append(judge.Views(), progress.Views...), &e.state)).To(Succeed())
 	return e
 }
 

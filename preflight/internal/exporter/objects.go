@@ -9,9 +9,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/roll"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -40,7 +40,7 @@ func (b *bounded) add(m metric, value float64, labels ...string) {
 }
 
 func objectMetrics(s *snapshot.Snapshot, r *report.Report) []prometheus.Metric {
-	b, pools := &bounded{seen: map[metric]map[string]bool{}}, kinds.PoolsOfNodes(s)
+	b, pools := &bounded{seen: map[metric]map[string]bool{}}, views.PoolsOfNodes(s)
 	b.findings(r)
 	b.drains(s, pools)
 	b.pools(s, pools)
@@ -66,9 +66,9 @@ func (b *bounded) findings(r *report.Report) {
 	}
 }
 
-func (b *bounded) drains(s *snapshot.Snapshot, pools map[string]*kinds.MachineConfigPool) {
-	drains := roll.Drains(s)
-	for _, node := range heaviestFirst(drains, func(d *roll.Drain) int { return len(d.Holds) + len(d.Overdue) }) {
+func (b *bounded) drains(s *snapshot.Snapshot, pools map[string]*views.MachineConfigPool) {
+	drains := progress.Drains(s)
+	for _, node := range heaviestFirst(drains, func(d *progress.Drain) int { return len(d.Holds) + len(d.Overdue) }) {
 		drain, pool := drains[node], ""
 		if owner := pools[node]; owner != nil {
 			pool = owner.Name
@@ -83,21 +83,21 @@ func (b *bounded) drains(s *snapshot.Snapshot, pools map[string]*kinds.MachineCo
 	}
 }
 
-func (b *bounded) pools(s *snapshot.Snapshot, pools map[string]*kinds.MachineConfigPool) {
-	behind := map[*kinds.MachineConfigPool]int{}
-	for _, node := range kinds.Nodes.List(s) {
-		if pool := pools[node.Name]; roll.Behind(node, pool) {
+func (b *bounded) pools(s *snapshot.Snapshot, pools map[string]*views.MachineConfigPool) {
+	behind := map[*views.MachineConfigPool]int{}
+	for _, node := range views.Nodes.List(s) {
+		if pool := pools[node.Name]; progress.Behind(node, pool) {
 			behind[pool]++
 		}
 	}
-	for _, pool := range kinds.MachineConfigPools.List(s) {
+	for _, pool := range views.MachineConfigPools.List(s) {
 		b.add(behindMetric, float64(behind[pool]), pool.Name, strconv.FormatBool(pool.Spec.Paused))
 	}
 }
 
 func (b *bounded) machines(s *snapshot.Snapshot) {
-	groups := roll.MachineGroups(s)
-	for _, name := range heaviestFirst(groups, func(g *roll.MachineGroup) int { return g.Waiting }) {
+	groups := progress.MachineGroups(s)
+	for _, name := range heaviestFirst(groups, func(g *progress.MachineGroup) int { return g.Waiting }) {
 		group := groups[name]
 		b.add(waitingMetric, float64(group.Waiting), name)
 		b.add(joinedMetric, float64(max(group.NewestJoined.Unix(), 0)), name)

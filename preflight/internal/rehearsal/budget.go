@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // budget is a PodDisruptionBudget, with the numbers that its controller would compute now.
@@ -33,7 +33,7 @@ type budget struct {
 }
 
 func (w *world) readBudgets() {
-	for _, object := range kinds.Budgets.List(w.snapshot) {
+	for _, object := range views.Budgets.List(w.snapshot) {
 		b := &budget{object: object, spec: &object.Spec, members: map[*workload]int32{}}
 		for _, o := range w.operators {
 			b.held = b.held || o.Holds(object)
@@ -77,7 +77,7 @@ func (w *world) reconcile(b *budget) {
 			inSnapshot++
 		}
 	}
-	b.short = status.CurrentHealthy > inSnapshot || !kinds.Pods.CompleteIn(w.snapshot, b.object.Namespace)
+	b.short = status.CurrentHealthy > inSnapshot || !views.Pods.CompleteIn(w.snapshot, b.object.Namespace)
 	closed := status.DisruptionsAllowed == 0 && status.ExpectedPods > 0 && len(status.DisruptedPods) == 0
 	b.stale = b.allowed() > 0 && (closed || status.ObservedGeneration < b.object.Generation)
 	b.closedAtFirst = b.allowed() == 0 || b.stale

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -112,9 +112,9 @@ func (p *play) unplaced(s *Stall, q *pod) link {
 	if doubt := q.placementDoubt(); doubt != "" && p.pessimistic {
 		s.addDoubt(doubt)
 		if missing := q.Unseen; missing != nil {
-			gap := unseen{kinds.Claims.View, q.owner.workload.ref.Namespace, "claim " + missing.Claim + " is in use but not in the input"}
+			gap := unseen{views.Claims.View, q.owner.workload.ref.Namespace, "claim " + missing.Claim + " is in use but not in the input"}
 			if missing.Volume != "" {
-				gap = unseen{kinds.Volumes.View, "", "volume " + missing.Volume + " is bound but not in the input"}
+				gap = unseen{views.Volumes.View, "", "volume " + missing.Volume + " is bound but not in the input"}
 			}
 			s.unseen = append(s.unseen, gap)
 		}

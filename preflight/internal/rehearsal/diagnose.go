@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -32,7 +32,7 @@ func (p *play) diagnose(s *Stall, o obstacle) {
 		s.say(0, "kubectl drain refuses %s unless it is given --delete-emptydir-data", q.title())
 		s.remedy.Text = "Let the drain delete emptyDir data (--delete-emptydir-data; deleteEmptyDirData in Rancher)."
 	case deadNode:
-		ready := kinds.NodeCondition(s.Node, corev1.NodeReady)
+		ready := views.NodeCondition(s.Node, corev1.NodeReady)
 		s.Reason, s.cause = "node-unreachable", "no kubelet on "+s.Node.Name+" can confirm that its pods have ended"
 		s.say(0, "%s has been unreachable for %s", s.Node.Name, words.Age(p.since(ready.LastTransitionTime.Time)))
 		s.say(0, "the drain waits for %s to go", q.title())
@@ -42,7 +42,7 @@ func (p *play) diagnose(s *Stall, o obstacle) {
 	case comesBack:
 		s.Reason, s.cause = "tolerates-cordon", s.Object.String()+" tolerates the cordon, and its pod lands on the same node again"
 		s.say(0, "%s is placed on %s while that is being drained", q.title(), s.Node.Name)
-		s.say(0, "%s drains until the node is empty", p.plan.Title)
+		s.say(0, "%s drains until the node is empty", p.hop.Title)
 		s.remedy.Text = "Narrow the workload's tolerations, so that they don't cover " + corev1.TaintNodeUnschedulable + "."
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -21,7 +21,7 @@ func (p *play) diagnoseBudget(s *Stall, b *budget) {
 		s.Check = HeadroomCheck
 	}
 	if b.short {
-		s.unseen = append(s.unseen, unseen{kinds.Pods.View, b.object.Namespace, "budget " + words.Name(b.object) + " counts pods that are not in the input"})
+		s.unseen = append(s.unseen, unseen{views.Pods.View, b.object.Namespace, "budget " + words.Name(b.object) + " counts pods that are not in the input"})
 	}
 	if s.pod.owner.kind == job {
 		s.addDoubt(jobDoubt)

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 )
 
 type obstacleKind uint8
@@ -101,7 +101,7 @@ func (p *play) refuses(b *budget, q *pod) bool {
 }
 
 func (p *play) drainRefuses(q *pod) obstacleKind {
-	switch drain := &p.plan.Drain; {
+	switch drain := &p.hop.Drain; {
 	case !drain.Force && q.owner.kind == bare:
 		return unmanaged
 	case !drain.DeleteEmptyDir && q.source != nil && slices.ContainsFunc(q.source.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -26,7 +26,7 @@ func (in *inquiry) candidates(s *Stall) [][]*fix {
 	if s.budget != nil && len(s.budget.object.OwnerReferences) == 0 {
 		scales, relaxations = scalings(s), in.relaxations(s)
 	}
-	if in.plan.NameOrder && in.only == nil && !s.inevitable {
+	if in.hop.NameOrder && in.only == nil && !s.inevitable {
 		orders = in.orders(s)
 	}
 	return [][]*fix{uncordons, scales, relaxations, additions, orders}
@@ -36,7 +36,7 @@ func (in *inquiry) uncordons(s *Stall) (fixes []*fix) {
 	for _, node := range in.cluster.Reach(s.pod.Shape) {
 		if node.CordonedAtFirst && node != s.node && len(fixes) < maxAlternatives {
 			fixes = append(fixes, &fix{uncordon: node, Fix: report.Fix{
-				Action: report.Uncordon, Text: "Uncordon " + node.Object.Name + ".", Object: kinds.Nodes.Ref(node.Object),
+				Action: report.Uncordon, Text: "Uncordon " + node.Object.Name + ".", Object: views.Nodes.Ref(node.Object),
 				Patch: `{"spec":{"unschedulable":false}}`, Command: words.Command("kubectl", "uncordon", "node/"+node.Object.Name),
 			}})
 		}
@@ -57,9 +57,9 @@ func (in *inquiry) likeNodes(s *Stall) []*placement.Node {
 
 func (in *inquiry) additions(s *Stall) (fixes []*fix) {
 	for _, node := range in.likeNodes(s) {
-		if !kinds.IsManager(node.Object) {
+		if !views.IsManager(node.Object) {
 			fixes = append(fixes, &fix{copied: node, Fix: report.Fix{
-				Action: report.AddNode, Text: "Add a node like " + node.Object.Name + ".", Object: kinds.Nodes.Ref(node.Object),
+				Action: report.AddNode, Text: "Add a node like " + node.Object.Name + ".", Object: views.Nodes.Ref(node.Object),
 			}})
 		}
 	}
@@ -113,7 +113,7 @@ func (q *pod) hasClaims() bool {
 func (in *inquiry) relaxations(s *Stall) (fixes []*fix) {
 	b := s.budget
 	const policySince = 27
-	evictsUnready := s.unready && (!in.plan.Kubernetes.Known() || in.plan.Kubernetes.Minor >= policySince)
+	evictsUnready := s.unready && (!in.hop.Kubernetes.Known() || in.hop.Kubernetes.Minor >= policySince)
 	if evictsUnready {
 		fixes = append(fixes, relaxation(b, "", 0, true))
 	}
@@ -152,7 +152,7 @@ func relaxation(b *budget, field string, value int32, evictsUnready bool) *fix {
 		changes, patch = append(changes, "unhealthyPodEvictionPolicy to AlwaysAllow"), append(patch, `"unhealthyPodEvictionPolicy":"AlwaysAllow"`)
 	}
 	f := &fix{budget: b, spec: &spec}
-	f.Action, f.Object, f.Patch = report.RelaxBudget, kinds.Budgets.Ref(b.object), `{"spec":{`+strings.Join(patch, ",")+`}}`
+	f.Action, f.Object, f.Patch = report.RelaxBudget, views.Budgets.Ref(b.object), `{"spec":{`+strings.Join(patch, ",")+`}}`
 	f.Text = fmt.Sprintf("Set the budget's %s.", words.List(changes))
 	if field == "minAvailable" && value == 0 || field == "maxUnavailable" && value >= b.selected {
 		f.Text = fmt.Sprintf("Set the budget's %s, which accepts downtime.", words.List(changes))

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // patience is how long a pod may be unready or terminating, or a node silent, before that is taken to last.
@@ -40,7 +40,7 @@ const (
 func (w *world) readState(p *pod) {
 	source, s := p.source, &p.first
 	switch {
-	case kinds.PodFinished(source):
+	case views.PodFinished(source):
 		s.phase, p.surplus = finished, true
 	case source.DeletionTimestamp != nil:
 		s.phase, p.surplus = terminating, true
@@ -52,7 +52,7 @@ func (w *world) readState(p *pod) {
 		if w.unreadyFor(source) >= patience {
 			p.condition = unschedulable
 		}
-	case kinds.PodReady(source):
+	case views.PodReady(source):
 		s.phase, s.ready = running, true
 	default:
 		s.phase, p.condition = running, w.conditionOf(p)
@@ -66,7 +66,7 @@ func nodeDown(s *state) bool {
 	if s.node == nil {
 		return false
 	}
-	status := kinds.NodeCondition(s.node.Object, corev1.NodeReady).Status
+	status := views.NodeCondition(s.node.Object, corev1.NodeReady).Status
 	return status != "" && status != corev1.ConditionTrue
 }
 
@@ -74,7 +74,7 @@ func (w *world) conditionOf(p *pod) condition {
 	switch {
 	case nodeDown(&p.first):
 		return stranded
-	case Starting(p.source, w.plan.Now):
+	case Starting(p.source, w.hop.Now):
 		return starting
 	case waitingFor(p.source) != "":
 		return failing
@@ -84,7 +84,7 @@ func (w *world) conditionOf(p *pod) condition {
 
 // Starting tells whether a pod that is not Ready may yet be: it has been so for a short time, and is not crash-looping.
 func Starting(source *corev1.Pod, now time.Time) bool {
-	return !kinds.PodReady(source) && waitingFor(source) != crashLoop && now.Sub(unreadySince(source)) < patience
+	return !views.PodReady(source) && waitingFor(source) != crashLoop && now.Sub(unreadySince(source)) < patience
 }
 
 const crashLoop = "CrashLoopBackOff"
@@ -107,7 +107,7 @@ func waitingFor(source *corev1.Pod) string {
 	return ""
 }
 
-func (w *world) since(t time.Time) time.Duration { return w.plan.Now.Sub(t) }
+func (w *world) since(t time.Time) time.Duration { return w.hop.Now.Sub(t) }
 
 func (w *world) unreadyFor(source *corev1.Pod) time.Duration { return w.since(unreadySince(source)) }
 

@@ -1,9 +1,9 @@
 package rehearsal
 
 import (
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // lane is a group of nodes of which only so many are out at once. Lanes roll side by side.
@@ -13,15 +13,15 @@ type lane struct{ width int }
 // Managers have none, and neither have nodes that no pool is going to roll, so each of those goes alone.
 func (w *world) readLanes() {
 	w.lanes = make([]*lane, len(w.cluster.Nodes))
-	pools := kinds.PoolsOfNodes(w.snapshot)
-	if w.plan.Name != platform.OpenShift || w.plan.MaxUnavailableGiven || len(pools) == 0 {
-		shared := &lane{w.plan.MaxUnavailable}
+	pools := views.PoolsOfNodes(w.snapshot)
+	if w.hop.Name != upgrade.OpenShift || w.hop.MaxUnavailableGiven || len(pools) == 0 {
+		shared := &lane{w.hop.MaxUnavailable}
 		for _, node := range w.order[w.managers:] {
 			w.lanes[node.ID] = shared
 		}
 		return
 	}
-	members, lanes := map[*kinds.MachineConfigPool]int{}, map[*kinds.MachineConfigPool]*lane{}
+	members, lanes := map[*views.MachineConfigPool]int{}, map[*views.MachineConfigPool]*lane{}
 	for _, pool := range pools {
 		members[pool]++
 	}

@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // operatorView shows a play to the operator models.
@@ -16,7 +16,7 @@ type operatorView struct{ play *play }
 
 // podOf returns nil for a pod that is not the snapshot's.
 func (w *world) podOf(source *corev1.Pod) *pod {
-	i, found := slices.BinarySearchFunc(kinds.Pods.List(w.snapshot), source, func(a, b *corev1.Pod) int {
+	i, found := slices.BinarySearchFunc(views.Pods.List(w.snapshot), source, func(a, b *corev1.Pod) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	if !found {
@@ -38,7 +38,7 @@ func (v operatorView) Nodes() []*corev1.Node {
 
 func (v operatorView) Schedulable(name string) bool {
 	node := v.play.cluster.Node(name)
-	return node != nil && node.Present && !node.Cordoned && kinds.NodeReady(node.Object)
+	return node != nil && node.Present && !node.Cordoned && views.NodeReady(node.Object)
 }
 
 func (v operatorView) NodeOf(source *corev1.Pod) string {

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -79,7 +79,7 @@ func (w *world) ownerOf(source *corev1.Pod) *owner {
 	ref := metav1.GetControllerOfNoCopy(source)
 	_, mirror := source.Annotations[corev1.MirrorPodAnnotationKey]
 	if ref == nil || mirror {
-		o := &owner{workload: &workload{ref: *kinds.Pods.Ref(source)}}
+		o := &owner{workload: &workload{ref: *views.Pods.Ref(source)}}
 		if mirror {
 			o.kind = static
 		}
@@ -109,16 +109,16 @@ func (w *world) readOwner(key ownerKey, source *corev1.Pod) *owner {
 		w.readReplicaSet(o, key, source)
 	case "v1/ReplicationController":
 		o.kind = replicaSet
-		if rc := kinds.ReplicationControllers.Get(w.snapshot, key.namespace, key.name); rc != nil {
+		if rc := views.ReplicationControllers.Get(w.snapshot, key.namespace, key.name); rc != nil {
 			o.template, o.wanted, o.frozen = rc.Spec.Template, o.workload.read(rc, rc.Spec.Replicas), len(rc.OwnerReferences) > 0
 		}
 	case "apps/StatefulSet":
 		o.kind = statefulSet
-		if o.set = kinds.StatefulSets.Get(w.snapshot, key.namespace, key.name); o.set != nil {
+		if o.set = views.StatefulSets.Get(w.snapshot, key.namespace, key.name); o.set != nil {
 			o.template, o.wanted = &o.set.Spec.Template, o.workload.read(o.set, o.set.Spec.Replicas)
 		}
 	case "batch/Job":
-		o.kind, o.workload.scale, o.job = job, unscalable, kinds.Jobs.Get(w.snapshot, key.namespace, key.name)
+		o.kind, o.workload.scale, o.job = job, unscalable, views.Jobs.Get(w.snapshot, key.namespace, key.name)
 	case "apps/DaemonSet":
 		o.kind, o.workload.scale = daemonSet, unscalable
 	case "v1/Node":
@@ -139,7 +139,7 @@ func (l *workload) read(object metav1.Object, replicas *int32) int32 {
 func (w *world) readReplicaSet(o *owner, key ownerKey, source *corev1.Pod) {
 	o.kind = replicaSet
 	deployment, hashed := strings.CutSuffix(key.name, "-"+source.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
-	if set := kinds.ReplicaSets.Get(w.snapshot, key.namespace, key.name); set != nil {
+	if set := views.ReplicaSets.Get(w.snapshot, key.namespace, key.name); set != nil {
 		o.template, o.wanted = &set.Spec.Template, o.workload.read(set, set.Spec.Replicas)
 		for _, c := range set.Status.Conditions {
 			if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
@@ -158,7 +158,7 @@ func (w *world) readReplicaSet(o *owner, key ownerKey, source *corev1.Pod) {
 	key.apiVersion, key.kind, key.name = "apps/v1", "Deployment", deployment
 	if w.workloads[key] == nil {
 		w.workloads[key] = newWorkload(key, scaleUnknown)
-		if found := kinds.Deployments.Get(w.snapshot, key.namespace, key.name); found != nil {
+		if found := views.Deployments.Get(w.snapshot, key.namespace, key.name); found != nil {
 			w.workloads[key].read(found, found.Spec.Replicas)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 )
 
 // scenario is one way in which the roll may go. The zero value is the likeliest, with every doubt turning out well.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -29,7 +29,7 @@ type charge struct {
 
 func (w *world) readQuotas() {
 	w.limits = map[string][]*limit{}
-	for _, quota := range kinds.Quotas.List(w.snapshot) {
+	for _, quota := range views.Quotas.List(w.snapshot) {
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
 			// A limit too large to count in thousandths is no limit.
 			if hard := quota.Spec.Hard[name]; hard.Value() < resource.MaxMilliValue {

@@ -10,28 +10,28 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operators"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // Needs returns the evidence without which no roll can be said to complete.
 func Needs() []*snapshot.View {
-	return []*snapshot.View{kinds.Nodes.View, kinds.Pods.View, kinds.Budgets.View}
+	return []*snapshot.View{views.Nodes.View, views.Pods.View, views.Budgets.View}
 }
 
 // Views returns everything that the rehearsal reads.
 func Views() []*snapshot.View {
-	views := append(Needs(),
-		kinds.Namespaces.View, kinds.Deployments.View, kinds.ReplicaSets.View, kinds.StatefulSets.View, kinds.Jobs.View,
-		kinds.ReplicationControllers.View, kinds.Quotas.View, kinds.LimitRanges.View, kinds.PriorityClasses.View,
-		kinds.Claims.View, kinds.Volumes.View, kinds.CSINodes.View, kinds.MachineConfigPools.View, autoscalerStatus.View)
+	wanted := append(Needs(),
+		views.Namespaces.View, views.Deployments.View, views.ReplicaSets.View, views.StatefulSets.View, views.Jobs.View,
+		views.ReplicationControllers.View, views.Quotas.View, views.LimitRanges.View, views.PriorityClasses.View,
+		views.Claims.View, views.Volumes.View, views.CSINodes.View, views.MachineConfigPools.View, autoscalerStatus.View)
 	for _, model := range operators.All() {
-		views = append(views, model.Views...)
+		wanted = append(wanted, model.Views...)
 	}
-	return snapshot.Distinct(views)
+	return snapshot.Distinct(wanted)
 }
 
 // Result is a rehearsed upgrade. It is not safe for concurrent use.
@@ -45,13 +45,13 @@ type Result struct {
 
 // Shared is the one rehearsal of a run. A check that reads it must declare Views.
 var Shared = check.Share(func(pass *check.Pass) *Result {
-	result := Run(pass.Snapshot, pass.Plan)
+	result := Run(pass.Snapshot, pass.Hop)
 	pass.SetRehearsal(result.summary(pass))
 	return result
 })
 
-// Run rehearses the plan.
-func Run(s *snapshot.Snapshot, plan *platform.Plan) *Result { return newWorld(s, plan).rehearse() }
+// Run rehearses the hop.
+func Run(s *snapshot.Snapshot, hop *upgrade.Hop) *Result { return newWorld(s, hop).rehearse() }
 
 func (w *world) rehearse() *Result {
 	in := w.inquire(nil)
@@ -62,9 +62,9 @@ func (w *world) rehearse() *Result {
 }
 
 // Waiting returns what a drain of this node would wait for without end, if it ran now.
-func Waiting(s *snapshot.Snapshot, plan *platform.Plan, nodeName string) []*Stall {
-	now := *plan
-	now.Strategy = platform.InPlace
+func Waiting(s *snapshot.Snapshot, hop *upgrade.Hop, nodeName string) []*Stall {
+	now := *hop
+	now.Strategy = upgrade.InPlace
 	w := newWorld(s, &now)
 	node := w.cluster.Node(nodeName)
 	if node == nil {
@@ -81,7 +81,7 @@ func (r *Result) addDrainsUnderWay() {
 	const maxUnderWay = 4
 	w, tried := r.inquiry.world, 0
 	for _, node := range w.order {
-		if !node.CordonedAtFirst || w.plan.Strategy == platform.Restart || !slices.ContainsFunc(w.podsOn(node), (*pod).isGuarded) {
+		if !node.CordonedAtFirst || w.hop.Strategy == upgrade.Restart || !slices.ContainsFunc(w.podsOn(node), (*pod).isGuarded) {
 			continue
 		}
 		if tried++; tried > maxUnderWay {
@@ -98,7 +98,7 @@ func (r *Result) addDrainsUnderWay() {
 				s.addDoubt("whether " + node.Object.Name + ", which is cordoned, is drained before the nodes ahead of it")
 				r.Stalls = append(r.Stalls, s)
 			case known.node != node:
-				known.say(0, "%s is cordoned now, and a drain of it waits for the same:", w.plan.NodeTitle(node.Object))
+				known.say(0, "%s is cordoned now, and a drain of it waits for the same:", w.hop.NodeTitle(node.Object))
 				for _, line := range s.evidence {
 					known.say(1, "%s", line)
 				}
@@ -141,7 +141,7 @@ func (r *Result) Report(pass *check.Pass) {
 
 func (r *Result) summary(pass *check.Pass) *report.Rehearsal {
 	in := r.inquiry
-	summary := &report.Rehearsal{Outcome: report.Completes, Strategy: string(in.plan.Strategy), Steps: []report.Step{}}
+	summary := &report.Rehearsal{Outcome: report.Completes, Strategy: string(in.hop.Strategy), Steps: []report.Step{}}
 	if slices.ContainsFunc(Needs(), func(view *snapshot.View) bool { return !view.Complete(in.snapshot) }) || len(r.Gaps()) > 0 {
 		summary.Outcome = report.OutcomeUnknown
 	}
@@ -160,7 +160,7 @@ func (r *Result) summary(pass *check.Pass) *report.Rehearsal {
 			}
 			if s.Blocks() {
 				step.Outcome = report.Stalls
-			} else if step.Outcome != report.Stalls && !in.plan.Drain.DeletesAfterTimeout {
+			} else if step.Outcome != report.Stalls && !in.hop.Drain.DeletesAfterTimeout {
 				step.Outcome = report.OutcomeUnknown
 			}
 		}
@@ -188,14 +188,14 @@ func (r *Result) Gaps() []Need {
 		if !slices.ContainsFunc(b.pods, w.evicts) || b.held {
 			continue
 		}
-		views := []*snapshot.View{kinds.Quotas.View}
+		wanted := []*snapshot.View{views.Quotas.View}
 		if slices.ContainsFunc(b.pods, func(q *pod) bool { return q.owner.kind == statefulSet }) {
-			views = append(views, kinds.StatefulSets.View)
+			wanted = append(wanted, views.StatefulSets.View)
 		}
 		if slices.ContainsFunc(b.pods, func(q *pod) bool { return q.owner.kind == replicaSet }) {
-			views = append(views, kinds.ReplicaSets.View)
+			wanted = append(wanted, views.ReplicaSets.View)
 		}
-		for _, view := range views {
+		for _, view := range wanted {
 			if need := (Need{view, b.object.Namespace}); !view.CompleteIn(w.snapshot, need.Namespace) {
 				gaps = append(gaps, need)
 			}
@@ -206,7 +206,7 @@ func (r *Result) Gaps() []Need {
 
 // evicts tells whether the upgrade evicts the pod from the node that it is on in the snapshot.
 func (w *world) evicts(q *pod) bool {
-	return q.first.holdsNode() && !q.staysOnNode() && w.plan.Strategy != platform.Restart && w.plan.Upgrades(q.first.node.Object)
+	return q.first.holdsNode() && !q.staysOnNode() && w.hop.Strategy != upgrade.Restart && w.hop.Upgrades(q.first.node.Object)
 }
 
 // Eviction is a pod that the upgrade evicts, and that no operator model looks after.

@@ -15,23 +15,23 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 const seeds = 80
 
-var requests = []platform.Request{{}, {Strategy: "surge"}, {Strategy: "replace", Platform: "eks"}, {MaxUnavailable: "2"}}
+var requests = []upgrade.Request{{}, {Strategy: "surge"}, {Strategy: "replace", Platform: "eks"}, {MaxUnavailable: "2"}}
 
-func prepare(t testing.TB, c *fixtures.Cluster, request platform.Request) (*snapshot.Snapshot, *platform.Plan) {
+func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) (*snapshot.Snapshot, *upgrade.Hop) {
 	t.Helper()
 	s := checktest.Case{Cluster: c}.Snapshot(t, Views()...)
-	plan, err := platform.NewPlan(s, request)
+	hop, err := upgrade.NewHop(s, request)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s, plan
+	return s, hop
 }
 
 func findings(stalls []*Stall) (all []check.Finding) {
@@ -119,7 +119,7 @@ func overfilled(w *world) (problems []string) {
 func TestDefaultSeedsHaveOneOutcome(t *testing.T) {
 	for seed := range uint64(4) {
 		c, _ := random.Cluster(seed)
-		w := newWorld(prepare(t, c, platform.Request{}))
+		w := newWorld(prepare(t, c, upgrade.Request{}))
 		outcomes := map[string]int{}
 		for i := range uint64(1000) {
 			outcome := "completes"
@@ -142,15 +142,15 @@ func TestWaitingAgreesWithTheRoll(t *testing.T) {
 	})
 	c.MinAvailable("shop", "web", "1")
 	c.Cordon("worker-2")
-	s, plan := prepare(t, c, platform.Request{})
-	waiting := findings(Waiting(s, plan, "worker-2"))
+	s, hop := prepare(t, c, upgrade.Request{})
+	waiting := findings(Waiting(s, hop, "worker-2"))
 	if len(waiting) != 1 || !strings.Contains(waiting[0].Message, "shop/web-1 fits nowhere") || len(waiting[0].Remedy.Commands) != 1 {
 		t.Fatalf("worker-2 waits for %+v", waiting)
 	}
-	if diff := cmp.Diff(waiting, findings(Run(s, plan).Stalls)); diff != "" {
+	if diff := cmp.Diff(waiting, findings(Run(s, hop).Stalls)); diff != "" {
 		t.Error(diff)
 	}
-	if others := slices.Concat(Waiting(s, plan, "worker-1"), Waiting(s, plan, "no such node")); len(others) > 0 {
+	if others := slices.Concat(Waiting(s, hop, "worker-1"), Waiting(s, hop, "no such node")); len(others) > 0 {
 		t.Errorf("other nodes wait for %+v", findings(others))
 	}
 }
@@ -172,9 +172,9 @@ func TestOutage(t *testing.T) {
 		if c.AddDeployment("shop", "hook", test.nodes); test.budget != "" {
 			c.MinAvailable("shop", "hook", test.budget)
 		}
-		s, plan := prepare(t, c, platform.Request{Strategy: test.strategy})
+		s, hop := prepare(t, c, upgrade.Request{Strategy: test.strategy})
 		got := ""
-		if o := Run(s, plan).Outage(kinds.Pods.In(s, "shop")); o != nil {
+		if o := Run(s, hop).Outage(views.Pods.In(s, "shop")); o != nil {
 			got = fmt.Sprintf("%s certain=%t evicted=%t", o.Node.Name, o.Certain, o.Evicted)
 		}
 		if got != test.want {

@@ -6,7 +6,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 

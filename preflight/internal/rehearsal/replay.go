@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 )
 
 // The bounds on replays. Effort is in placement.Cluster.Work, so that a report doesn't depend on the machine.
@@ -66,7 +66,7 @@ func (w *world) inquire(only *placement.Node) *inquiry {
 			byChoice = append(byChoice, s)
 		}
 		if s.budget != nil && in.position[c.earliest.ID] < in.position[s.node.ID] {
-			s.say(0, "with other placements it stalls earlier, at %s", in.plan.NodeTitle(c.earliest.Object))
+			s.say(0, "with other placements it stalls earlier, at %s", in.hop.NodeTitle(c.earliest.Object))
 		}
 	}
 	in.promote()
@@ -132,7 +132,7 @@ func (w *world) confined(b *budget) bool {
 func (in *inquiry) variation(i int) scenario {
 	return scenario{
 		seed: uint64(i + 1), only: in.only, pessimistic: in.doubted && i%4 == 3,
-		shuffled: !in.plan.NameOrder && in.only == nil && i%3 != 0,
+		shuffled: !in.hop.NameOrder && in.only == nil && i%3 != 0,
 	}
 }
 
@@ -209,8 +209,8 @@ func (in *inquiry) choiceDoubt(s *Stall, alwaysInOrder bool) string {
 		return jobDoubt + ", or on other pods that may or may not start"
 	case s.witness.pessimistic && in.counts[s.key].hopeful == 0:
 		return "other pods that may or may not start"
-	case !in.plan.NameOrder && (alwaysInOrder || s.witness.shuffled):
-		return "the order in which " + in.plan.Title + " takes the nodes"
+	case !in.hop.NameOrder && (alwaysInOrder || s.witness.shuffled):
+		return "the order in which " + in.hop.Title + " takes the nodes"
 	}
 	return "where the scheduler puts pods, and on the order of evictions"
 }

@@ -10,36 +10,36 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // large returns a cluster with 30 pods a node, and some workloads that stall. Pods share their template's memory,
 // as they do when they are read.
-func large(t testing.TB, nodes, stalls int) (*snapshot.Snapshot, *platform.Plan) {
-	b, r := snapshot.NewBuilder(snapshot.Distinct(append(Views(), platform.Views...))), rand.New(rand.NewPCG(1, 1))
+func large(t testing.TB, nodes, stalls int) (*snapshot.Snapshot, *upgrade.Hop) {
+	b, r := snapshot.NewBuilder(snapshot.Distinct(append(Views(), upgrade.Views...))), rand.New(rand.NewPCG(1, 1))
 	name := func(i int) string { return fmt.Sprintf("node-%05d", i%nodes) }
 	for i := range nodes {
 		node := fixtures.New("v1.34.3").AddNode(name(i))
 		node.Labels[corev1.LabelTopologyZone] = fmt.Sprint(i % 3)
-		b.Put(kinds.Nodes.View, node)
+		b.Put(views.Nodes.View, node)
 	}
 	add := func(namespace, app string, placed []string, guarded bool, changes ...fixtures.Change) {
 		c := fixtures.New("v1.34.3")
 		template := c.AddDeployment(namespace, app, placed, changes...).Spec.Template
 		if guarded {
-			b.Put(kinds.Budgets.View, c.MaxUnavailable(namespace, app, "1"))
+			b.Put(views.Budgets.View, c.MaxUnavailable(namespace, app, "1"))
 		}
 		for _, object := range c.Objects {
 			switch o := object.(type) {
 			case *appsv1.Deployment:
-				b.Put(kinds.Deployments.View, o)
+				b.Put(views.Deployments.View, o)
 			case *appsv1.ReplicaSet:
-				b.Put(kinds.ReplicaSets.View, o)
+				b.Put(views.ReplicaSets.View, o)
 			case *corev1.Pod:
 				o.Labels, o.Spec.Containers, o.Spec.Affinity = template.Labels, template.Spec.Containers, template.Spec.Affinity
-				b.Put(kinds.Pods.View, o)
+				b.Put(views.Pods.View, o)
 			}
 		}
 	}
@@ -68,11 +68,11 @@ func large(t testing.TB, nodes, stalls int) (*snapshot.Snapshot, *platform.Plan)
 		b.Cover(view, snapshot.Coverage{})
 	}
 	s := b.Build()
-	plan, err := platform.NewPlan(s, platform.Request{})
+	hop, err := upgrade.NewHop(s, upgrade.Request{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s, plan
+	return s, hop
 }
 
 func spreadOverZones(t *corev1.PodTemplateSpec) {
@@ -102,10 +102,10 @@ func TestLargeClusterGetsBlockersWithRemedies(t *testing.T) {
 func BenchmarkRehearsal(b *testing.B) {
 	for _, size := range []struct{ nodes, stalls int }{{500, 1}, {1000, 1}, {5000, 1}, {5000, 500}} {
 		b.Run(fmt.Sprintf("nodes=%d/stalls=%d", size.nodes, size.stalls), func(b *testing.B) {
-			s, plan := large(b, size.nodes, size.stalls)
+			s, hop := large(b, size.nodes, size.stalls)
 			b.ReportAllocs()
 			for b.Loop() {
-				if found := len(Run(s, plan).Stalls); found != size.stalls {
+				if found := len(Run(s, hop).Stalls); found != size.stalls {
 					b.Fatalf("%d stalls, want %d", found, size.stalls)
 				}
 			}

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -35,8 +35,8 @@ type Stall struct {
 	// Certain is set when no replay got past it.
 	Certain bool
 
-	key  stallKey
-	plan *platform.Plan
+	key stallKey
+	hop *upgrade.Hop
 	// cause is the first half of the message.
 	cause    string
 	evidence []string
@@ -86,7 +86,7 @@ func (p *play) sight(t *turn, o obstacle) {
 	if p.describe != nil && p.describe(key, t.node) {
 		object := key.object
 		s := &Stall{
-			Object: &object, Node: t.node.Object, key: key, plan: p.plan, witness: p.scenario,
+			Object: &object, Node: t.node.Object, key: key, hop: p.hop, witness: p.scenario,
 			pod: o.pod, node: t.node, unready: !o.pod.ready, focus: []*pod{o.pod},
 		}
 		if object == (report.Object{}) {
@@ -103,13 +103,13 @@ func (p *play) keyOf(t *turn, o obstacle) stallKey {
 	key := stallKey{kind: o.kind, object: o.pod.owner.workload.ref}
 	switch o.kind {
 	case closedBudget:
-		key.object = *kinds.Budgets.Ref(o.pod.budgets[0].object)
+		key.object = *views.Budgets.Ref(o.pod.budgets[0].object)
 	case twoBudgets:
-		key.object, key.subject = *kinds.Budgets.Ref(o.pod.budgets[0].object), strings.Join(budgetNames(o.pod), ",")
+		key.object, key.subject = *views.Budgets.Ref(o.pod.budgets[0].object), strings.Join(budgetNames(o.pod), ",")
 	case deadNode:
-		key.object = *kinds.Nodes.Ref(t.node.Object)
+		key.object = *views.Nodes.Ref(t.node.Object)
 	case neverEnds:
-		key.object = *kinds.Pods.Ref(o.pod.source)
+		key.object = *views.Pods.Ref(o.pod.source)
 	case operatorHold:
 		key.object, key.subject = *cmp.Or(o.hold.Object, &report.Object{}), o.hold.Check+"/"+o.hold.Reason
 	}
@@ -134,7 +134,7 @@ func (p *play) doubtOf(t *turn, o obstacle) string {
 		}
 		return o.hold.Doubt
 	case deadNode:
-		since := p.since(kinds.NodeCondition(t.node.Object, corev1.NodeReady).LastTransitionTime.Time)
+		since := p.since(views.NodeCondition(t.node.Object, corev1.NodeReady).LastTransitionTime.Time)
 		if since < patience || p.replacesNodes() {
 			return "whether the node comes back or is removed"
 		}
@@ -157,13 +157,13 @@ func (s *Stall) addDoubt(doubt string) {
 }
 
 // Blocks tells whether the stall is certain to stop the upgrade.
-func (s *Stall) Blocks() bool { return s.Certain && !s.plan.Drain.DeletesAfterTimeout }
+func (s *Stall) Blocks() bool { return s.Certain && !s.hop.Drain.DeletesAfterTimeout }
 
 // Finding phrases the stall.
 func (s *Stall) Finding() check.Finding {
 	f := check.Finding{
 		Severity: report.Warning, Reason: s.Reason, Object: s.Object, Subject: s.key.subject,
-		Message:  fmt.Sprintf("%s, so draining %s %s", s.cause, s.plan.NodeTitle(s.Node), s.consequence()),
+		Message:  fmt.Sprintf("%s, so draining %s %s", s.cause, s.hop.NodeTitle(s.Node), s.consequence()),
 		Evidence: slices.Clone(s.evidence), Remedy: s.remedy,
 	}
 	if s.Blocks() {
@@ -176,13 +176,13 @@ func (s *Stall) Finding() check.Finding {
 }
 
 func (s *Stall) consequence() string {
-	will, drain := "may", s.plan.Drain
+	will, drain := "may", s.hop.Drain
 	if s.Certain {
 		will = "will"
 	}
 	switch kind := s.key.kind; {
 	case drain.DeletesAfterTimeout:
-		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway", will, words.Age(drain.Timeout), s.plan.Title)
+		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway", will, words.Age(drain.Timeout), s.hop.Title)
 	case kind == twoBudgets || kind == unmanaged || kind == localStorage:
 		return will + " fail"
 	case drain.Timeout > 0:

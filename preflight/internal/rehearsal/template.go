@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // isCurrent tells whether a pod was made from the owner's present template, as far as that is recorded.
@@ -195,7 +195,7 @@ func admitContainers(own, admitted []corev1.Container, resized bool) []corev1.Co
 }
 
 func (w *world) applyLimitRanges(namespace string, spec *corev1.PodSpec) {
-	for _, limitRange := range kinds.LimitRanges.In(w.snapshot, namespace) {
+	for _, limitRange := range views.LimitRanges.In(w.snapshot, namespace) {
 		for _, item := range limitRange.Spec.Limits {
 			if item.Type != corev1.LimitTypeContainer {
 				continue

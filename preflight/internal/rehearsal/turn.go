@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // turn is one node's upgrade.
@@ -23,10 +23,10 @@ type turn struct {
 func (p *play) beginTurn(node *placement.Node) *turn {
 	t := &turn{node: node}
 	p.blamed = node
-	if p.plan.Strategy == platform.Restart {
+	if p.hop.Strategy == upgrade.Restart {
 		return t
 	}
-	if p.plan.Strategy == platform.Surge && p.only == nil {
+	if p.hop.Strategy == upgrade.Surge && p.only == nil {
 		p.join(p.copyOf(node, successor))
 		p.settle()
 	}
@@ -75,7 +75,7 @@ func (p *play) endTurns() bool {
 	for _, q := range restarted {
 		p.setReady(q, true)
 	}
-	if len(done) > 0 && p.plan.Strategy == platform.Replace {
+	if len(done) > 0 && p.hop.Strategy == upgrade.Replace {
 		p.settle() // A removed node is no longer a domain to spread over, and its successor takes minutes to join.
 	}
 	for _, t := range done {
@@ -88,13 +88,13 @@ func (p *play) endTurns() bool {
 }
 
 func (p *play) replacesNodes() bool {
-	return p.only == nil && (p.plan.Strategy == platform.Surge || p.plan.Strategy == platform.Replace)
+	return p.only == nil && (p.hop.Strategy == upgrade.Surge || p.hop.Strategy == upgrade.Replace)
 }
 
 // shutDown stops what the drain left on the node, and returns the pods that will be Ready again with it.
 func (p *play) shutDown(t *turn) (restarted []*pod) {
 	for _, q := range p.podsOn(t.node) {
-		if !q.staysOnNode() && p.plan.Drain.Repeats && p.plan.Strategy != platform.Restart {
+		if !q.staysOnNode() && p.hop.Drain.Repeats && p.hop.Strategy != upgrade.Restart {
 			p.sight(t, obstacle{kind: comesBack, pod: q})
 		}
 		switch {
@@ -119,10 +119,10 @@ func (p *play) comeBack(t *turn) {
 	switch {
 	case p.replacesNodes():
 		made := p.copyOf(t.node, successor)
-		if next = made.node; p.plan.Strategy == platform.Replace {
+		if next = made.node; p.hop.Strategy == upgrade.Replace {
 			p.join(made)
 		}
-	case p.plan.Strategy != platform.Restart:
+	case p.hop.Strategy != upgrade.Restart:
 		p.setNode(next, true, false)
 	}
 	for _, q := range t.returning {
@@ -179,7 +179,7 @@ func (w *world) copyOf(like *placement.Node, reason string) *nodeCopy {
 }
 
 func (w *world) isCopy(node *placement.Node) bool {
-	return node.ID >= len(kinds.Nodes.List(w.snapshot))
+	return node.ID >= len(views.Nodes.List(w.snapshot))
 }
 
 func (p *play) join(made *nodeCopy) {

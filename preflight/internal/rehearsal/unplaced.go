@@ -3,7 +3,7 @@ package rehearsal
 import (
 	"slices"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 

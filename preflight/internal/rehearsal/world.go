@@ -8,19 +8,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operators"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/placement"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/selectors"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/selectors"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // world is the cluster on which the roll is played. It is built once, and put back after each play.
 type world struct {
 	snapshot *snapshot.Snapshot
-	plan     *platform.Plan
+	hop      *upgrade.Hop
 	cluster  *placement.Cluster
 
 	// pods begins with the snapshot's pods, in its order.
@@ -32,7 +32,7 @@ type world struct {
 	owners    map[ownerKey]*owner
 	workloads map[ownerKey]*workload
 	operators []operator.Operator
-	// order is the plan's nodes, of which the first are managers; position and lanes are indexed by a node's ID.
+	// order is the hop's nodes, of which the first are managers; position and lanes are indexed by a node's ID.
 	order    []*placement.Node
 	managers int
 	position []int
@@ -76,22 +76,22 @@ type variantKey struct {
 	namespace, claims string
 }
 
-func newWorld(s *snapshot.Snapshot, plan *platform.Plan) *world {
+func newWorld(s *snapshot.Snapshot, hop *upgrade.Hop) *world {
 	w := &world{
-		snapshot: s, plan: plan, cluster: placement.New(s), variants: map[variantKey]*variant{},
+		snapshot: s, hop: hop, cluster: placement.New(s), variants: map[variantKey]*variant{},
 		owners: map[ownerKey]*owner{}, workloads: map[ownerKey]*workload{}, copies: map[copyKey]*nodeCopy{},
 		residents: map[*placement.Node][]*pod{}, finished: map[*placement.Node][]*pod{}, autoscaler: findAutoscaler(s),
 	}
 	w.position = make([]int, len(w.cluster.Nodes))
-	for i, node := range plan.Nodes {
+	for i, node := range hop.Nodes {
 		w.order = append(w.order, w.cluster.Node(node.Name))
-		if w.position[w.order[i].ID] = i; kinds.IsManager(node) {
+		if w.position[w.order[i].ID] = i; views.IsManager(node) {
 			w.managers++
 		}
 	}
 	w.readLanes()
 	for _, model := range operators.All() {
-		if found := model.New(s, plan); found != nil {
+		if found := model.New(s, hop); found != nil {
 			w.operators = append(w.operators, found)
 		}
 	}
@@ -112,7 +112,7 @@ func newWorld(s *snapshot.Snapshot, plan *platform.Plan) *world {
 
 // readPods returns the pods' owners, in the order of their first pods.
 func (w *world) readPods() []*owner {
-	sources := kinds.Pods.List(w.snapshot)
+	sources := views.Pods.List(w.snapshot)
 	slots := make([]pod, len(sources))
 	var owners []*owner
 	for i, source := range sources {
@@ -164,8 +164,8 @@ func (w *world) newVariant(namespace string, labels map[string]string, spec *cor
 	v := &variant{Shape: w.cluster.NewShape(namespace, labels, spec), budgets: w.selecting.Match(namespace, labels)}
 	v.charges, v.refused = w.chargesOf(namespace, spec)
 	// The built-in classes are always there, so an empty list was not collected.
-	if class := spec.PriorityClassName; class != "" && !strings.HasPrefix(class, "system-") && kinds.PriorityClasses.Complete(w.snapshot) &&
-		len(kinds.PriorityClasses.List(w.snapshot)) > 0 && kinds.PriorityClasses.Get(w.snapshot, "", class) == nil {
+	if class := spec.PriorityClassName; class != "" && !strings.HasPrefix(class, "system-") && views.PriorityClasses.Complete(w.snapshot) &&
+		len(views.PriorityClasses.List(w.snapshot)) > 0 && views.PriorityClasses.Get(w.snapshot, "", class) == nil {
 		v.refused = "its PriorityClass " + class + " doesn't exist"
 	}
 	switch scheduler := spec.SchedulerName; {
@@ -209,17 +209,17 @@ func (w *world) noteFirstState() {
 }
 
 // autoscalerStatus is the one trace of a cluster autoscaler that runs in a hosted control plane.
-var autoscalerStatus = kinds.ConfigMap("kube-system", "cluster-autoscaler-status")
+var autoscalerStatus = views.ConfigMap("kube-system", "cluster-autoscaler-status")
 
 // findAutoscaler names what may add a node for a Pending pod, or returns "".
 func findAutoscaler(s *snapshot.Snapshot) string {
-	if slices.ContainsFunc(kinds.Nodes.List(s), ManagedByKarpenter) {
+	if slices.ContainsFunc(views.Nodes.List(s), ManagedByKarpenter) {
 		return "Karpenter"
 	}
 	if len(autoscalerStatus.List(s)) > 0 {
 		return "the cluster autoscaler"
 	}
-	for _, p := range kinds.Pods.List(s) {
+	for _, p := range views.Pods.List(s) {
 		switch {
 		case p.Status.Phase != corev1.PodRunning:
 		case strings.HasPrefix(p.Name, "karpenter-"):

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/dump/limit"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot/limit"
 )
 
 // fileVersion is the first field of a snapshot file, by which it is recognised.

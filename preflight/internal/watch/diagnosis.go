@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/roll"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -25,8 +25,8 @@ type diagnosis struct {
 }
 
 func (d *diagnosis) of(p *picture) []report.Finding {
-	draining := slices.DeleteFunc(slices.Clone(p.Nodes), func(n roll.Node) bool { return !n.Cordoned || !n.InProgress() })
-	slices.SortStableFunc(draining, func(a, b roll.Node) int { return a.Since.Compare(b.Since) })
+	draining := slices.DeleteFunc(slices.Clone(p.Nodes), func(n progress.Node) bool { return !n.Cordoned || !n.InProgress() })
+	slices.SortStableFunc(draining, func(a, b progress.Node) int { return a.Since.Compare(b.Since) })
 	draining = draining[:min(len(draining), maxDiagnosed)]
 	about := fmt.Sprint(draining)
 	if about == d.about && p.now.Sub(d.made) < diagnosisLife {
@@ -34,7 +34,7 @@ func (d *diagnosis) of(p *picture) []report.Finding {
 	}
 	*d = diagnosis{about: about, made: p.now}
 	for _, node := range draining {
-		for _, stall := range rehearsal.Waiting(p.snapshot, p.plan, node.Name) {
+		for _, stall := range rehearsal.Waiting(p.snapshot, p.hop, node.Name) {
 			f := stall.Finding()
 			d.findings = append(d.findings, report.Finding{
 				Check: stall.Check, Severity: f.Severity, Object: f.Object, Message: f.Message, Evidence: f.Evidence, Remedy: f.Remedy,

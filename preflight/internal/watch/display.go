@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/roll"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -48,7 +48,7 @@ func (w Watch) lines() func(*picture) error {
 		}
 		for _, node := range p.Nodes {
 			switch {
-			case node.Stage == roll.Done && isNew(node.Name) && len(said) > 0:
+			case node.Stage == progress.Done && isNew(node.Name) && len(said) > 0:
 				say(node.Name + ": done")
 			case node.InProgress() && (isNew(node.Name+" "+node.WaitsFor) || remind):
 				say(describeNode(p, node))
@@ -86,7 +86,7 @@ func (w Watch) screen() func(*picture) error {
 }
 
 func (w Watch) frame(p *picture) string {
-	page, done := &render.Page{Style: w.Style}, p.Names(roll.At(roll.Done))
+	page, done := &render.Page{Style: w.Style}, p.Names(progress.At(progress.Done))
 	filled := barWidth * len(done) / max(len(p.Nodes), 1)
 	page.Heading(render.Green, strings.Repeat("█", filled)+strings.Repeat("░", barWidth-filled), describeProgress(p))
 	if p.outage != nil {
@@ -100,7 +100,7 @@ func (w Watch) frame(p *picture) string {
 			page.Prose(render.Bold, "Now:     ", describeNode(p, node))
 		}
 	}
-	if toCome := p.Names(roll.At(roll.ToCome)); len(toCome) > 0 {
+	if toCome := p.Names(progress.At(progress.ToCome)); len(toCome) > 0 {
 		page.Prose(render.Dim, "To come: ", words.List(toCome))
 	}
 	if text := describeCluster(p); text != "" {
@@ -115,11 +115,11 @@ func (w Watch) frame(p *picture) string {
 }
 
 func describeProgress(p *picture) string {
-	return fmt.Sprintf("%d of %d at %s, %d in progress, %d to come", len(p.Names(roll.At(roll.Done))), len(p.Nodes), p.Target,
-		len(p.Names(roll.Node.InProgress)), len(p.Names(roll.At(roll.ToCome))))
+	return fmt.Sprintf("%d of %d at %s, %d in progress, %d to come", len(p.Names(progress.At(progress.Done))), len(p.Nodes), p.Target,
+		len(p.Names(progress.Node.InProgress)), len(p.Names(progress.At(progress.ToCome))))
 }
 
-func describeNode(p *picture, node roll.Node) string {
+func describeNode(p *picture, node progress.Node) string {
 	return fmt.Sprintf("%s: %s for %s; waits for %s", node.Name, node.Stage, words.Age(p.now.Sub(node.Since)), node.WaitsFor)
 }
 
@@ -144,10 +144,10 @@ func describeCluster(p *picture) string {
 func (w Watch) printCompletion(p *picture) error {
 	page := &render.Page{Style: w.Style}
 	page.Heading(render.Green, "DONE:", "every node is at "+p.Target)
-	if cordoned := p.Names(func(n roll.Node) bool { return n.Cordoned }); len(cordoned) > 0 {
+	if cordoned := p.Names(func(n progress.Node) bool { return n.Cordoned }); len(cordoned) > 0 {
 		page.Prose(render.Yellow, "", "Still cordoned: "+words.List(cordoned))
 	}
-	if p.plan.TargetAssumed {
+	if p.hop.TargetAssumed {
 		page.Prose(render.Dim, "", "To wait for an upgrade that has not begun, name its version with --to.")
 	}
 	_, err := io.WriteString(w.Out, page.String())
@@ -168,7 +168,7 @@ func (w Watch) printStall(ctx context.Context, p *picture) error {
 			facts = append(facts, describeNode(p, node))
 		}
 	}
-	if toCome := p.Names(roll.At(roll.ToCome)); len(facts) == 0 && len(toCome) > 0 {
+	if toCome := p.Names(progress.At(progress.ToCome)); len(facts) == 0 && len(toCome) > 0 {
 		facts = append(facts, "nothing has begun on "+words.List(toCome))
 	}
 	for _, fact := range append(facts, describeCluster(p)) {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/roll"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -34,7 +34,7 @@ type Watch struct {
 
 // A picture is what there is to show at one time.
 type picture struct {
-	roll.Status
+	progress.Status
 	now time.Time
 	// idle is the time since the last progress.
 	idle time.Duration
@@ -44,16 +44,16 @@ type picture struct {
 	findings []report.Finding
 
 	snapshot *snapshot.Snapshot
-	plan     *platform.Plan
+	hop      *upgrade.Hop
 }
 
 // Run tells whether the upgrade completed. It fails if the first read does; later failures are waited out.
 func (w Watch) Run(ctx context.Context) (completed bool, err error) {
 	show, clock, doctor := w.display(), newClock(), &diagnosis{}
-	views := snapshot.Distinct(slices.Concat(w.Engine.Views(), roll.Views, rehearsal.Views()))
+	wanted := snapshot.Distinct(slices.Concat(w.Engine.Views(), progress.Views, rehearsal.Views()))
 	var p picture
 	for {
-		p.outage = w.read(ctx, views, &p)
+		p.outage = w.read(ctx, wanted, &p)
 		if ctx.Err() != nil {
 			return false, context.Cause(ctx)
 		} else if p.snapshot == nil {
@@ -81,27 +81,27 @@ func (w Watch) Run(ctx context.Context) (completed bool, err error) {
 }
 
 // read leaves the picture as it was if it fails.
-func (w Watch) read(ctx context.Context, views []*snapshot.View, p *picture) error {
+func (w Watch) read(ctx context.Context, wanted []*snapshot.View, p *picture) error {
 	if w.StallTimeout > 0 && p.snapshot != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, max(w.StallTimeout-p.idle, 10*time.Second))
 		defer cancel()
 	}
-	s, err := w.Source(ctx, views)
+	s, err := w.Source(ctx, wanted)
 	if err != nil {
 		return err
 	}
 	// Without any of these, an upgrade that is not complete could look so.
 	for _, view := range []*snapshot.View{
-		kinds.Nodes.View, kinds.Pods.View, kinds.MachineConfigPools.View, kinds.ClusterVersions.View, kinds.HarvesterUpgrades.View,
+		views.Nodes.View, views.Pods.View, views.MachineConfigPools.View, views.ClusterVersions.View, views.HarvesterUpgrades.View,
 	} {
 		if gaps := s.Gaps(view, ""); len(gaps) > 0 {
 			return fmt.Errorf("can't read %s", strings.Join(check.DescribeGaps(gaps), "; "))
 		}
 	}
-	plan, err := w.Engine.Plan(s)
+	hop, err := w.Engine.Hop(s)
 	if err == nil {
-		p.Status, p.snapshot, p.plan = roll.Read(s, plan), s, plan
+		p.Status, p.snapshot, p.hop = progress.Read(s, hop), s, hop
 	}
 	return err
 }
@@ -112,15 +112,15 @@ type clock struct {
 	progressed time.Time
 	seen       map[string]bool
 	fewestPods map[string]int
-	current    map[string]roll.Node
+	current    map[string]progress.Node
 }
 
 func newClock() *clock {
-	return &clock{seen: map[string]bool{}, fewestPods: map[string]int{}, current: map[string]roll.Node{}}
+	return &clock{seen: map[string]bool{}, fewestPods: map[string]int{}, current: map[string]progress.Node{}}
 }
 
 // observe fills in the times that the cluster hasn't recorded, and returns the time since the last progress.
-func (c *clock) observe(status *roll.Status, now time.Time) time.Duration {
+func (c *clock) observe(status *progress.Status, now time.Time) time.Duration {
 	reach := func(milestone string) {
 		if !c.seen[milestone] {
 			c.seen[milestone], c.progressed = true, now
@@ -129,10 +129,10 @@ func (c *clock) observe(status *roll.Status, now time.Time) time.Duration {
 	reach(status.Target + " " + status.WaitsFor)
 	for i := range status.Nodes {
 		node := &status.Nodes[i]
-		if node.Stage != roll.ToCome {
+		if node.Stage != progress.ToCome {
 			reach(status.Target + " " + node.Name + " " + string(node.Stage))
 		}
-		if fewest, known := c.fewestPods[node.Name]; node.Stage == roll.Draining && (!known || node.PodsLeft < fewest) {
+		if fewest, known := c.fewestPods[node.Name]; node.Stage == progress.Draining && (!known || node.PodsLeft < fewest) {
 			c.fewestPods[node.Name], c.progressed = node.PodsLeft, now
 		}
 		if before := c.current[node.Name]; before.Stage == node.Stage {

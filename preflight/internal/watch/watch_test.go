@@ -14,9 +14,9 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // A story gives the cluster at each minute of a watch that stalls after ten. Nil is an outage.
@@ -24,14 +24,14 @@ type story func(minute int, c *checktest.Case) *checktest.Case
 
 func follow(t *testing.T, rows int, tell story) (out string, took time.Duration, completed bool, err error) {
 	synctest.Test(t, func(t *testing.T) {
-		judge, newErr := engine.New(t.Context(), engine.Options{Request: platform.Request{To: "1.35"}})
+		judge, newErr := engine.New(t.Context(), engine.Options{Request: upgrade.Request{To: "1.35"}})
 		NewWithT(t).Expect(newErr).NotTo(HaveOccurred())
 		var text strings.Builder
 		began := time.Now()
 		w := Watch{Engine: judge, Interval: time.Minute, StallTimeout: 10 * time.Minute, Out: &text, Rows: func() int { return rows }}
-		w.Source = func(_ context.Context, views []*snapshot.View) (*snapshot.Snapshot, error) {
+		w.Source = func(_ context.Context, wanted []*snapshot.View) (*snapshot.Snapshot, error) {
 			if c := tell(int(time.Since(began).Minutes()), &checktest.Case{Cluster: fixtures.Kubeadm(0, 3)}); c != nil {
-				return c.Snapshot(t, views...), nil
+				return c.Snapshot(t, wanted...), nil
 			}
 			return nil, errors.New("connection refused")
 		}
@@ -107,7 +107,7 @@ func TestStalls(t *testing.T) {
 
 func TestUnreadableNodesAreNoCompletedUpgrade(t *testing.T) {
 	_, _, _, err := follow(t, 0, func(_ int, c *checktest.Case) *checktest.Case {
-		c.Forbidden = []*snapshot.View{kinds.Nodes.View}
+		c.Forbidden = []*snapshot.View{views.Nodes.View}
 		return c
 	})
 	NewWithT(t).Expect(err).To(MatchError("can't read Node: forbidden"))

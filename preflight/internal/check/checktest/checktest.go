@@ -14,8 +14,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -23,7 +23,7 @@ import (
 type Case struct {
 	Name     string
 	Cluster  *fixtures.Cluster
-	Request  platform.Request
+	Request  upgrade.Request
 	Settings check.Settings
 	// Forbidden views are served but can't be read.
 	Forbidden []*snapshot.View
@@ -61,7 +61,7 @@ func Run(t *testing.T, cases []Case, checks ...*check.Check) {
 // Snapshot reads the case's cluster through the given views, as a live run would.
 func (c Case) Snapshot(t testing.TB, views ...*snapshot.View) *snapshot.Snapshot {
 	t.Helper()
-	views = snapshot.Distinct(slices.Concat(platform.Views, views))
+	views = snapshot.Distinct(slices.Concat(upgrade.Views, views))
 	b := snapshot.NewBuilder(views)
 	b.Meta.CapturedAt = c.Cluster.Now
 	for _, object := range c.Cluster.Objects {
@@ -102,11 +102,11 @@ func (c Case) Judge(t testing.TB, checks ...*check.Check) *report.Report {
 		views = append(views, each.Views(c.Settings)...)
 	}
 	s := c.Snapshot(t, views...)
-	plan, err := platform.NewPlan(s, c.Request)
+	hop, err := upgrade.NewHop(s, c.Request)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := check.Run(t.Context(), checks, s, plan, c.Settings)
+	r, err := check.Run(t.Context(), checks, s, hop, c.Settings)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -18,7 +18,7 @@ import (
 func Checks() []*check.Check { return []*check.Check{bootImageAge} }
 
 var templateOwners = []*snapshot.View{
-	kinds.MachineSets.View, kinds.MachineDeployments.View, kinds.KubeadmControlPlanes.View, kinds.EC2NodeClasses.View,
+	views.MachineSets.View, views.MachineDeployments.View, views.KubeadmControlPlanes.View, views.EC2NodeClasses.View,
 }
 
 var bootImageAge = &check.Check{
@@ -35,14 +35,14 @@ var bootImageAge = &check.Check{
 	Remedy: "Point each template at the running release's image, and scale up by one machine to prove it. On OpenShift, turn on " +
 		"managed boot images where the platform has them. A cluster installed before 4.6 also needs an Ignition stub in spec 3.",
 	Needs: templateOwners,
-	Uses: append(templateViews(), kinds.Machines.View, kinds.ClusterVersions.View, kinds.BootStreams.View, kinds.InstallRecords.View,
-		kinds.BootPolicies.View, kinds.Provisionings.View),
+	Uses: append(templateViews(), views.Machines.View, views.ClusterVersions.View, views.BootStreams.View, views.InstallRecords.View,
+		views.BootPolicies.View, views.Provisionings.View),
 	Skip: func(p *check.Pass) string {
-		if p.Plan.Name == platform.Harvester {
+		if p.Hop.Name == upgrade.Harvester {
 			return "Harvester's nodes are installed from an ISO, not from a template"
 		}
 		present := func(view *snapshot.View) bool { return view.Present(p.Snapshot) }
-		if p.Expects(platform.OpenShift, kinds.MachineSets.View) || slices.ContainsFunc(templateOwners, present) || present(kinds.BootPolicies.View) {
+		if p.Expects(upgrade.OpenShift, views.MachineSets.View) || slices.ContainsFunc(templateOwners, present) || present(views.BootPolicies.View) {
 			return ""
 		}
 		return "no MachineSets, Cluster API templates or Karpenter node classes"
@@ -72,7 +72,7 @@ func (v verdict) report(severity report.Severity, reason, fault string, evidence
 
 // judgeAge reports an image that is too old, or whose age is not known. Hedge is "" when the date is certain.
 func (v verdict) judgeAge(b build, hedge string) {
-	switch age := v.Plan.Now.Sub(b.date); {
+	switch age := v.Hop.Now.Sub(b.date); {
 	case b.date.IsZero():
 		v.remedy = report.Remedy{Text: "Look up the image's date with its provider, or scale up by one machine and see that it joins."}
 		v.report(report.Info, "age-unknown", "boots an image whose age the API doesn't show")

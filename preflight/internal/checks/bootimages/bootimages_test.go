@@ -7,9 +7,9 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -57,7 +57,7 @@ func policy(status string) func(*cluster) {
 
 func TestMachineSets(t *testing.T) {
 	const ami, otherAMI, template = "ami: {id: ami-01}", "ami: {id: ami-02}", "template: shop-rhcos"
-	to := func(version string) platform.Request { return platform.Request{To: version} }
+	to := func(version string) upgrade.Request { return upgrade.Request{To: version} }
 	anyAge := check.Settings{MaxBootImageAge: 20 * 365 * 24 * time.Hour}
 	stream := func(c *cluster) {
 		c.AddYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: openshift-machine-config-operator, name: coreos-bootimages}, data: {stream: '%s'}}`,
@@ -65,7 +65,7 @@ func TestMachineSets(t *testing.T) {
 	}
 	checktest.Run(t, []checktest.Case{
 		{Name: "no templates", Cluster: fixtures.Kubeadm(1, 1), Status: report.StatusSkipped},
-		{Name: "forbidden", Cluster: booting(ami, ami, "4.3.1"), Forbidden: []*snapshot.View{kinds.MachineSets.View}, Status: report.StatusUnknown},
+		{Name: "forbidden", Cluster: booting(ami, ami, "4.3.1"), Forbidden: []*snapshot.View{views.MachineSets.View}, Status: report.StatusUnknown},
 		{Name: "the AMI of a 4.2 install", Cluster: booting(ami, ami, "4.3.1", "4.2.0"), Request: to("4.4.0"), Want: []checktest.Want{checktest.Blocker("pool-a", "4.2", "shop-master-1")}},
 		{Name: "with an assumed target", Cluster: booting(ami, ami, "4.3.1", "4.2.0"), Want: []checktest.Want{checktest.Warning("too old for 4.4")}},
 		{Name: "on 4.4 already", Cluster: booting(ami, ami, "4.4.0", "4.2.0"), Want: []checktest.Want{checktest.Blocker("too old for 4.4")}},
@@ -131,7 +131,7 @@ func TestManagedTemplates(t *testing.T) {
 		{Name: "latest", Cluster: class("alias: al2023@latest", "{id: ami-01, name: amazon-eks-node-al2023-x86_64-standard-1.34-v20260105}")},
 		{Name: "a pinned old AMI", Cluster: class("id: ami-01", "{id: ami-01, name: amazon-eks-node-1.32-v20250101}"), Want: []checktest.Want{checktest.Warning("379 days")}},
 		{Name: "a pinned old kubelet", Cluster: class("id: ami-01", "{id: ami-01, name: bottlerocket-aws-k8s-1.31-x86_64-v1.46.0-431fe75a}"),
-			Request: platform.Request{To: "1.35"}, Want: []checktest.Want{checktest.Blocker("1.31 kubelet")}},
+			Request: upgrade.Request{To: "1.35"}, Want: []checktest.Want{checktest.Blocker("1.31 kubelet")}},
 		{Name: "deprecated", Cluster: class("id: ami-01", "{id: ami-01, deprecated: true}"), Want: []checktest.Want{checktest.Warning("deprecated")}},
 		{Name: "Bottlerocket has no date", Cluster: class("alias: bottlerocket@v1.10.0", ""), Want: []checktest.Want{checktest.Info("bottlerocket@v1.10.0")}},
 	}, bootImageAge)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // image is how a template names what it boots.
@@ -22,7 +22,7 @@ type image struct {
 	floating bool
 }
 
-func imageOf(config *kinds.BootConfig) image {
+func imageOf(config *views.BootConfig) image {
 	if ami := cmp.Or(config.AMI.ID, config.AMI.ARN); ami != "" {
 		return image{name: path.Base(ami), fixed: true}
 	}
@@ -48,7 +48,7 @@ var isUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).M
 
 // build is what is known of an image. Any field may be zero.
 type build struct {
-	openShift, rhel platform.Version
+	openShift, rhel upgrade.Version
 	date            time.Time
 	// id is the part of the name that a stream would list.
 	id string
@@ -84,16 +84,16 @@ var (
 func parseRHCOS(name string) build {
 	b := build{date: dateIn(name)}
 	if m := openShiftBuild.FindStringSubmatch(name); m != nil {
-		b.id, b.openShift = m[1], platform.ParseVersion("4."+m[2])
+		b.id, b.openShift = m[1], upgrade.ParseVersion("4."+m[2])
 		if len(m[3]) == 2 {
-			b.rhel = platform.ParseVersion(m[3][:1] + "." + m[3][1:])
+			b.rhel = upgrade.ParseVersion(m[3][:1] + "." + m[3][1:])
 		} else if m[2] == "10" { // 410.8 is 4.1.0 on RHEL 8, where 410.84 is 4.10 on RHEL 8.4.
-			b.openShift = platform.Minor(4, 1)
+			b.openShift = upgrade.Minor(4, 1)
 		}
 	} else if m := rhelBuild.FindStringSubmatch(name); m != nil {
-		b.id, b.rhel = m[1], platform.ParseVersion(m[2]+"."+m[3])
+		b.id, b.rhel = m[1], upgrade.ParseVersion(m[2]+"."+m[3])
 	} else if m := namedRelease.FindStringSubmatch(name); m != nil {
-		b.openShift = platform.ParseVersion("4." + m[1])
+		b.openShift = upgrade.ParseVersion("4." + m[1])
 	}
 	return b
 }

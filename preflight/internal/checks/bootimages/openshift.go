@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -21,7 +21,7 @@ const installing = 24 * time.Hour
 
 // floor is the oldest image that some OpenShift releases accept.
 type floor struct {
-	holds     func(release platform.Version) bool
+	holds     func(release upgrade.Version) bool
 	openShift string
 	rhel      string
 	effect    string
@@ -29,8 +29,8 @@ type floor struct {
 
 var floors = []floor{
 	// Later releases set up an old image's container runtime apart, on its first boot.
-	{func(v platform.Version) bool { return v.Major == 4 && v.Minor == 4 }, "4.3", "", "its CRI-O rejects the config, so new machines will never join"},
-	{func(v platform.Version) bool { return v.AtLeast("4.22") }, "4.13", "9.2", "new machines are not supported and may not join"},
+	{func(v upgrade.Version) bool { return v.Major == 4 && v.Minor == 4 }, "4.3", "", "its CRI-O rejects the config, so new machines will never join"},
+	{func(v upgrade.Version) bool { return v.AtLeast("4.22") }, "4.13", "9.2", "new machines are not supported and may not join"},
 }
 
 func (f floor) rejects(b build) bool {
@@ -60,18 +60,18 @@ type history struct {
 }
 
 func judgeMachineSets(p *check.Pass) {
-	if p.Plan.Name == platform.OpenShift {
-		p.Require(kinds.MachineSets.View)
+	if p.Hop.Name == upgrade.OpenShift {
+		p.Require(views.MachineSets.View)
 	}
 	h := history{Pass: p, birth: birthOf(p.Snapshot), byImage: map[string]dating{}, joined: map[string]bool{}}
-	for _, stream := range kinds.BootStreams.List(p.Snapshot) {
+	for _, stream := range views.BootStreams.List(p.Snapshot) {
 		h.stream = stream.Images
 	}
-	for _, m := range kinds.Machines.List(p.Snapshot) {
+	for _, m := range views.Machines.List(p.Snapshot) {
 		h.learnFrom(m)
 	}
 	var rejected bool
-	for _, set := range kinds.MachineSets.List(p.Snapshot) {
+	for _, set := range views.MachineSets.List(p.Snapshot) {
 		if set.Spec.Template.Metadata.Labels["machine.openshift.io/os-id"] != "Windows" {
 			rejected = h.judge(set) || rejected
 		}
@@ -83,22 +83,22 @@ func judgeMachineSets(p *check.Pass) {
 
 // birthOf returns the version and the day of the install. Where the history was cut short, the version may be too new.
 func birthOf(s *snapshot.Snapshot) build {
-	cv := kinds.ClusterVersions.Get(s, "", "version")
+	cv := views.ClusterVersions.Get(s, "", "version")
 	if cv == nil || len(cv.Status.History) == 0 {
 		return build{}
 	}
 	first := cv.Status.History[len(cv.Status.History)-1]
-	version := platform.ParseVersion(first.Version)
-	for _, record := range kinds.InstallRecords.List(s) {
-		if installer := platform.ParseVersion(record.Data["version"]); installer.Major == 4 && first.StartedTime.Sub(cv.CreationTimestamp.Time) > installing {
+	version := upgrade.ParseVersion(first.Version)
+	for _, record := range views.InstallRecords.List(s) {
+		if installer := upgrade.ParseVersion(record.Data["version"]); installer.Major == 4 && first.StartedTime.Sub(cv.CreationTimestamp.Time) > installing {
 			version = installer
 		}
 	}
-	return build{openShift: platform.Minor(version.Major, version.Minor), date: cmp.Or(cv.CreationTimestamp.Time, first.StartedTime.Time.Time)}
+	return build{openShift: upgrade.Minor(version.Major, version.Minor), date: cmp.Or(cv.CreationTimestamp.Time, first.StartedTime.Time.Time)}
 }
 
 // learnFrom prefers a first-boot log to the install, and of several logs the newest image, since a name may be reused.
-func (h history) learnFrom(m *kinds.Machine) {
+func (h history) learnFrom(m *views.Machine) {
 	name, node := imageOf(&m.Spec.ProviderSpec.Value).name, m.Status.NodeRef.Name
 	h.joined[name] = h.joined[name] || node != ""
 	known, seen := h.byImage[name]
@@ -110,18 +110,18 @@ func (h history) learnFrom(m *kinds.Machine) {
 }
 
 // judge tells whether the set's image is under a floor.
-func (h history) judge(set *kinds.MachineSet) bool {
+func (h history) judge(set *views.MachineSet) bool {
 	config := &set.Spec.Template.Spec.ProviderSpec.Value
 	image := imageOf(config)
 	if config.CustomDeploy.Method == "install_coreos" {
-		for _, provisioning := range kinds.Provisionings.List(h.Snapshot) {
+		for _, provisioning := range views.Provisionings.List(h.Snapshot) {
 			image.name = provisioning.Spec.OSDownloadURL
 		}
 		if image.name == "" {
 			return false // Such hosts boot the running release's own image.
 		}
 	}
-	v := verdict{Pass: h.Pass, object: kinds.MachineSets.Ref(set), image: cmp.Or(image.name, "not named"), remedy: h.remedy()}
+	v := verdict{Pass: h.Pass, object: views.MachineSets.Ref(set), image: cmp.Or(image.name, "not named"), remedy: h.remedy()}
 	if image.listedIn(h.stream) {
 		h.judgeStub(v, set)
 		return false
@@ -158,11 +158,11 @@ func (h history) judge(set *kinds.MachineSet) bool {
 
 func (v verdict) judgeFloors(b build, hedge, verb string) bool {
 	for _, f := range floors {
-		release, severity := v.Plan.Target, v.ForTarget()
-		if f.holds(v.Plan.Version) {
+		release, severity := v.Hop.Target, v.ForTarget()
+		if f.holds(v.Hop.Version) {
 			severity = report.Blocker
-			if v.Plan.TargetAssumed || !f.holds(release) {
-				release = v.Plan.Version
+			if v.Hop.TargetAssumed || !f.holds(release) {
+				release = v.Hop.Version
 			}
 		}
 		if !f.holds(release) || !f.rejects(b) {
@@ -183,7 +183,7 @@ func (v verdict) judgeFloors(b build, hedge, verb string) bool {
 }
 
 // judgeStub is for an image that reads only Ignition spec 3. The stub is a Secret, so its spec is inferred.
-func (h history) judgeStub(v verdict, set *kinds.MachineSet) {
+func (h history) judgeStub(v verdict, set *views.MachineSet) {
 	config := &set.Spec.Template.Spec.ProviderSpec.Value
 	stub := cmp.Or(config.UserDataSecret.Name, config.UserData.Name)
 	if !h.bornOnSpec2() || stub != "worker-user-data" || h.joined[v.image] || isManaged(h.Snapshot, set) {
@@ -203,14 +203,14 @@ func (h history) remedy() report.Remedy {
 	if len(h.stream) > 0 {
 		remedy.Commands = []string{"oc -n openshift-machine-config-operator get configmap/coreos-bootimages -o 'jsonpath={.data.stream}'"}
 	}
-	if h.bornOnSpec2() && h.Plan.Version.AtLeast("4.6") {
+	if h.bornOnSpec2() && h.Hop.Version.AtLeast("4.6") {
 		remedy.Text += " Convert its user-data Secret to Ignition spec 3 at the same time: newer images can't read the one from the install."
 	}
 	return remedy
 }
 
-func isManaged(s *snapshot.Snapshot, set *kinds.MachineSet) bool {
-	for _, policy := range kinds.BootPolicies.List(s) {
+func isManaged(s *snapshot.Snapshot, set *views.MachineSet) bool {
+	for _, policy := range views.BootPolicies.List(s) {
 		for _, manager := range policy.Status.Managed.MachineManagers {
 			selector, err := metav1.LabelSelectorAsSelector(manager.Selection.Partial.Selector)
 			mode := manager.Selection.Mode
@@ -224,18 +224,18 @@ func isManaged(s *snapshot.Snapshot, set *kinds.MachineSet) bool {
 
 // judgeRecord judges the image that OpenShift's own skew enforcement takes the cluster to use.
 func judgeRecord(p *check.Pass) {
-	for _, policy := range kinds.BootPolicies.List(p.Snapshot) {
+	for _, policy := range views.BootPolicies.List(p.Snapshot) {
 		skew := policy.Status.Skew
 		if skew.Mode != "Manual" && skew.Mode != "Automatic" {
 			continue
 		}
 		record := cmp.Or(skew.Manual, skew.Automatic)
-		b := build{openShift: platform.ParseVersion(record.OCPVersion)}
+		b := build{openShift: upgrade.ParseVersion(record.OCPVersion)}
 		if record.OCPVersion == "" {
 			b = parseRHCOS(record.RHCOSVersion)
 		}
 		v := verdict{
-			Pass: p, object: kinds.BootPolicies.Ref(policy), image: cmp.Or(record.OCPVersion, record.RHCOSVersion),
+			Pass: p, object: views.BootPolicies.Ref(policy), image: cmp.Or(record.OCPVersion, record.RHCOSVersion),
 			evidence: []string{"skew enforcement is " + skew.Mode + ", and refuses a minor update by this record"},
 			remedy:   report.Remedy{Text: "Update every boot image, those outside MachineSets too. Then record the oldest in spec.bootImageSkewEnforcement."},
 		}

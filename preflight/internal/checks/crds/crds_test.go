@@ -14,9 +14,9 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -107,7 +107,7 @@ func addRelease(c *cluster, name, status, apiVersion, kind string) {
 }
 
 func TestRemovedAPIs(t *testing.T) {
-	to := func(version string) platform.Request { return platform.Request{To: version} }
+	to := func(version string) upgrade.Request { return upgrade.Request{To: version} }
 	requested := func(count int, caller string) *cluster {
 		return fixtures.OpenShift(2, "4.15.3").With(func(c *cluster) {
 			c.AddYAML(`{apiVersion: apiserver.openshift.io/v1, kind: APIRequestCount, metadata: {name: flowschemas.v1beta2.flowcontrol.apiserver.k8s.io},
@@ -152,9 +152,9 @@ func TestSnapshotsKeepNamesAndNoValues(t *testing.T) {
 	c.AddMachineConfig("50-keys", "worker", `storage: {files: [{contents: {source: "data:,hunter2"}}]}, systemd: {units: [`+fixtures.MountUnit("//u:hunter2@nas/a")+`]}`)
 	c.AddMachineSet("a", `image: {url: "https://u:hunter2@host/image?key=hunter2"}, password: hunter2`)
 	addRelease(c, "cart.v1", "deployed", "batch/v1beta1", "CronJob")
-	views := append(pruning.Views(targeting("v1", strictV1)), kinds.HelmReleases.View, kinds.MachineConfigs.View, kinds.MachineSets.View)
+	wanted := append(pruning.Views(targeting("v1", strictV1)), views.HelmReleases.View, views.MachineConfigs.View, views.MachineSets.View)
 	var saved strings.Builder
-	if err := (checktest.Case{Cluster: c}).Snapshot(t, views...).Save(&saved); err != nil {
+	if err := (checktest.Case{Cluster: c}).Snapshot(t, wanted...).Save(&saved); err != nil {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]bool{"hunter2": false, "password": true, "spec.token": true, "batch/v1beta1": true, "var-lib-containers.mount": true} {

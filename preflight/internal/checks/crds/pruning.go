@@ -8,9 +8,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/fieldset"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -18,8 +18,8 @@ import (
 // Checks returns the checks of this package.
 func Checks() []*check.Check { return []*check.Check{pruning, removedAPIs} }
 
-var machineConfigs = kinds.FieldsOf(snapshot.View{
-	Group: kinds.MachineConfigGroup, Version: "v1", Kind: "MachineConfig", Resource: "machineconfigs",
+var machineConfigs = views.FieldsOf(snapshot.View{
+	Group: views.MachineConfigGroup, Version: "v1", Kind: "MachineConfig", Resource: "machineconfigs",
 })
 
 var pruning = &check.Check{
@@ -35,15 +35,15 @@ var pruning = &check.Check{
 	Remedy: "Save the objects, then move their data to fields that the new schema has, or upgrade to a release whose CRD keeps " +
 		"them. Apply fields that are lost already again once the installed CRD accepts them.",
 	Needs: []*snapshot.View{machineConfigs.View},
-	Extra: func(settings check.Settings) (views []*snapshot.View) {
+	Extra: func(settings check.Settings) (wanted []*snapshot.View) {
 		all, _ := targets(settings) // Run reports the problems.
 		for _, t := range all {
-			views = append(views, t.view().View)
+			wanted = append(wanted, t.view().View)
 		}
-		return views
+		return wanted
 	},
 	Skip: func(p *check.Pass) string {
-		if len(p.Settings.TargetCRDs) == 0 && !p.Expects(platform.OpenShift, machineConfigs.View) {
+		if len(p.Settings.TargetCRDs) == 0 && !p.Expects(upgrade.OpenShift, machineConfigs.View) {
 			return "no --target-crds, and no MachineConfigs"
 		}
 		return ""
@@ -56,7 +56,7 @@ func findPruning(p *check.Pass) {
 	for _, problem := range problems {
 		p.Unknown("%v", problem)
 	}
-	if p.Expects(platform.OpenShift, machineConfigs.View) {
+	if p.Expects(upgrade.OpenShift, machineConfigs.View) {
 		p.Require(machineConfigs.View)
 		findUnstored(p, machineConfigs)
 	}
@@ -75,7 +75,7 @@ func findPruning(p *check.Pass) {
 	}
 }
 
-func findDropped(p *check.Pass, t *target, view snapshot.Of[kinds.Fields]) {
+func findDropped(p *check.Pass, t *target, view snapshot.Of[views.Fields]) {
 	schemas := map[string][]*fieldset.Schema{}
 	var statusPaths []string
 	for _, object := range authored(view.List(p.Snapshot)) {
@@ -123,8 +123,8 @@ func findDropped(p *check.Pass, t *target, view snapshot.Of[kinds.Fields]) {
 // diskLayout is what Ignition applies only at first boot, so that no running node shows its loss.
 var diskLayout = []string{"spec.config.storage.disks", "spec.config.storage.raid", "spec.config.storage.filesystems"}
 
-func findUnstored(p *check.Pass, view snapshot.Of[kinds.Fields]) {
-	blanks := view.ID == machineConfigs.ID && kinds.FromInsights(p.Snapshot)
+func findUnstored(p *check.Pass, view snapshot.Of[views.Fields]) {
+	blanks := view.ID == machineConfigs.ID && views.FromInsights(p.Snapshot)
 	for _, object := range view.List(p.Snapshot) {
 		lost := slices.DeleteFunc(slices.Clone(object.Unstored), func(path string) bool {
 			blanked := strings.HasPrefix(path, "spec.config.storage.files") || strings.HasPrefix(path, "spec.config.passwd.users")
@@ -151,8 +151,8 @@ func findUnstored(p *check.Pass, view snapshot.Of[kinds.Fields]) {
 }
 
 // authored leaves out rendered MachineConfigs, which only repeat their sources, unless there is nothing else.
-func authored(objects []*kinds.Fields) []*kinds.Fields {
-	sources := slices.DeleteFunc(slices.Clone(objects), func(object *kinds.Fields) bool { return kinds.IsRendered(object) })
+func authored(objects []*views.Fields) []*views.Fields {
+	sources := slices.DeleteFunc(slices.Clone(objects), func(object *views.Fields) bool { return views.IsRendered(object) })
 	if len(sources) == 0 {
 		return objects
 	}
@@ -174,7 +174,7 @@ func describe(prefix string, texts []string) []string {
 	return lines
 }
 
-func onObject(view *snapshot.View, object *kinds.Fields, verb string, flags ...string) string {
+func onObject(view *snapshot.View, object *views.Fields, verb string, flags ...string) string {
 	args := []string{"kubectl"}
 	if object.Namespace != "" {
 		args = append(args, "-n", object.Namespace)

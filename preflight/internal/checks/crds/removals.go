@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // removal is an API version that Kubernetes stopped serving, for some kinds or, where none is listed, for all.
@@ -42,7 +42,7 @@ var removals = []removal{
 	{"1.32", "flowcontrol.apiserver.k8s.io/v1beta3", "", "flowcontrol.apiserver.k8s.io/v1"},
 }
 
-func removalOf(resource kinds.HelmResource) (removal, bool) {
+func removalOf(resource views.HelmResource) (removal, bool) {
 	for _, r := range removals {
 		if r.apiVersion == resource.APIVersion && (r.kinds == "" || slices.Contains(strings.Fields(r.kinds), resource.Kind)) {
 			return r, true

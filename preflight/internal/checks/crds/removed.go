@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -27,13 +27,13 @@ var removedAPIs = &check.Check{
 		"An old apiVersion in a last-applied annotation is harmless, and is ignored.",
 	Remedy: "Update the clients and charts before the cluster. For a CRD, write each object again so that it is stored in the " +
 		"current version, then take the old version out of status.storedVersions.",
-	Needs: []*snapshot.View{kinds.APIRequestCounts.View},
-	Uses:  []*snapshot.View{kinds.CRDs.View},
+	Needs: []*snapshot.View{views.APIRequestCounts.View},
+	Uses:  []*snapshot.View{views.CRDs.View},
 	Extra: func(settings check.Settings) []*snapshot.View {
 		if !settings.ReadSecrets {
 			return nil
 		}
-		return []*snapshot.View{kinds.HelmReleases.View}
+		return []*snapshot.View{views.HelmReleases.View}
 	},
 	Run: func(p *check.Pass) {
 		findRequested(p)
@@ -44,10 +44,10 @@ var removedAPIs = &check.Check{
 
 // goneInTarget tells whether the target no longer serves what this Kubernetes release removed.
 func goneInTarget(p *check.Pass, release string) bool {
-	if !p.Plan.TargetKubernetes.Known() {
+	if !p.Hop.TargetKubernetes.Known() {
 		p.Unknown("an API that Kubernetes %s removes is in use, and the target's Kubernetes version is not known", release)
 	}
-	return platform.ParseVersion(release).Known() && p.Plan.TargetKubernetes.AtLeast(release)
+	return upgrade.ParseVersion(release).Known() && p.Hop.TargetKubernetes.AtLeast(release)
 }
 
 // sweepers are the programs and users that list every API that discovery shows, and stop when one goes.
@@ -64,12 +64,12 @@ var sweepers = []string{
 }
 
 func findRequested(p *check.Pass) {
-	if p.Plan.Name != platform.OpenShift {
+	if p.Hop.Name != upgrade.OpenShift {
 		p.Note("ran without request counts, which only OpenShift keeps in its API")
 	}
-	for _, count := range kinds.APIRequestCounts.List(p.Snapshot) {
+	for _, count := range views.APIRequestCounts.List(p.Snapshot) {
 		status := &count.Status
-		if status.RequestCount == 0 || p.Plan.Kubernetes.AtLeast(status.RemovedInRelease) || !goneInTarget(p, status.RemovedInRelease) {
+		if status.RequestCount == 0 || p.Hop.Kubernetes.AtLeast(status.RemovedInRelease) || !goneInTarget(p, status.RemovedInRelease) {
 			continue
 		}
 		callers, swept := callersOf(count)
@@ -77,7 +77,7 @@ func findRequested(p *check.Pass) {
 			continue
 		}
 		p.Report(check.Finding{
-			Severity: report.Warning, Reason: "still-requested", Object: kinds.APIRequestCounts.Ref(count),
+			Severity: report.Warning, Reason: "still-requested", Object: views.APIRequestCounts.Ref(count),
 			Message:  fmt.Sprintf("%s is still requested, and Kubernetes %s removes it, so its clients will get 404", count.Name, status.RemovedInRelease),
 			Evidence: append([]string{words.Count(status.RequestCount, "request") + " in the last 24 hours"}, callers...),
 			Remedy: report.Remedy{
@@ -89,7 +89,7 @@ func findRequested(p *check.Pass) {
 }
 
 // callersOf describes the busiest clients that will break, and tells whether the control plane was among the callers.
-func callersOf(count *kinds.APIRequestCount) (lines []string, swept bool) {
+func callersOf(count *views.APIRequestCount) (lines []string, swept bool) {
 	const most = 10
 	requests := map[string]int64{}
 	for _, hour := range count.Status.Last24h {
@@ -114,13 +114,13 @@ func callersOf(count *kinds.APIRequestCount) (lines []string, swept bool) {
 func findStored(p *check.Pass) {
 	all, _ := targets(p.Settings) // crd-pruning reports the problems.
 	if len(all) > 0 {
-		p.Require(kinds.CRDs.View)
+		p.Require(views.CRDs.View)
 	}
-	for _, crd := range kinds.CRDs.List(p.Snapshot) {
+	for _, crd := range views.CRDs.List(p.Snapshot) {
 		next := slices.IndexFunc(all, func(t *target) bool { return t.name() == crd.Name })
 		for _, stored := range crd.Status.StoredVersions {
 			f := check.Finding{
-				Object: kinds.CRDs.Ref(crd), Subject: stored,
+				Object: views.CRDs.Ref(crd), Subject: stored,
 				Evidence: []string{"status.storedVersions: " + strings.Join(crd.Status.StoredVersions, ", ")},
 				Remedy: report.Remedy{
 					Text: "Write every object of this kind again, so that it is stored in the current storage version. " +
@@ -143,7 +143,7 @@ func findStored(p *check.Pass) {
 	}
 }
 
-func retired(crd *kinds.CRD, version string) bool {
+func retired(crd *views.CRD, version string) bool {
 	for _, v := range crd.Spec.Versions {
 		if v.Name == version {
 			return !v.Served && !v.Storage
@@ -158,7 +158,7 @@ func findInReleases(p *check.Pass) {
 		return
 	}
 	var unreadable []string
-	for _, release := range kinds.HelmReleases.List(p.Snapshot) {
+	for _, release := range views.HelmReleases.List(p.Snapshot) {
 		name := release.Namespace + "/" + release.Release
 		if release.Unreadable {
 			unreadable = append(unreadable, name)
@@ -171,9 +171,9 @@ func findInReleases(p *check.Pass) {
 		}
 		if len(evidence) > 0 {
 			p.Report(check.Finding{
-				Severity: report.Warning, Reason: "in-helm-release", Object: kinds.HelmReleases.Ref(release),
+				Severity: report.Warning, Reason: "in-helm-release", Object: views.HelmReleases.Ref(release),
 				Message: fmt.Sprintf("the Helm release %s names %s that Kubernetes %s doesn't serve, so Helm will fail to upgrade it",
-					name, words.Pick(len(evidence), "an API", "APIs"), p.Plan.TargetKubernetes),
+					name, words.Pick(len(evidence), "an API", "APIs"), p.Hop.TargetKubernetes),
 				Evidence: evidence,
 				Remedy: report.Remedy{Text: "Upgrade the release to a chart without these API versions while the cluster still serves them. " +
 					"Afterwards only the helm-mapkubeapis plugin can repair it."},

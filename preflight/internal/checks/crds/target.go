@@ -12,8 +12,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/fieldset"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // target is a CRD that the upgrade will install, in apiextensions.k8s.io/v1 or v1beta1.
@@ -80,8 +80,8 @@ func (t *target) isPreview() bool {
 
 func (t *target) name() string { return t.Spec.Names.Plural + "." + t.Spec.Group }
 
-func (t *target) view() snapshot.Of[kinds.Fields] {
-	return kinds.FieldsOf(snapshot.View{
+func (t *target) view() snapshot.Of[views.Fields] {
+	return views.FieldsOf(snapshot.View{
 		Group: t.Spec.Group, Version: t.storage(), Kind: t.Spec.Names.Kind, Resource: t.Spec.Names.Plural,
 		Namespaced: t.Spec.Scope != "Cluster",
 	})

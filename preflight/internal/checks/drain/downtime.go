@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -23,7 +23,7 @@ var downtime = &check.Check{
 		"namespaces are a note, unless their pods never run again.",
 	Remedy: "Run two or more replicas on different nodes, under a budget, and leave room for one node's pods.",
 	Needs:  withoutBudgets,
-	Uses:   uses(kinds.Budgets.View),
+	Uses:   uses(views.Budgets.View),
 	Run:    findDowntime,
 }
 
@@ -45,7 +45,7 @@ var harms = []struct {
 func findDowntime(pass *check.Pass) {
 	result := rehearsal.Shared.Get(pass)
 	reportUnplaced(pass, result)
-	if nodes := kinds.Nodes.List(pass.Snapshot); len(nodes) == 1 && pass.Plan.Strategy == platform.Restart {
+	if nodes := views.Nodes.List(pass.Snapshot); len(nodes) == 1 && pass.Hop.Strategy == upgrade.Restart {
 		pass.Report(check.Finding{
 			Severity: report.Info, Reason: "single-node", Message: "every workload restarts with the cluster's only node",
 			Evidence: []string{nodes[0].Name + " is not drained"},
@@ -124,10 +124,10 @@ func reportUnplaced(pass *check.Pass, result *rehearsal.Result) {
 // node group that spans zones need not.
 func reportLoneZones(pass *check.Pass, result *rehearsal.Result) {
 	sizes := map[string]int{}
-	for _, node := range kinds.Nodes.List(pass.Snapshot) {
+	for _, node := range views.Nodes.List(pass.Snapshot) {
 		sizes[node.Labels[corev1.LabelTopologyZone]]++
 	}
-	if strategy := pass.Plan.Strategy; strategy != platform.Surge && strategy != platform.Replace || len(sizes) < 2 {
+	if strategy := pass.Hop.Strategy; strategy != upgrade.Surge && strategy != upgrade.Replace || len(sizes) < 2 {
 		return
 	}
 	var lines []string

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // Checks returns the checks of this package.
@@ -50,12 +50,12 @@ var roll = &check.Check{
 
 // uses returns what the rehearsal reads beyond its needs, and more.
 func uses(more ...*snapshot.View) []*snapshot.View {
-	views := slices.DeleteFunc(rehearsal.Views(), func(view *snapshot.View) bool { return slices.Contains(rehearsal.Needs(), view) })
-	return snapshot.Distinct(append(views, more...))
+	wanted := slices.DeleteFunc(rehearsal.Views(), func(view *snapshot.View) bool { return slices.Contains(rehearsal.Needs(), view) })
+	return snapshot.Distinct(append(wanted, more...))
 }
 
 // withoutBudgets is what a check needs that can do without the budgets.
-var withoutBudgets = []*snapshot.View{kinds.Nodes.View, kinds.Pods.View}
+var withoutBudgets = []*snapshot.View{views.Nodes.View, views.Pods.View}
 
 // ofPlatform tells whether a namespace belongs to the distribution, whose vendor has chosen how its pods ride out
 // an upgrade.

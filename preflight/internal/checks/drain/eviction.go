@@ -8,9 +8,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -24,7 +24,7 @@ var eviction = &check.Check{
 	Evidence: "The pods that the upgrade evicts, against the platform's drain flags and timeout.",
 	Remedy:   "Remove what holds the pod, or give the drain the flag or the time that it needs.",
 	Needs:    withoutBudgets,
-	Uses:     uses(kinds.Budgets.View, kinds.KarpenterPools.View),
+	Uses:     uses(views.Budgets.View, views.KarpenterPools.View),
 	Run: func(pass *check.Pass) {
 		result := rehearsal.Shared.Get(pass)
 		result.Report(pass)
@@ -36,9 +36,9 @@ var eviction = &check.Check{
 type risk struct {
 	reason string
 	// applies returns a few words about the pod, or "".
-	applies func(*platform.Plan, rehearsal.Eviction) string
+	applies func(*upgrade.Hop, rehearsal.Eviction) string
 	// message takes the number of workloads.
-	message func(*platform.Plan, int) string
+	message func(*upgrade.Hop, int) string
 	remedy  string
 }
 
@@ -48,47 +48,47 @@ const longGrace = time.Hour
 var risks = []risk{
 	{
 		reason: "bare-pod",
-		applies: func(plan *platform.Plan, e rehearsal.Eviction) string {
+		applies: func(hop *upgrade.Hop, e rehearsal.Eviction) string {
 			// A pod with an owner that is not its controller, such as a catalog's, is made again by that owner.
-			if e.Bare && plan.Drain.Force && len(e.Pod.OwnerReferences) == 0 {
+			if e.Bare && hop.Drain.Force && len(e.Pod.OwnerReferences) == 0 {
 				return "on " + e.Node.Name
 			}
 			return ""
 		},
-		message: func(_ *platform.Plan, n int) string {
+		message: func(_ *upgrade.Hop, n int) string {
 			return words.Count(n, "pod") + " without a controller will be deleted for good"
 		},
 		remedy: "Put the pods that matter under a controller.",
 	},
 	{
 		reason: "long-grace",
-		applies: func(plan *platform.Plan, e rehearsal.Eviction) string {
-			grace, limit := ptr.Deref(e.Pod.Spec.TerminationGracePeriodSeconds, 0), plan.Drain.Timeout
+		applies: func(hop *upgrade.Hop, e rehearsal.Eviction) string {
+			grace, limit := ptr.Deref(e.Pod.Spec.TerminationGracePeriodSeconds, 0), hop.Drain.Timeout
 			if limit == 0 {
 				limit = longGrace
 			}
-			if plan.Drain.GracePeriod > 0 || grace <= int64(limit.Seconds()) {
+			if hop.Drain.GracePeriod > 0 || grace <= int64(limit.Seconds()) {
 				return ""
 			}
 			return fmt.Sprintf("has terminationGracePeriodSeconds %d", grace)
 		},
-		message: func(plan *platform.Plan, n int) string {
-			if plan.Drain.Timeout == 0 {
+		message: func(hop *upgrade.Hop, n int) string {
+			if hop.Drain.Timeout == 0 {
 				return words.Count(n, "workload") + " may take over an hour to stop, and hold up the drain for as long"
 			}
-			return fmt.Sprintf("%s may take longer to stop than the %s that %s gives a drain", words.Count(n, "workload"), words.Age(plan.Drain.Timeout), plan.Title)
+			return fmt.Sprintf("%s may take longer to stop than the %s that %s gives a drain", words.Count(n, "workload"), words.Age(hop.Drain.Timeout), hop.Title)
 		},
 		remedy: "Check that these pods exit soon after SIGTERM, shorten their grace period, or raise the drain's timeout.",
 	},
 	{
 		reason: "tolerates-cordon",
-		applies: func(_ *platform.Plan, e rehearsal.Eviction) string {
+		applies: func(_ *upgrade.Hop, e rehearsal.Eviction) string {
 			if e.ToleratesCordon {
 				return "tolerates " + corev1.TaintNodeUnschedulable
 			}
 			return ""
 		},
-		message: func(_ *platform.Plan, n int) string {
+		message: func(_ *upgrade.Hop, n int) string {
 			return words.Count(n, "workload") + " may land on the node that is being drained, and go down with it"
 		},
 		remedy: "Narrow the tolerations, so that they don't cover a cordon.",
@@ -112,7 +112,7 @@ func reportRisks(pass *check.Pass, result *rehearsal.Result) {
 			reportMark(pass, e, mark)
 		}
 		for i, r := range risks {
-			detail := r.applies(pass.Plan, e)
+			detail := r.applies(pass.Hop, e)
 			if detail == "" || told[topic{r.reason, *e.Workload}] {
 				continue
 			}
@@ -127,14 +127,14 @@ func reportRisks(pass *check.Pass, result *rehearsal.Result) {
 	for i, r := range risks {
 		if n := len(own[i]); n > 0 {
 			pass.Report(check.Finding{
-				Severity: report.Warning, Reason: r.reason, Message: r.message(pass.Plan, n),
+				Severity: report.Warning, Reason: r.reason, Message: r.message(pass.Hop, n),
 				Evidence: clipLines(own[i]), Remedy: report.Remedy{Text: r.remedy},
 			})
 		}
 		if n := len(vendors[i]); n > 0 {
 			pass.Report(check.Finding{
 				Severity: report.Info, Reason: r.reason, Subject: "platform",
-				Message: "in the platform's own namespaces, " + r.message(pass.Plan, n), Evidence: clipLines(vendors[i]),
+				Message: "in the platform's own namespaces, " + r.message(pass.Hop, n), Evidence: clipLines(vendors[i]),
 			})
 		}
 	}
@@ -160,7 +160,7 @@ func reportMark(pass *check.Pass, e rehearsal.Eviction, mark string) {
 			Commands: []string{words.Command("kubectl", "-n", e.Pod.Namespace, "annotate", "pod/"+e.Pod.Name, mark+"-")},
 		},
 	}
-	pool := kinds.KarpenterPools.Get(pass.Snapshot, "", e.Node.Labels["karpenter.sh/nodepool"])
+	pool := views.KarpenterPools.Get(pass.Snapshot, "", e.Node.Labels["karpenter.sh/nodepool"])
 	if pool != nil && pool.Spec.Template.Spec.TerminationGracePeriod != "" {
 		f.Severity, f.Message = report.Warning, f.Message+" for "+words.Clip(pool.Spec.Template.Spec.TerminationGracePeriod)
 	} else if e.Job {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
 func one(changes ...fixtures.Change) *cluster {
@@ -39,14 +39,14 @@ func TestEviction(t *testing.T) {
 		{Name: "an unreachable node with nothing to evict", Cluster: one().With(func(c *cluster) { agent(c, "w2"); c.Disconnect("w2") })},
 		{Name: "a bare pod is lost", Cluster: bare("shop"), Want: wants{warning("deleted for good", "shop/debug")}},
 		{Name: "a bare pod of the platform", Cluster: bare("openshift-marketplace"), Want: wants{info("deleted for good")}},
-		{Name: "a bare pod without force", Cluster: bare("shop"), Request: platform.Request{DrainForce: ptr.To(false)}, Want: wants{blocker("--force")}},
+		{Name: "a bare pod without force", Cluster: bare("shop"), Request: upgrade.Request{DrainForce: ptr.To(false)}, Want: wants{blocker("--force")}},
 		{Name: "emptyDir", Cluster: one(emptyDir)},
-		{Name: "emptyDir that may not be deleted", Cluster: one(emptyDir), Request: platform.Request{DrainDeleteEmptyDir: ptr.To(false)}, Want: wants{blocker("--delete-emptydir-data")}},
-		{Name: "grace beyond the timeout", Cluster: one(grace(86400)), Request: platform.Request{Platform: "aks"}, Want: wants{warning("30 minutes", "shop/web")}},
-		{Name: "grace within it", Cluster: one(grace(600)), Request: platform.Request{Platform: "aks"}},
-		{Name: "grace that the platform overrides", Cluster: one(grace(86400)), Request: platform.Request{Platform: "tkgi"}},
+		{Name: "emptyDir that may not be deleted", Cluster: one(emptyDir), Request: upgrade.Request{DrainDeleteEmptyDir: ptr.To(false)}, Want: wants{blocker("--delete-emptydir-data")}},
+		{Name: "grace beyond the timeout", Cluster: one(grace(86400)), Request: upgrade.Request{Platform: "aks"}, Want: wants{warning("30 minutes", "shop/web")}},
+		{Name: "grace within it", Cluster: one(grace(600)), Request: upgrade.Request{Platform: "aks"}},
+		{Name: "grace that the platform overrides", Cluster: one(grace(86400)), Request: upgrade.Request{Platform: "tkgi"}},
 		{Name: "tolerates the cordon", Cluster: one(toleratesAll), Want: wants{warning("may land on the node", "shop/web")}},
-		{Name: "tolerates the cordon of a drain that repeats", Cluster: one(toleratesAll), Request: platform.Request{Platform: "eks"}, Want: wants{warning("lands on the same node again")}},
+		{Name: "tolerates the cordon of a drain that repeats", Cluster: one(toleratesAll), Request: upgrade.Request{Platform: "eks"}, Want: wants{warning("lands on the same node again")}},
 		{Name: "do-not-disrupt under Karpenter", Cluster: one(marked).With(karpenter), Want: wants{blocker("Karpenter will not replace w1")}},
 		{Name: "do-not-disrupt with a limit", Cluster: one(marked).With(karpenter).With(func(c *cluster) {
 			c.AddYAML(`{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: default}, spec: {template: {spec: {terminationGracePeriod: 2h}}}}`)
@@ -73,8 +73,8 @@ func TestDowntime(t *testing.T) {
 		{Name: "a refused eviction is no downtime", Cluster: minimum("1", "w1")},
 		{Name: "one replica on each node", Cluster: deploy(3, on("w1", "w2", "w3"), fixtures.OnePerNode), Want: wants{warning("pods Pending while a node is out", "anti-affinity")}},
 		{Name: "a local volume in place", Cluster: local(), Want: wants{warning("as long as a node is out")}},
-		{Name: "a local volume on a replaced node", Cluster: local(), Request: platform.Request{Strategy: "replace"}, Want: wants{warning("can't run again")}},
-		{Name: "the only node of a zone is replaced", Request: platform.Request{Platform: "eks"}, Cluster: one().With(func(c *cluster) {
+		{Name: "a local volume on a replaced node", Cluster: local(), Request: upgrade.Request{Strategy: "replace"}, Want: wants{warning("can't run again")}},
+		{Name: "the only node of a zone is replaced", Request: upgrade.Request{Platform: "eks"}, Cluster: one().With(func(c *cluster) {
 			zones(c, "a", "b")
 			volume(c, c.Pod("web-0"), corev1.LabelTopologyZone, "a")
 		}), Want: wants{warning("another zone"), warning("briefly")}},

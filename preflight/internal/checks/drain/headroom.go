@@ -10,9 +10,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -26,18 +26,18 @@ var headroom = &check.Check{
 		"KubeVirt, Longhorn, CloudNativePG, Zalando, Strimzi or Rook keep at zero are judged by whether the operator will let go.",
 	Remedy: "Add a replica, let the budget allow one pod to be down, or get the unready pods Ready.",
 	Needs:  rehearsal.Needs(),
-	Uses:   uses(kinds.CronJobs.View),
+	Uses:   uses(views.CronJobs.View),
 	Run: func(pass *check.Pass) {
 		result := rehearsal.Shared.Get(pass)
 		result.Report(pass)
 		for _, budget := range result.Released() {
 			pass.Report(check.Finding{
-				Severity: report.Info, Reason: "released", Object: kinds.Budgets.Ref(budget),
+				Severity: report.Info, Reason: "released", Object: views.Budgets.Ref(budget),
 				Message:  words.Name(budget) + " allows no eviction now, but its operator will let the pod go when the node is drained",
 				Evidence: []string{"the operator holds this budget at zero on purpose"},
 			})
 		}
-		if pass.Plan.Strategy != platform.Restart {
+		if pass.Hop.Strategy != upgrade.Restart {
 			reportCronJobs(pass, result)
 		}
 	},
@@ -49,12 +49,12 @@ func reportCronJobs(pass *check.Pass, result *rehearsal.Result) {
 	for _, stall := range result.Stalls {
 		reported[ptr.Deref(stall.Object, report.Object{})] = true
 	}
-	for _, cron := range kinds.CronJobs.List(pass.Snapshot) {
+	for _, cron := range views.CronJobs.List(pass.Snapshot) {
 		if ptr.Deref(cron.Spec.Suspend, false) {
 			continue
 		}
-		for _, budget := range kinds.Budgets.In(pass.Snapshot, cron.Namespace) {
-			if !needsScale(budget) || budget.Status.ExpectedPods == 0 || reported[*kinds.Budgets.Ref(budget)] {
+		for _, budget := range views.Budgets.In(pass.Snapshot, cron.Namespace) {
+			if !needsScale(budget) || budget.Status.ExpectedPods == 0 || reported[*views.Budgets.Ref(budget)] {
 				continue
 			}
 			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
@@ -62,7 +62,7 @@ func reportCronJobs(pass *check.Pass, result *rehearsal.Result) {
 				continue
 			}
 			pass.Report(check.Finding{
-				Severity: report.Warning, Reason: "selects-cron-job", Object: kinds.Budgets.Ref(budget), Subject: cron.Name,
+				Severity: report.Warning, Reason: "selects-cron-job", Object: views.Budgets.Ref(budget), Subject: cron.Name,
 				Message: fmt.Sprintf("%s also selects the pods of CronJob %s, so it will allow no eviction while one of them exists",
 					words.Name(budget), cron.Name),
 				Evidence: []string{"the budget needs the replicas of each pod's controller, and a Job has none", "schedule: " + words.Clip(cron.Spec.Schedule)},

@@ -12,9 +12,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -48,11 +48,11 @@ func TestBudgetArithmetic(t *testing.T) {
 		{Name: "no pods", Cluster: minimum("1")},
 		{Name: "neither limit", Cluster: minimum("1", "w1", "w2").With(func(c *cluster) { budgetOf(c, "web").Spec.MinAvailable = nil }),
 			Want: wants{blocker("neither minAvailable nor maxUnavailable")}},
-		{Name: "pods outside the upgraded pool", Cluster: minimum("1", "w2"), Request: platform.Request{Nodes: corev1.LabelHostname + "=w1"}},
-		{Name: "no drain", Cluster: minimum("1", "w2"), Request: platform.Request{Strategy: "restart"}},
-		{Name: "GKE deletes the pod after its timeout", Cluster: minimum("1", "w2"), Request: platform.Request{Platform: "gke"},
+		{Name: "pods outside the upgraded pool", Cluster: minimum("1", "w2"), Request: upgrade.Request{Nodes: corev1.LabelHostname + "=w1"}},
+		{Name: "no drain", Cluster: minimum("1", "w2"), Request: upgrade.Request{Strategy: "restart"}},
+		{Name: "GKE deletes the pod after its timeout", Cluster: minimum("1", "w2"), Request: upgrade.Request{Platform: "gke"},
 			Want: wants{warning("GKE deletes the pods anyway")}},
-		{Name: "EKS fails", Cluster: minimum("1", "w2"), Request: platform.Request{Platform: "eks"}, Want: wants{blocker("will fail after 15 minutes")}},
+		{Name: "EKS fails", Cluster: minimum("1", "w2"), Request: upgrade.Request{Platform: "eks"}, Want: wants{blocker("will fail after 15 minutes")}},
 		{Name: "TKGI names the instance", Cluster: minimum("1", "w2").With(func(c *cluster) { c.Node("w2").Labels["bosh.id"] = "abc" }),
 			Want: wants{blocker("BOSH instance worker/abc")}},
 		{Name: "every blocker is listed", Cluster: minimum("1", "w1").With(func(c *cluster) {
@@ -63,7 +63,7 @@ func TestBudgetArithmetic(t *testing.T) {
 			Want: wants{warning("pdb-headroom", "stored status", "observedGeneration 1")}},
 		{Name: "a status that is closed for no reason", Cluster: maximum("1", "w1", "w2").With(func(c *cluster) { budgetOf(c, "web").Status.DisruptionsAllowed = 0 }),
 			Want: wants{warning("stored status")}},
-		{Name: "budgets not readable", Cluster: minimum("1", "w2"), Forbidden: []*snapshot.View{kinds.Budgets.View}, Status: report.StatusUnknown},
+		{Name: "budgets not readable", Cluster: minimum("1", "w2"), Forbidden: []*snapshot.View{views.Budgets.View}, Status: report.StatusUnknown},
 		{Name: "the budget counts pods that are not in the input", Cluster: minimum("2", "w1", "w2", "w3").With(func(c *cluster) {
 			c.Remove("Pod", "web-2")
 			c.Remove("ReplicaSet", "web-rs")
@@ -103,7 +103,7 @@ func TestOwnersWithoutScale(t *testing.T) {
 			c.AddYAML(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: other}, spec: {ttlSecondsAfterFinished: 60}}`)
 		}), Want: wants{warning("a Job ending")}},
 		{Name: "an integer minAvailable needs no scale", Cluster: minimum("1", "w1", "w2").With(func(c *cluster) { add(c, "w3", "batch/v1", "Job") })},
-		{Name: "a protected Job may end in time", Request: platform.Request{Platform: "eks"}, Cluster: workers(2, func(c *cluster) {
+		{Name: "a protected Job may end in time", Request: upgrade.Request{Platform: "eks"}, Cluster: workers(2, func(c *cluster) {
 			add(c, "w1", "batch/v1", "Job")
 			c.MinAvailable("shop", "web", "1")
 		}), Want: wants{warning("may fail after 15 minutes", "a Job ending")}},
@@ -200,6 +200,6 @@ func TestOperators(t *testing.T) {
 		{Name: "Rook's old budget per OSD", Cluster: ceph("rook-ceph-osd-0", 0, "ceph-osd-id", "0"), Want: wants{info("rook-ceph-osd-0")}},
 		{Name: "Rook guards a failure domain", Cluster: ceph("rook-ceph-osd-host-w2", 0, "host", "w2"), Want: wants{blocker("rook-ceph-osd-host-w2")}},
 		{Name: "guard pods come back", Cluster: guards()},
-		{Name: "a guard is down already", Request: platform.Request{Platform: "openshift"}, Cluster: guards().With(func(c *cluster) { c.SetUnready(c.Pod("guard-w3"), time.Hour, "") }), Want: wants{blocker("etcd-guard-pdb")}},
+		{Name: "a guard is down already", Request: upgrade.Request{Platform: "openshift"}, Cluster: guards().With(func(c *cluster) { c.SetUnready(c.Pod("guard-w3"), time.Hour, "") }), Want: wants{blocker("etcd-guard-pdb")}},
 	})
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -204,8 +204,8 @@ func TestCertainOrPossible(t *testing.T) {
 		{Name: "another scheduler", Cluster: workers(2, func(c *cluster) { pair(c, func(t *template) { t.Spec.SchedulerName = "batch" }) }),
 			Want: wants{warning("what the scheduler batch does")}},
 		{Name: "a claim that is not in the input", Cluster: unseen(), Status: report.StatusUnknown, Want: wants{warning("which was not read")}},
-		{Name: "quotas not readable", Cluster: workers(2, func(c *cluster) { pair(c) }), Forbidden: []*snapshot.View{kinds.Quotas.View}, Status: report.StatusUnknown},
-		{Name: "the platform picks the order", Cluster: cordonedSpare(), Request: platform.Request{Platform: "rke2"}, Want: wants{warning("the order in which RKE2 takes the nodes")}},
+		{Name: "quotas not readable", Cluster: workers(2, func(c *cluster) { pair(c) }), Forbidden: []*snapshot.View{views.Quotas.View}, Status: report.StatusUnknown},
+		{Name: "the platform picks the order", Cluster: cordonedSpare(), Request: upgrade.Request{Platform: "rke2"}, Want: wants{warning("the order in which RKE2 takes the nodes")}},
 	})
 }
 
@@ -221,12 +221,12 @@ func TestStrategies(t *testing.T) {
 		})
 	}
 	runStalls(t, []checktest.Case{
-		{Name: "a surge node has room", Cluster: full(), Request: platform.Request{Strategy: "surge"}},
-		{Name: "a replacement node comes too late", Cluster: full(), Request: platform.Request{Strategy: "replace"}, Want: wants{blocker("draining w1")}},
+		{Name: "a surge node has room", Cluster: full(), Request: upgrade.Request{Strategy: "surge"}},
+		{Name: "a replacement node comes too late", Cluster: full(), Request: upgrade.Request{Strategy: "replace"}, Want: wants{blocker("draining w1")}},
 		{Name: "local volumes in place", Cluster: local()},
-		{Name: "local volumes, all nodes at once", Cluster: local(), Request: platform.Request{MaxUnavailable: "100%"}},
-		{Name: "local volumes on replaced nodes", Cluster: local(), Request: platform.Request{Strategy: "surge"}, Want: wants{blocker("draining w2", "out of reach of its volume pv-db-0")}},
-		{Name: "two nodes out leave no third", Request: platform.Request{MaxUnavailable: "2"}, Cluster: workers(2, func(c *cluster) {
+		{Name: "local volumes, all nodes at once", Cluster: local(), Request: upgrade.Request{MaxUnavailable: "100%"}},
+		{Name: "local volumes on replaced nodes", Cluster: local(), Request: upgrade.Request{Strategy: "surge"}, Want: wants{blocker("draining w2", "out of reach of its volume pv-db-0")}},
+		{Name: "two nodes out leave no third", Request: upgrade.Request{MaxUnavailable: "2"}, Cluster: workers(2, func(c *cluster) {
 			c.AddDeployment("shop", "web", on("w1", "w1", "w2", "w2"))
 			c.MaxUnavailable("shop", "web", "1")
 		}), Want: wants{blocker("w1, w2: cordoned")}},
@@ -245,7 +245,7 @@ func TestWhoGetsANodeThatComesBack(t *testing.T) {
 		{Name: "either of two equal pods", Cluster: rival(0), Want: wants{warning("draining w2", "of 129 replays show it")}},
 		{Name: "the more important one", Cluster: rival(1), Want: wants{blocker("draining w2")}},
 		{Name: "not the less important one", Cluster: rival(-1)},
-		{Name: "not a pod that was placed once the old node had gone", Request: platform.Request{Strategy: "replace"}, Cluster: workers(2, func(c *cluster) {
+		{Name: "not a pod that was placed once the old node had gone", Request: upgrade.Request{Strategy: "replace"}, Cluster: workers(2, func(c *cluster) {
 			offer(c, "w2", corev1.ResourceCPU, "10")
 			c.AddDeployment("shop", "search", on("w1", "w2"), cpu("1"), spread(corev1.LabelHostname, nil))
 			c.AddDeployment("shop", "web", on("w2", "w2"), cpu("3500m"))
@@ -297,7 +297,7 @@ func TestOpenShiftsPoolsSetThePace(t *testing.T) {
 		{Name: "one at a time", Cluster: openShift(func(*cluster) {})},
 		{Name: "two at a time", Cluster: atOnce("2"), Want: hangs},
 		{Name: "a share that rounds down", Cluster: atOnce(`"99%"`)},
-		{Name: "the flag wins", Cluster: atOnce("2"), Request: platform.Request{MaxUnavailable: "1"}},
+		{Name: "the flag wins", Cluster: atOnce("2"), Request: upgrade.Request{MaxUnavailable: "1"}},
 		{Name: "two pools side by side", Cluster: twoPools("false"), Want: hangs},
 		{Name: "one of them paused", Cluster: twoPools("true")},
 	})

@@ -3,7 +3,7 @@ package harvester
 
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
 // Checks returns the checks of Harvester.
@@ -15,7 +15,7 @@ const (
 )
 
 func skipElsewhere(p *check.Pass) string {
-	if p.Plan.Name == platform.Harvester {
+	if p.Hop.Name == upgrade.Harvester {
 		return ""
 	}
 	return "the cluster is not Harvester"

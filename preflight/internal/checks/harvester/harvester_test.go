@@ -8,8 +8,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -93,7 +93,7 @@ func TestSystem(t *testing.T) {
 		})},
 		{Name: "an unready chart", Cluster: chart(`[{type: Ready, status: "False", message: "Modified(1)"}]`), Want: blocker("Modified(1)", "mcc-harvester")},
 		{Name: "a chart without the condition", Cluster: chart("[]")},
-		{Name: "charts are forbidden", Cluster: chart("[]"), Forbidden: []*snapshot.View{kinds.ManagedCharts.View}, Status: report.StatusUnknown},
+		{Name: "charts are forbidden", Cluster: chart("[]"), Forbidden: []*snapshot.View{views.ManagedCharts.View}, Status: report.StatusUnknown},
 		{Name: "a finished backup", Cluster: running("v1.4.0", backup, "status: {readyToUse: true}")},
 		{Name: "a failed backup", Cluster: running("v1.4.0", backup, "status: {error: {message: full}}")},
 		{Name: "a running backup", Cluster: running("v1.4.0", backup, ofLedger), Want: blocker("nightly", "refuse")},

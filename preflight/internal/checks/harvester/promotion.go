@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -33,16 +33,16 @@ var promotion = &check.Check{
 		"beside three managers, and one manager among three nodes or more, are warnings.",
 	Remedy: "Restore three managers before any reboot. A node that joins must run the version that the nodes run now. Never delete a " +
 		"Machine to clear an error: that removes its node, and its etcd member with it.",
-	Needs: []*snapshot.View{kinds.Nodes.View}, Uses: []*snapshot.View{kinds.Jobs.View}, Skip: skipElsewhere,
+	Needs: []*snapshot.View{views.Nodes.View}, Uses: []*snapshot.View{views.Jobs.View}, Skip: skipElsewhere,
 	Run: func(p *check.Pass) {
-		nodes := kinds.Nodes.List(p.Snapshot)
-		managers := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !kinds.IsManager(node) })
+		nodes := views.Nodes.List(p.Snapshot)
+		managers := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !views.IsManager(node) })
 		unfinished := false
 		for _, node := range nodes {
 			unfinished = reportUnfinished(p, node, managers) || unfinished
 		}
 		// Two nodes with one manager are normal: Harvester promotes nobody until there are three.
-		if short := len(managers) == 2 || len(managers) == 1 && len(nodes) >= 3; short && !unfinished && kinds.Nodes.Complete(p.Snapshot) {
+		if short := len(managers) == 2 || len(managers) == 1 && len(nodes) >= 3; short && !unfinished && views.Nodes.Complete(p.Snapshot) {
 			reportNoPromotion(p, nodes, managers)
 		}
 	},
@@ -55,8 +55,8 @@ func reportUnfinished(p *check.Pass, node *corev1.Node, managers []*corev1.Node)
 		return false
 	}
 	finding := check.Finding{
-		Severity: report.Blocker, Reason: "unfinished", Object: kinds.Nodes.Ref(node),
-		Message:  fmt.Sprintf("The promotion of %s %s, so the cluster has only %d of %d managers", node.Name, state, len(managers), p.Plan.Managers),
+		Severity: report.Blocker, Reason: "unfinished", Object: views.Nodes.Ref(node),
+		Message:  fmt.Sprintf("The promotion of %s %s, so the cluster has only %d of %d managers", node.Name, state, len(managers), p.Hop.Managers),
 		Evidence: []string{statusAnnotation + " is " + status + ", which stops every other promotion", "managers: " + words.List(words.Names(managers))},
 	}
 	if node.Spec.Unschedulable {
@@ -67,7 +67,7 @@ func reportUnfinished(p *check.Pass, node *corev1.Node, managers []*corev1.Node)
 		finding.Remedy.Commands = []string{words.Command("kubectl", "--namespace="+systemNamespace, "logs", "job/"+job.Name)}
 	}
 	switch {
-	case len(managers) >= p.Plan.Managers:
+	case len(managers) >= p.Hop.Managers:
 		finding.Severity, finding.Reason = report.Warning, "leftover-status"
 		finding.Message = node.Name + " has the promotion status " + status + ", so Harvester may not replace a manager that is lost in the upgrade"
 		finding.Remedy = report.Remedy{
@@ -93,11 +93,11 @@ func promotionState(p *check.Pass, node *corev1.Node, job *batchv1.Job) string {
 		return "failed and is never retried"
 	case status == "unknown":
 		return "lost its Job and is never retried"
-	case status == "complete" && !kinds.IsManager(node):
+	case status == "complete" && !views.IsManager(node):
 		return "ended without giving it a manager's role"
 	case status != "running":
 		return ""
-	case job != nil && p.Plan.Now.Sub(job.CreationTimestamp.Time) < patience:
+	case job != nil && p.Hop.Now.Sub(job.CreationTimestamp.Time) < patience:
 		return underWay
 	}
 	return "is stuck"
@@ -105,7 +105,7 @@ func promotionState(p *check.Pass, node *corev1.Node, job *batchv1.Job) string {
 
 func promotionJob(p *check.Pass, node *corev1.Node) *batchv1.Job {
 	var newest *batchv1.Job
-	for _, job := range kinds.Jobs.In(p.Snapshot, systemNamespace) {
+	for _, job := range views.Jobs.In(p.Snapshot, systemNamespace) {
 		if job.Labels[jobLabel] == node.Name && (newest == nil || newest.CreationTimestamp.Before(&job.CreationTimestamp)) {
 			newest = job
 		}
@@ -114,7 +114,7 @@ func promotionJob(p *check.Pass, node *corev1.Node) *batchv1.Job {
 }
 
 func describeJob(p *check.Pass, job *batchv1.Job) string {
-	text := "Job " + words.Name(job) + " was created " + words.Age(p.Plan.Now.Sub(job.CreationTimestamp.Time)) + " ago"
+	text := "Job " + words.Name(job) + " was created " + words.Age(p.Hop.Now.Sub(job.CreationTimestamp.Time)) + " ago"
 	for _, condition := range job.Status.Conditions {
 		if condition.Type == batchv1.JobFailed && condition.Status == corev1.ConditionTrue {
 			return text + " and failed: " + condition.Reason
@@ -127,7 +127,7 @@ func describeJob(p *check.Pass, job *batchv1.Job) string {
 func safeOrder(p *check.Pass, step string) string {
 	return "In this order: (1) Reboot no manager, and start no upgrade. (2) Take an etcd snapshot. (3) " + step +
 		" A node that joins must be installed with the version that the nodes run now, not the target." +
-		fmt.Sprintf(" (4) Upgrade when %d managers are Ready. ", p.Plan.Managers) +
+		fmt.Sprintf(" (4) Upgrade when %d managers are Ready. ", p.Hop.Managers) +
 		"Don't delete a Machine: that removes its node and its etcd member."
 }
 
@@ -135,7 +135,7 @@ func reportNoPromotion(p *check.Pass, nodes, managers []*corev1.Node) {
 	var causes words.Causes
 	var candidates []string
 	for _, node := range nodes {
-		if kinds.IsManager(node) {
+		if views.IsManager(node) {
 			continue
 		}
 		cause := unfit(node, managers)
@@ -145,13 +145,13 @@ func reportNoPromotion(p *check.Pass, nodes, managers []*corev1.Node) {
 	}
 	finding := check.Finding{
 		Severity: report.Warning, Reason: "no-candidate",
-		Message:  fmt.Sprintf("Harvester has %d of %d managers and too few nodes that it can promote, so it stays that way", len(managers), p.Plan.Managers),
+		Message:  fmt.Sprintf("Harvester has %d of %d managers and too few nodes that it can promote, so it stays that way", len(managers), p.Hop.Managers),
 		Evidence: append([]string{"managers: " + words.List(words.Names(managers))}, causes.Lines()...),
 		Remedy:   report.Remedy{Text: safeOrder(p, "Mend a worker so that it can be promoted, or join a node with the default or management role.")},
 	}
-	if len(managers)+len(candidates) >= p.Plan.Managers {
+	if len(managers)+len(candidates) >= p.Hop.Managers {
 		finding.Reason = "not-started"
-		finding.Message = fmt.Sprintf("Harvester has %d of %d managers, and has not begun to promote %s", len(managers), p.Plan.Managers, words.List(candidates))
+		finding.Message = fmt.Sprintf("Harvester has %d of %d managers, and has not begun to promote %s", len(managers), p.Hop.Managers, words.List(candidates))
 		finding.Remedy.Text = safeOrder(p, "If no promotion begins within minutes, read the log of Deployment harvester-system/harvester.")
 	}
 	if len(managers) == 2 {
@@ -176,7 +176,7 @@ func unfit(node *corev1.Node, managers []*corev1.Node) string {
 		return "installed with the worker role"
 	case intends(node, "witness") && slices.ContainsFunc(managers, func(manager *corev1.Node) bool { return intends(manager, "witness") }):
 		return "would be a second witness"
-	case !kinds.NodeReady(node):
+	case !views.NodeReady(node):
 		return "not Ready"
 	case slices.ContainsFunc(managers, zoned) && (zone == "" || slices.ContainsFunc(managers, sameZone)):
 		return "in no zone that the managers lack"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -14,14 +14,14 @@ import (
 const willRefuse = ", so Harvester will refuse the upgrade"
 
 func reportCharts(p *check.Pass) {
-	p.Require(kinds.ManagedCharts.View)
-	for _, chart := range kinds.ManagedCharts.List(p.Snapshot) {
+	p.Require(views.ManagedCharts.View)
+	for _, chart := range views.ManagedCharts.List(p.Snapshot) {
 		ready := chart.Status.Conditions.Get("Ready")
 		if ready.Status == "" || ready.Status == "True" {
 			continue
 		}
 		p.Report(check.Finding{
-			Severity: report.Blocker, Reason: "chart-not-ready", Object: kinds.ManagedCharts.Ref(chart),
+			Severity: report.Blocker, Reason: "chart-not-ready", Object: views.ManagedCharts.Ref(chart),
 			Message:  "ManagedChart " + chart.Name + " is not ready" + willRefuse,
 			Evidence: []string{words.Clip("Ready is " + ready.Status + ": " + ready.Message)},
 			Remedy: report.Remedy{
@@ -34,11 +34,11 @@ func reportCharts(p *check.Pass) {
 
 func reportAddons(p *check.Pass) {
 	severity, consequence := report.Warning, ", so the upgrade may fail to update it"
-	if p.Plan.HarvesterFrom("1.7.0") {
+	if p.Hop.HarvesterFrom("1.7.0") {
 		severity, consequence = report.Blocker, willRefuse
-		p.Require(kinds.HarvesterAddons.View)
+		p.Require(views.HarvesterAddons.View)
 	}
-	for _, addon := range kinds.HarvesterAddons.List(p.Snapshot) {
+	for _, addon := range views.HarvesterAddons.List(p.Snapshot) {
 		status, wanted := addon.Status.Status, "disabled"
 		settled := status == "" || status == "AddonDisabled"
 		if addon.Spec.Enabled {
@@ -46,7 +46,7 @@ func reportAddons(p *check.Pass) {
 		}
 		if !settled {
 			p.Report(check.Finding{
-				Severity: severity, Reason: "addon-busy", Object: kinds.HarvesterAddons.Ref(addon),
+				Severity: severity, Reason: "addon-busy", Object: views.HarvesterAddons.Ref(addon),
 				Message:  "Add-on " + words.Name(addon) + " has not finished being " + wanted + consequence,
 				Evidence: []string{"its status is " + cmp.Or(status, "empty")},
 				Remedy:   report.Remedy{Text: "Wait for it, or read the log of its Helm Job and mend the cause."},
@@ -56,37 +56,37 @@ func reportAddons(p *check.Pass) {
 }
 
 func reportBackups(p *check.Pass) {
-	p.Require(kinds.HarvesterBackups.View)
-	for _, backup := range kinds.HarvesterBackups.List(p.Snapshot) {
+	p.Require(views.HarvesterBackups.View)
+	for _, backup := range views.HarvesterBackups.List(p.Snapshot) {
 		if backup.Status.ReadyToUse || backup.Status.Error != nil {
 			continue
 		}
 		severity, consequence := report.Blocker, willRefuse
-		if !p.Plan.HarvesterFrom("1.4.0") {
+		if !p.Hop.HarvesterFrom("1.4.0") {
 			consequence = ", so the VM can neither migrate nor shut down"
-			if kinds.VMIs.Get(p.Snapshot, backup.Namespace, backup.Spec.Source.Name) == nil {
+			if views.VMIs.Get(p.Snapshot, backup.Namespace, backup.Spec.Source.Name) == nil {
 				severity, consequence = report.Warning, ", so its volumes may stay attached and hold a drain"
 			}
 		}
 		p.Report(check.Finding{
-			Severity: severity, Reason: "backup-running", Object: kinds.HarvesterBackups.Ref(backup),
+			Severity: severity, Reason: "backup-running", Object: views.HarvesterBackups.Ref(backup),
 			Message:  "Backup " + words.Name(backup) + " of VM " + backup.Spec.Source.Name + " has not finished" + consequence,
-			Evidence: []string{"it began " + words.Age(p.Plan.Now.Sub(backup.CreationTimestamp.Time)) + " ago, and is neither ready nor failed"},
+			Evidence: []string{"it began " + words.Age(p.Hop.Now.Sub(backup.CreationTimestamp.Time)) + " ago, and is neither ready nor failed"},
 			Remedy:   report.Remedy{Text: "Wait for it. If it is stuck, delete it and take another."},
 		})
 	}
 }
 
 func reportSchedules(p *check.Pass) {
-	if p.Plan.HarvesterFrom("1.4.0") {
-		p.Require(kinds.HarvesterSchedules.View)
+	if p.Hop.HarvesterFrom("1.4.0") {
+		p.Require(views.HarvesterSchedules.View)
 	}
-	for _, schedule := range kinds.HarvesterSchedules.List(p.Snapshot) {
+	for _, schedule := range views.HarvesterSchedules.List(p.Snapshot) {
 		if schedule.Status.Suspended {
 			continue
 		}
 		p.Report(check.Finding{
-			Severity: report.Blocker, Reason: "schedule-active", Object: kinds.HarvesterSchedules.Ref(schedule),
+			Severity: report.Blocker, Reason: "schedule-active", Object: views.HarvesterSchedules.Ref(schedule),
 			Message:  "Backup schedule " + words.Name(schedule) + " is not suspended" + willRefuse,
 			Evidence: []string{"status.suspended is false, and a backup that began during the upgrade would hold its VM"},
 			Remedy: report.Remedy{
@@ -99,13 +99,13 @@ func reportSchedules(p *check.Pass) {
 }
 
 func reportUnmanagedNodes(p *check.Pass) {
-	if !p.Plan.HarvesterFrom("1.5.1") {
+	if !p.Hop.HarvesterFrom("1.5.1") {
 		return
 	}
-	for _, node := range kinds.Nodes.List(p.Snapshot) {
+	for _, node := range views.Nodes.List(p.Snapshot) {
 		if node.Labels[managedLabel] != "true" {
 			p.Report(check.Finding{
-				Severity: report.Blocker, Reason: "unmanaged-node", Object: kinds.Nodes.Ref(node),
+				Severity: report.Blocker, Reason: "unmanaged-node", Object: views.Nodes.Ref(node),
 				Message:  node.Name + " is not marked as a Harvester node" + willRefuse,
 				Evidence: []string{"it lacks the label " + managedLabel + "=true"},
 				Remedy: report.Remedy{

@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -30,16 +30,16 @@ var system = &check.Check{
 		"hangs on, is a blocker.",
 	Remedy: "Bring the nodes back into service, mend the charts and add-ons, let backups end, and suspend their schedules. A cordon " +
 		"that comes back within a minute belongs to an upgrade or a promotion that has not ended; see to that first.",
-	Needs: []*snapshot.View{kinds.Nodes.View},
+	Needs: []*snapshot.View{views.Nodes.View},
 	Uses: []*snapshot.View{
-		kinds.Deployments.View, kinds.ManagedCharts.View, kinds.HarvesterAddons.View,
-		kinds.HarvesterBackups.View, kinds.HarvesterSchedules.View, kinds.VMIs.View,
+		views.Deployments.View, views.ManagedCharts.View, views.HarvesterAddons.View,
+		views.HarvesterBackups.View, views.HarvesterSchedules.View, views.VMIs.View,
 	},
 	Skip: skipElsewhere,
 	Run: func(p *check.Pass) {
 		for _, namespace := range []string{systemNamespace, "cattle-system"} {
-			p.RequireIn(namespace, kinds.Deployments.View)
-			for _, deployment := range kinds.Deployments.In(p.Snapshot, namespace) {
+			p.RequireIn(namespace, views.Deployments.View)
+			for _, deployment := range views.Deployments.In(p.Snapshot, namespace) {
 				reportDeployment(p, deployment)
 			}
 		}
@@ -58,11 +58,11 @@ func reportDeployment(p *check.Pass, deployment *appsv1.Deployment) {
 	replicas, template := int(ptr.Deref(deployment.Spec.Replicas, 1)), &deployment.Spec.Template
 	usable, causes := usableNodes(p, template)
 	finding := check.Finding{
-		Severity: report.Warning, Object: kinds.Deployments.Ref(deployment),
+		Severity: report.Warning, Object: views.Deployments.Ref(deployment),
 		Evidence: []string{fmt.Sprintf("%d of %d replicas are ready", deployment.Status.ReadyReplicas, replicas)},
 	}
 	switch isAwaited := slices.Contains(awaited, deployment.Name); {
-	case onePerNode(template) && len(usable) < replicas && kinds.Nodes.Complete(p.Snapshot):
+	case onePerNode(template) && len(usable) < replicas && views.Nodes.Complete(p.Snapshot):
 		finding.Reason = "too-few-nodes"
 		finding.Message = fmt.Sprintf("%s needs %s and has %d, so its rollout will never finish", words.Name(deployment), words.Count(replicas, "schedulable node"), len(usable))
 		finding.Evidence = slices.Concat(finding.Evidence, []string{"its pods go one to a node; usable: " + cmp.Or(words.List(usable), "none")}, causes)
@@ -97,12 +97,12 @@ func onePerNode(template *corev1.PodTemplateSpec) bool {
 func usableNodes(p *check.Pass, template *corev1.PodTemplateSpec) (usable, lines []string) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: template.Spec})
 	var causes words.Causes
-	for _, node := range kinds.Nodes.List(p.Snapshot) {
+	for _, node := range views.Nodes.List(p.Snapshot) {
 		matches, _ := affinity.Match(node) // The scheduler too takes a bad term for no match.
-		switch taint := kinds.RepellingTaint(node, template.Spec.Tolerations); {
+		switch taint := views.RepellingTaint(node, template.Spec.Tolerations); {
 		case node.Spec.Unschedulable:
 			causes.Add(node.Name, "cordoned")
-		case !kinds.NodeReady(node):
+		case !views.NodeReady(node):
 			causes.Add(node.Name, "not Ready")
 		case taint != nil:
 			causes.Add(node.Name, "tainted "+taint.ToString())

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -28,18 +28,18 @@ type fleet struct {
 }
 
 func judgeClusterAPI(p *check.Pass, requests *requests) {
-	f := fleet{Pass: p, harvester: p.Plan.Name == platform.Harvester, self: ownClusters(p.Snapshot)}
-	for _, cluster := range kinds.CAPIClusters.List(p.Snapshot) {
+	f := fleet{Pass: p, harvester: p.Hop.Name == upgrade.Harvester, self: ownClusters(p.Snapshot)}
+	for _, cluster := range views.CAPIClusters.List(p.Snapshot) {
 		f.judgeCluster(cluster)
 	}
-	for _, deployment := range kinds.MachineDeployments.List(p.Snapshot) {
-		f.judgePause(kinds.MachineDeployments.View, deployment, deployment.Spec.ClusterName, deployment.Spec.Paused)
+	for _, deployment := range views.MachineDeployments.List(p.Snapshot) {
+		f.judgePause(views.MachineDeployments.View, deployment, deployment.Spec.ClusterName, deployment.Spec.Paused)
 	}
-	for _, plane := range kinds.KubeadmControlPlanes.List(p.Snapshot) {
-		f.judgePause(kinds.KubeadmControlPlanes.View, plane, "", false)
+	for _, plane := range views.KubeadmControlPlanes.List(p.Snapshot) {
+		f.judgePause(views.KubeadmControlPlanes.View, plane, "", false)
 	}
-	own := map[string]*kinds.CAPIMachine{}
-	for _, m := range kinds.CAPIMachines.List(p.Snapshot) {
+	own := map[string]*views.CAPIMachine{}
+	for _, m := range views.CAPIMachines.List(p.Snapshot) {
 		f.judgeMachine(m, requests)
 		if f.isLocal(m, m.Spec.ClusterName) {
 			own[m.Status.NodeRef.Name] = m
@@ -55,18 +55,18 @@ func judgeClusterAPI(p *check.Pass, requests *requests) {
 
 // machinesLeftOut is for Harvester alone: elsewhere a node's Machine may live in a management cluster.
 func machinesLeftOut(p *check.Pass) bool {
-	return p.Plan.Name == platform.Harvester && p.LeftOut(kinds.CAPIMachines.View) &&
-		slices.ContainsFunc(kinds.Nodes.List(p.Snapshot), func(node *corev1.Node) bool { return node.Annotations["cluster.x-k8s.io/machine"] != "" })
+	return p.Hop.Name == upgrade.Harvester && p.LeftOut(views.CAPIMachines.View) &&
+		slices.ContainsFunc(views.Nodes.List(p.Snapshot), func(node *corev1.Node) bool { return node.Annotations["cluster.x-k8s.io/machine"] != "" })
 }
 
 func ownClusters(s *snapshot.Snapshot) map[string]bool {
 	self := map[string]bool{}
-	for _, node := range kinds.Nodes.List(s) {
+	for _, node := range views.Nodes.List(s) {
 		self[node.Annotations["cluster.x-k8s.io/cluster-namespace"]+"/"+node.Annotations[clusterLabel]] = true
 	}
-	for _, m := range kinds.CAPIMachines.List(s) {
+	for _, m := range views.CAPIMachines.List(s) {
 		// Names such as node-1 repeat between clusters, so one alone proves nothing.
-		node := kinds.Nodes.Get(s, "", m.Status.NodeRef.Name)
+		node := views.Nodes.Get(s, "", m.Status.NodeRef.Name)
 		if node != nil && (node.Spec.ProviderID == m.Spec.ProviderID || node.Annotations["cluster.x-k8s.io/machine"] == m.Name) {
 			self[m.Namespace+"/"+cmp.Or(m.Spec.ClusterName, m.Labels[clusterLabel])] = true
 		}
@@ -76,7 +76,7 @@ func ownClusters(s *snapshot.Snapshot) map[string]bool {
 
 func (f fleet) isLocal(object metav1.Object, cluster string) bool {
 	if f.harvester {
-		return object.GetNamespace() == kinds.LocalFleet
+		return object.GetNamespace() == views.LocalFleet
 	}
 	return f.self[object.GetNamespace()+"/"+cmp.Or(cluster, object.GetLabels()[clusterLabel])]
 }
@@ -88,11 +88,11 @@ func blocksIf(certain bool) report.Severity {
 	return report.Warning
 }
 
-func (f fleet) judgeCluster(cluster *kinds.CAPICluster) {
-	view, status := kinds.CAPIClusters.View, &cluster.Status
+func (f fleet) judgeCluster(cluster *views.CAPICluster) {
+	view, status := views.CAPIClusters.View, &cluster.Status
 	f.judgePause(view, cluster, cluster.Name, cluster.Spec.Paused)
 	local := f.isLocal(cluster, cluster.Name)
-	if status.Phase == "Provisioned" || !local && f.Plan.Now.Sub(cluster.CreationTimestamp.Time) < stuck {
+	if status.Phase == "Provisioned" || !local && f.Hop.Now.Sub(cluster.CreationTimestamp.Time) < stuck {
 		return
 	}
 	consequence := "Cluster API can't roll its Machines"
@@ -120,15 +120,15 @@ func (f fleet) judgePause(view *snapshot.View, object metav1.Object, cluster str
 		evidence = append(evidence, "spec.paused is true")
 		commands = append(commands, kubectl(view, object, "patch", "--type=merge", "-p", `{"spec":{"paused":false}}`))
 	}
-	if _, annotated := object.GetAnnotations()[kinds.CAPIPaused]; annotated {
-		evidence = append(evidence, "it has the annotation "+kinds.CAPIPaused)
-		commands = append(commands, kubectl(view, object, "annotate", kinds.CAPIPaused+"-"))
+	if _, annotated := object.GetAnnotations()[views.CAPIPaused]; annotated {
+		evidence = append(evidence, "it has the annotation "+views.CAPIPaused)
+		commands = append(commands, kubectl(view, object, "annotate", views.CAPIPaused+"-"))
 	}
 	if len(evidence) == 0 {
 		return
 	}
 	// Pausing one group of workers is a way to stage a roll, but nothing starts before the control plane.
-	staged := view == kinds.MachineDeployments.View
+	staged := view == views.MachineDeployments.View
 	f.Report(check.Finding{
 		Severity: blocksIf(f.isLocal(object, cluster) && !staged), Reason: "paused", Object: view.Ref(object),
 		Message:  fmt.Sprintf("%s is paused, so no change to it will be rolled out", view.Ref(object)),
@@ -137,10 +137,10 @@ func (f fleet) judgePause(view *snapshot.View, object metav1.Object, cluster str
 	})
 }
 
-func (f fleet) judgeMachine(m *kinds.CAPIMachine, requests *requests) {
+func (f fleet) judgeMachine(m *views.CAPIMachine, requests *requests) {
 	status := &m.Status
 	common := machine{
-		ObjectMeta: &m.ObjectMeta, view: kinds.CAPIMachines.View, phase: status.Phase, node: status.NodeRef.Name, failure: status.Failure(),
+		ObjectMeta: &m.ObjectMeta, view: views.CAPIMachines.View, phase: status.Phase, node: status.NodeRef.Name, failure: status.Failure(),
 		addresses: status.Addresses, conditions: status.Conditions, manager: m.IsManager(), local: f.isLocal(m, m.Spec.ClusterName),
 	}
 	f.judgePause(common.view, m, m.Spec.ClusterName, false)
@@ -153,35 +153,35 @@ func (f fleet) judgeMachine(m *kinds.CAPIMachine, requests *requests) {
 		finding.Remedy.Text = "Repair the host or let it finish joining. Deleting a Machine also removes its Node from the cluster. " + common.removal()
 	case !found:
 		return
-	case common.local && (f.harvester || f.Plan.Now.Sub(m.CreationTimestamp.Time) >= stuck):
+	case common.local && (f.harvester || f.Hop.Now.Sub(m.CreationTimestamp.Time) >= stuck):
 		finding.Severity = report.Blocker
 		finding.Evidence = append(finding.Evidence, "Cluster API counts it as unavailable, and a roll waits for it")
 	}
 	f.Report(finding)
 }
 
-func (f fleet) findNodesWithoutMachine(own map[string]*kinds.CAPIMachine) {
-	if len(own) == 0 || !kinds.CAPIMachines.CompleteIn(f.Snapshot, kinds.LocalFleet) {
+func (f fleet) findNodesWithoutMachine(own map[string]*views.CAPIMachine) {
+	if len(own) == 0 || !views.CAPIMachines.CompleteIn(f.Snapshot, views.LocalFleet) {
 		return
 	}
-	refused, consequence := f.Plan.Version.AtLeast("1.5.1"), "Rancher will not upgrade its Kubernetes"
+	refused, consequence := f.Hop.Version.AtLeast("1.5.1"), "Rancher will not upgrade its Kubernetes"
 	if refused {
 		consequence = "Harvester will refuse the upgrade"
 	}
-	for _, node := range kinds.Nodes.List(f.Snapshot) {
+	for _, node := range views.Nodes.List(f.Snapshot) {
 		named := node.Annotations["cluster.x-k8s.io/machine"]
 		finding := check.Finding{
-			Severity: blocksIf(refused), Reason: "node-without-machine", Object: kinds.Nodes.Ref(node),
+			Severity: blocksIf(refused), Reason: "node-without-machine", Object: views.Nodes.Ref(node),
 			Message:  fmt.Sprintf("%s has no Machine of its own, so %s", node.Name, consequence),
 			Evidence: []string{"the Machine in its annotation: " + cmp.Or(named, "none")},
 			Remedy: report.Remedy{
 				Text:     "Check rancher-system-agent on the host. If its Machine was deleted, remove the node and join it again, with the version that the others run.",
-				Commands: []string{"kubectl -n " + kinds.LocalFleet + " get machines.cluster.x-k8s.io -o wide"},
+				Commands: []string{"kubectl -n " + views.LocalFleet + " get machines.cluster.x-k8s.io -o wide"},
 			},
 		}
 		switch m := own[node.Name]; {
 		case m == nil:
-			finding.Evidence = append(finding.Evidence, "no Machine in "+kinds.LocalFleet+" names it in status.nodeRef")
+			finding.Evidence = append(finding.Evidence, "no Machine in "+views.LocalFleet+" names it in status.nodeRef")
 		case refused && named != m.Name:
 			finding.Evidence = append(finding.Evidence, "the Machine that names it: "+m.Name)
 		default:
@@ -192,24 +192,24 @@ func (f fleet) findNodesWithoutMachine(own map[string]*kinds.CAPIMachine) {
 }
 
 func (f fleet) judgeRancherPlans() {
-	for _, plane := range kinds.RKEControlPlanes.In(f.Snapshot, kinds.LocalFleet) {
+	for _, plane := range views.RKEControlPlanes.In(f.Snapshot, views.LocalFleet) {
 		var evidence []string
 		var probesFail bool
 		for _, name := range []string{"Ready", "Provisioned", "Reconciled"} {
 			if c := plane.Status.Conditions.Get(name); c.Status != "" && c.Status != "True" {
 				evidence = append(evidence, fmt.Sprintf("%s=%s: %s", name, c.Status, words.Clip(cmp.Or(c.Message, c.Reason))))
 				// Probes fail for a moment after each restart. Rancher often gives no time of transition.
-				probesFail = probesFail || strings.Contains(c.Message, "waiting for probes") && f.Plan.Now.Sub(c.LastTransitionTime.Time.Time) >= slow
+				probesFail = probesFail || strings.Contains(c.Message, "waiting for probes") && f.Hop.Now.Sub(c.LastTransitionTime.Time.Time) >= slow
 			}
 		}
 		if len(evidence) > 0 {
 			f.Report(check.Finding{
-				Severity: blocksIf(probesFail), Reason: "control-plane-unsettled", Object: kinds.RKEControlPlanes.Ref(plane),
+				Severity: blocksIf(probesFail), Reason: "control-plane-unsettled", Object: views.RKEControlPlanes.Ref(plane),
 				Message:  fmt.Sprintf("Rancher has not finished its last change to %s, and upgrades no node until it has", words.Name(plane)),
 				Evidence: evidence,
 				Remedy: report.Remedy{
 					Text:     "Wait for it to settle, or repair the node that its conditions name.",
-					Commands: []string{kubectl(kinds.RKEControlPlanes.View, plane, "describe")},
+					Commands: []string{kubectl(views.RKEControlPlanes.View, plane, "describe")},
 				},
 			})
 		}

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -41,30 +41,30 @@ var machineHealth = &check.Check{
 		"other clusters that this one manages give only warnings.",
 	Remedy: "Read the host's console log, and the findings of boot-image-age and machineconfig-mounts. Approve pending requests once " +
 		"you know their hosts. Unpause the Cluster. Never delete a manager's Machine to clear a finding: that removes its etcd member.",
-	Needs: []*snapshot.View{kinds.Nodes.View, kinds.Machines.View},
+	Needs: []*snapshot.View{views.Nodes.View, views.Machines.View},
 	Uses: []*snapshot.View{
-		kinds.CAPIMachines.View, kinds.CAPIClusters.View, kinds.KubeletCSRs.View,
-		kinds.MachineDeployments.View, kinds.KubeadmControlPlanes.View, kinds.RKEControlPlanes.View,
-		kinds.Pods.View, kinds.Claims.View, kinds.Volumes.View, kinds.VolumeAttachments.View,
+		views.CAPIMachines.View, views.CAPIClusters.View, views.KubeletCSRs.View,
+		views.MachineDeployments.View, views.KubeadmControlPlanes.View, views.RKEControlPlanes.View,
+		views.Pods.View, views.Claims.View, views.Volumes.View, views.VolumeAttachments.View,
 	},
 	Skip: func(p *check.Pass) string {
-		if p.Expects(platform.OpenShift, kinds.Machines.View) || p.Expects(platform.Harvester, kinds.CAPIMachines.View) ||
-			kinds.CAPIClusters.Present(p.Snapshot) || machinesLeftOut(p) || slices.ContainsFunc(kinds.KubeletCSRs.List(p.Snapshot), isPending) {
+		if p.Expects(upgrade.OpenShift, views.Machines.View) || p.Expects(upgrade.Harvester, views.CAPIMachines.View) ||
+			views.CAPIClusters.Present(p.Snapshot) || machinesLeftOut(p) || slices.ContainsFunc(views.KubeletCSRs.List(p.Snapshot), isPending) {
 			return ""
 		}
 		return "no Machines, and no pending certificate request"
 	},
 	Run: func(p *check.Pass) {
-		if p.Plan.Name == platform.OpenShift {
-			p.Require(kinds.Machines.View)
+		if p.Hop.Name == upgrade.OpenShift {
+			p.Require(views.Machines.View)
 		}
-		if p.Plan.Name == platform.Harvester {
-			p.RequireIn(kinds.LocalFleet, kinds.CAPIMachines.View, kinds.CAPIClusters.View)
-		} else if kinds.CAPIMachines.Present(p.Snapshot) || kinds.CAPIClusters.Present(p.Snapshot) {
-			p.Require(kinds.CAPIMachines.View, kinds.CAPIClusters.View)
+		if p.Hop.Name == upgrade.Harvester {
+			p.RequireIn(views.LocalFleet, views.CAPIMachines.View, views.CAPIClusters.View)
+		} else if views.CAPIMachines.Present(p.Snapshot) || views.CAPIClusters.Present(p.Snapshot) {
+			p.Require(views.CAPIMachines.View, views.CAPIClusters.View)
 		}
 		if machinesLeftOut(p) {
-			p.Missing(kinds.CAPIMachines.View, kinds.LocalFleet, "the nodes name their Machines, and the input has none")
+			p.Missing(views.CAPIMachines.View, views.LocalFleet, "the nodes name their Machines, and the input has none")
 		}
 		requests := indexRequests(p)
 		judgeOpenShift(p, requests)
@@ -78,18 +78,18 @@ type machine struct {
 	*metav1.ObjectMeta
 	view                 *snapshot.View
 	phase, node, failure string
-	addresses            []kinds.MachineAddress
-	conditions           kinds.Conditions
+	addresses            []views.MachineAddress
+	conditions           views.Conditions
 	manager              bool
 	// local is set when its Node would be in this cluster.
 	local bool
 }
 
 func judgeOpenShift(p *check.Pass, requests *requests) {
-	for _, m := range kinds.Machines.List(p.Snapshot) {
+	for _, m := range views.Machines.List(p.Snapshot) {
 		status := &m.Status
 		common := machine{
-			ObjectMeta: &m.ObjectMeta, view: kinds.Machines.View, phase: status.Phase, node: status.NodeRef.Name,
+			ObjectMeta: &m.ObjectMeta, view: views.Machines.View, phase: status.Phase, node: status.NodeRef.Name,
 			failure:   strings.Trim(status.ErrorReason+": "+status.ErrorMessage, ": "),
 			addresses: status.Addresses, conditions: status.Conditions, manager: m.IsManager(), local: true,
 		}
@@ -105,11 +105,11 @@ func judgeOpenShift(p *check.Pass, requests *requests) {
 
 // diagnose returns what is wrong with a Machine. It is a blocker only when it shows that new nodes can't join.
 func (m machine) diagnose(p *check.Pass, requests *requests) (check.Finding, bool) {
-	f, age := m.finding(p), p.Plan.Now.Sub(m.CreationTimestamp.Time)
+	f, age := m.finding(p), p.Hop.Now.Sub(m.CreationTimestamp.Time)
 	name := "Machine " + words.Name(m)
 	switch {
 	case m.DeletionTimestamp != nil:
-		waited := p.Plan.Now.Sub(m.DeletionTimestamp.Time)
+		waited := p.Hop.Now.Sub(m.DeletionTimestamp.Time)
 		f.Reason, f.Message = "stuck-deleting", fmt.Sprintf("%s has been deleting for %s, so its drain, a volume or a hook holds it", name, words.Age(waited))
 		f.Remedy.Text = "Find what the deletion waits for in the Machine's conditions, and release that. Removing its finalizer would leave the host running."
 		return f, waited >= stuck
@@ -123,7 +123,7 @@ func (m machine) diagnose(p *check.Pass, requests *requests) (check.Finding, boo
 			m.explainUnjoined(p, requests, &f, age)
 		}
 		return f, age >= slow
-	case m.local && kinds.Nodes.Complete(p.Snapshot) && kinds.Nodes.Get(p.Snapshot, "", m.node) == nil:
+	case m.local && views.Nodes.Complete(p.Snapshot) && views.Nodes.Get(p.Snapshot, "", m.node) == nil:
 		f.Reason, f.Message = "node-gone", fmt.Sprintf("%s names the Node %s, which doesn't exist", name, m.node)
 		f.Remedy.Text = "If the host is alive, restart its kubelet so that it registers again. " + m.removal()
 	default:
@@ -153,7 +153,7 @@ func (m machine) explainUnjoined(p *check.Pass, requests *requests, f *check.Fin
 		}
 	case len(own) > 0:
 		f.Evidence = append(f.Evidence, "its CSR "+own[0].Name+" was answered, so the kubelet started and then failed to register")
-	case !kinds.KubeletCSRs.Complete(p.Snapshot):
+	case !views.KubeletCSRs.Complete(p.Snapshot):
 		f.Evidence = append(f.Evidence, "CSRs were not read, so it may also be waiting for approval")
 	case slices.ContainsFunc(requests.byNode[""], isPending):
 		f.Evidence = append(f.Evidence, "a pending CSR whose node can't be read may be its own, which would point to approval")
@@ -165,7 +165,7 @@ func (m machine) explainUnjoined(p *check.Pass, requests *requests, f *check.Fin
 func (m machine) finding(p *check.Pass) check.Finding {
 	f := check.Finding{
 		Severity: report.Warning, Object: m.view.Ref(m),
-		Evidence: []string{fmt.Sprintf("phase %q, created %s ago", m.phase, words.Age(p.Plan.Now.Sub(m.CreationTimestamp.Time)))},
+		Evidence: []string{fmt.Sprintf("phase %q, created %s ago", m.phase, words.Age(p.Hop.Now.Sub(m.CreationTimestamp.Time)))},
 		Remedy:   report.Remedy{Commands: []string{kubectl(m.view, m, "describe")}},
 	}
 	if m.failure != "" {
@@ -183,7 +183,7 @@ func (m machine) removal() string {
 }
 
 // complaints quotes the conditions that are not true and say why.
-func complaints(conditions kinds.Conditions, deleting bool) (lines []string) {
+func complaints(conditions views.Conditions, deleting bool) (lines []string) {
 	for _, c := range conditions {
 		guard := c.Type == "Drainable" || c.Type == "Terminable" // False on every healthy OpenShift manager.
 		if c.Status != "True" && c.Message != "" && (deleting || !guard) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -41,11 +41,11 @@ func TestOpenShift(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "healthy", Cluster: healthy()},
 		{Name: "no Machine API", Cluster: fixtures.Kubeadm(1, 1), Status: report.StatusSkipped},
-		{Name: "forbidden", Cluster: healthy(), Forbidden: []*snapshot.View{kinds.Machines.View}, Status: report.StatusUnknown},
+		{Name: "forbidden", Cluster: healthy(), Forbidden: []*snapshot.View{views.Machines.View}, Status: report.StatusUnknown},
 		{Name: "booting", Cluster: unjoined(5 * time.Minute)},
 		{Name: "before the autoscaler gives up", Cluster: unjoined(12 * time.Minute), Want: []checktest.Want{checktest.Warning("no CSR")}},
 		{Name: "never joined", Cluster: unjoined(3 * time.Hour), Want: []checktest.Want{checktest.Blocker("no CSR", "boot image")}},
-		{Name: "CSRs forbidden", Cluster: unjoined(3 * time.Hour), Forbidden: []*snapshot.View{kinds.KubeletCSRs.View}, Want: []checktest.Want{checktest.Blocker("were not read")}},
+		{Name: "CSRs forbidden", Cluster: unjoined(3 * time.Hour), Forbidden: []*snapshot.View{views.KubeletCSRs.View}, Want: []checktest.Want{checktest.Blocker("were not read")}},
 		{Name: "awaits approval", Cluster: unjoined(3 * time.Hour).With(func(c *cluster) { addCSR(c, "csr-a", "new.internal", client, "", time.Hour) }),
 			Want: []checktest.Want{checktest.Blocker("approve csr/csr-a")}},
 		{Name: "failed", Cluster: unjoined(time.Minute).With(func(c *cluster) { c.Set("Machine", "new", "status", "{phase: Failed, errorMessage: no quota}") }),
@@ -74,7 +74,7 @@ func managed(c *cluster, version string) *cluster {
 	for _, object := range c.Objects {
 		if node, ok := object.(*corev1.Node); ok {
 			node.Annotations["cluster.x-k8s.io/machine"] = "m-" + node.Name
-			addMachine(c, version, kinds.LocalFleet, "m-"+node.Name, "phase: Running, nodeRef: {name: "+node.Name+"}")
+			addMachine(c, version, views.LocalFleet, "m-"+node.Name, "phase: Running, nodeRef: {name: "+node.Name+"}")
 		}
 	}
 	return c
@@ -93,7 +93,7 @@ func TestHarvester(t *testing.T) {
 		{Name: "paused though Provisioned", Cluster: harvester(func(c *cluster) { c.Set("Cluster", "local", "spec.paused", "true") }), Want: []checktest.Want{checktest.Blocker("paused")}},
 		{Name: "still Provisioning", Cluster: harvester(func(c *cluster) { c.Set("Cluster", "local", "status.phase", "Provisioning") }), Want: []checktest.Want{checktest.Blocker("refuse")}},
 		{Name: "even a new Machine is refused", Cluster: harvester(func(c *cluster) {
-			addMachine(c, "v1beta1", kinds.LocalFleet, "orphan", "phase: Provisioning")
+			addMachine(c, "v1beta1", views.LocalFleet, "orphan", "phase: Provisioning")
 			c.Find("Machine", "orphan").SetCreationTimestamp(c.Ago(time.Minute))
 		}), Want: []checktest.Want{checktest.Blocker("orphan", "not Running")}},
 		{Name: "Running without its Node", Cluster: harvester(func(c *cluster) { c.Remove("Node", "hv-4") }), Want: []checktest.Want{checktest.Blocker("m-hv-4")}},
@@ -102,7 +102,7 @@ func TestHarvester(t *testing.T) {
 			c.Remove("Machine", "m-hv-4")
 			c.Set("Setting", "server-version", "value", "v1.6.0")
 		}), Want: []checktest.Want{checktest.Blocker("hv-4", "refuse")}},
-		{Name: "Machines left out of a file", Cluster: harvester(func(*cluster) {}), LeftOut: []*snapshot.View{kinds.CAPIMachines.View}, Status: report.StatusUnknown},
+		{Name: "Machines left out of a file", Cluster: harvester(func(*cluster) {}), LeftOut: []*snapshot.View{views.CAPIMachines.View}, Status: report.StatusUnknown},
 		{Name: "probes fail", Cluster: probing(time.Hour), Want: []checktest.Want{checktest.Blocker("kube-scheduler")}},
 		{Name: "probes after a restart", Cluster: probing(time.Minute), Want: []checktest.Want{checktest.Warning("kube-scheduler")}},
 		{Name: "Rancher is unsettled", Cluster: harvester(func(c *cluster) {
@@ -129,18 +129,18 @@ func TestClusterAPI(t *testing.T) {
 	}
 	checktest.Run(t, []checktest.Case{
 		{Name: "failed in v1alpha4", Cluster: capi("v1alpha4", func(c *cluster) {
-			addMachine(c, "v1alpha4", kinds.LocalFleet, "bad", "phase: Failed, failureMessage: gone")
+			addMachine(c, "v1alpha4", views.LocalFleet, "bad", "phase: Failed, failureMessage: gone")
 		}),
 			Want: []checktest.Want{checktest.Blocker("bad", "gone")}},
 		{Name: "failed in v1beta2", Cluster: capi("v1beta2", func(c *cluster) {
-			addMachine(c, "v1beta2", kinds.LocalFleet, "bad", "phase: Provisioning, deprecated: {v1beta1: {failureMessage: gone}}")
+			addMachine(c, "v1beta2", views.LocalFleet, "bad", "phase: Provisioning, deprecated: {v1beta1: {failureMessage: gone}}")
 		}), Want: []checktest.Want{checktest.Blocker("has failed", "gone")}},
 		{Name: "another cluster's Nodes are elsewhere", Cluster: capi("v1beta1", func(c *cluster) {
 			addMachine(c, "v1beta1", "tenant", "same-name", "phase: Running, nodeRef: {name: worker-1}")
 			addMachine(c, "v1beta1", "tenant", "remote", "phase: Running, nodeRef: {name: far}")
 		})},
 		{Name: "another cluster's failure", Cluster: capi("v1beta1", func(c *cluster) { addMachine(c, "v1beta1", "tenant", "bad", "phase: Failed") }), Want: []checktest.Want{checktest.Warning("tenant/bad")}},
-		{Name: "paused by annotation", Cluster: capi("v1beta2", func(c *cluster) { c.Find("Cluster", "local").SetAnnotations(map[string]string{kinds.CAPIPaused: ""}) }),
+		{Name: "paused by annotation", Cluster: capi("v1beta2", func(c *cluster) { c.Find("Cluster", "local").SetAnnotations(map[string]string{views.CAPIPaused: ""}) }),
 			Want: []checktest.Want{checktest.Blocker("cluster.x-k8s.io/paused-")}},
 		{Name: "a DaemonSet holds a volume", Cluster: capi("v1beta1", daemon(true)), Want: []checktest.Want{checktest.Blocker("m-worker-1", "ops/agent-1", "pv-1")}},
 		{Name: "one that needs no attaching", Cluster: capi("v1beta1", daemon(false))},

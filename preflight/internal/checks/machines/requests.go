@@ -7,29 +7,29 @@ import (
 	"time"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // requests finds the CSRs of a Machine, and remembers those that a Machine's finding explains.
 type requests struct {
-	byNode  map[string][]*kinds.KubeletCSR
+	byNode  map[string][]*views.KubeletCSR
 	claimed map[string]bool
 }
 
-func isPending(csr *kinds.KubeletCSR) bool { return csr.Pending }
+func isPending(csr *views.KubeletCSR) bool { return csr.Pending }
 
 func indexRequests(p *check.Pass) *requests {
-	r := &requests{byNode: map[string][]*kinds.KubeletCSR{}, claimed: map[string]bool{}}
-	for _, csr := range kinds.KubeletCSRs.List(p.Snapshot) {
+	r := &requests{byNode: map[string][]*views.KubeletCSR{}, claimed: map[string]bool{}}
+	for _, csr := range views.KubeletCSRs.List(p.Snapshot) {
 		r.byNode[csr.Node] = append(r.byNode[csr.Node], csr)
 	}
 	return r
 }
 
 // of returns the Machine's requests, newest first. A Node takes its name from the Machine or from one of its addresses.
-func (r *requests) of(m machine) (own []*kinds.KubeletCSR) {
+func (r *requests) of(m machine) (own []*views.KubeletCSR) {
 	names := []string{m.Name}
 	for _, address := range m.addresses {
 		names = append(names, cmp.Or(address.Address, m.Name))
@@ -38,7 +38,7 @@ func (r *requests) of(m machine) (own []*kinds.KubeletCSR) {
 		own = append(own, r.byNode[name]...)
 		r.claimed[name] = true
 	}
-	slices.SortStableFunc(own, func(a, b *kinds.KubeletCSR) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortStableFunc(own, func(a, b *views.KubeletCSR) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	return own
 }
 
@@ -52,8 +52,8 @@ func (r *requests) reportUnclaimed(p *check.Pass) {
 	} {
 		var names, nodes []string
 		var longest time.Duration
-		for _, csr := range kinds.KubeletCSRs.List(p.Snapshot) {
-			waited := p.Plan.Now.Sub(csr.CreationTimestamp.Time)
+		for _, csr := range views.KubeletCSRs.List(p.Snapshot) {
+			waited := p.Hop.Now.Sub(csr.CreationTimestamp.Time)
 			if csr.Pending && csr.Serving == kind.serving && waited >= slow && !r.claimed[csr.Node] && !r.superseded(csr) {
 				names, nodes, longest = append(names, csr.Name), append(nodes, cmp.Or(csr.Node, "an unnamed node")), max(longest, waited)
 			}
@@ -76,8 +76,8 @@ func (r *requests) reportUnclaimed(p *check.Pass) {
 }
 
 // superseded tells whether a later request of the same kubelet was answered. Those before it stay pending for a day.
-func (r *requests) superseded(csr *kinds.KubeletCSR) bool {
-	return csr.Node != "" && slices.ContainsFunc(r.byNode[csr.Node], func(other *kinds.KubeletCSR) bool {
+func (r *requests) superseded(csr *views.KubeletCSR) bool {
+	return csr.Node != "" && slices.ContainsFunc(r.byNode[csr.Node], func(other *views.KubeletCSR) bool {
 		return !other.Pending && other.Serving == csr.Serving && other.CreationTimestamp.After(csr.CreationTimestamp.Time)
 	})
 }

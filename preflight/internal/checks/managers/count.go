@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -25,8 +25,8 @@ var managerCount = &check.Check{
 		"or the members named in etcd's `--initial-cluster`. Fewer is a blocker. An even number, or one manager by design, is a warning. " +
 		"So is an API server, controller manager or scheduler that is not Ready on a Ready node. A `controlPlaneEndpoint` says nothing about the number.",
 	Remedy: "Restore the missing manager, at the version that the others run, before anything restarts. If the smaller size is intended, say so with `--managers`.",
-	Needs:  []*snapshot.View{kinds.Nodes.View},
-	Uses:   []*snapshot.View{kinds.Pods.View, kinds.Infrastructures.View, kinds.CAPIMachines.View, kinds.KubeadmControlPlanes.View},
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   []*snapshot.View{views.Pods.View, views.Infrastructures.View, views.CAPIMachines.View, views.KubeadmControlPlanes.View},
 	Skip:   skipHosted,
 	Run:    countManagers,
 }
@@ -36,7 +36,7 @@ func countManagers(p *check.Pass) {
 		return
 	}
 	findUnreadyComponents(p)
-	managers := nodesWhere(p.Snapshot, kinds.IsManager)
+	managers := nodesWhere(p.Snapshot, views.IsManager)
 	have, names := len(managers), words.List(words.Names(managers))
 	evidence := []string{"managers: " + names}
 	meant, why := intendedSize(p, managers)
@@ -74,11 +74,11 @@ func countManagers(p *check.Pass) {
 func intendedSize(p *check.Pass, managers []*corev1.Node) (int, string) {
 	s := p.Snapshot
 	switch {
-	case p.Plan.ExpectedManagers > 0:
-		return p.Plan.ExpectedManagers, fmt.Sprintf("--managers is %d", p.Plan.ExpectedManagers)
-	case p.Plan.Name == platform.Harvester:
+	case p.Hop.ExpectedManagers > 0:
+		return p.Hop.ExpectedManagers, fmt.Sprintf("--managers is %d", p.Hop.ExpectedManagers)
+	case p.Hop.Name == upgrade.Harvester:
 		return harvesterSize(p, len(managers))
-	case p.Plan.Name == platform.OpenShift:
+	case p.Hop.Name == upgrade.OpenShift:
 		return openShiftSize(p, len(managers))
 	}
 	if plane := ownControlPlane(s, managers); plane != nil && plane.Spec.Replicas != nil {
@@ -95,13 +95,13 @@ func intendedSize(p *check.Pass, managers []*corev1.Node) (int, string) {
 func harvesterSize(p *check.Pass, managers int) (int, string) {
 	eligible := nodesWhere(p.Snapshot, func(node *corev1.Node) bool {
 		_, workerOnly := node.Labels["node-role.harvesterhci.io/worker"]
-		return kinds.IsManager(node) || !workerOnly
+		return views.IsManager(node) || !workerOnly
 	})
 	// Harvester promotes only when it can reach three, so two managers were three once.
-	if managers == 1 && len(eligible) < p.Plan.Managers {
+	if managers == 1 && len(eligible) < p.Hop.Managers {
 		return 0, ""
 	}
-	return p.Plan.Managers, fmt.Sprintf("Harvester keeps %d managers, counting a witness", p.Plan.Managers)
+	return p.Hop.Managers, fmt.Sprintf("Harvester keeps %d managers, counting a witness", p.Hop.Managers)
 }
 
 func openShiftSize(p *check.Pass, managers int) (int, string) {
@@ -111,21 +111,21 @@ func openShiftSize(p *check.Pass, managers int) (int, string) {
 	case t == dualReplica:
 		return 2, "OpenShift's topology is " + dualReplica
 	case t != "":
-		return p.Plan.Managers, "OpenShift's topology is " + t
-	case managers >= p.Plan.Managers || !p.Require(kinds.Infrastructures.View) || managers == 1:
+		return p.Hop.Managers, "OpenShift's topology is " + t
+	case managers >= p.Hop.Managers || !p.Require(views.Infrastructures.View) || managers == 1:
 		return 0, ""
 	}
-	return p.Plan.Managers, fmt.Sprintf("OpenShift has %d managers unless its topology says otherwise", p.Plan.Managers)
+	return p.Hop.Managers, fmt.Sprintf("OpenShift has %d managers unless its topology says otherwise", p.Hop.Managers)
 }
 
 // ownControlPlane finds the one that made this cluster's managers; a management cluster also holds those of others.
-func ownControlPlane(s *snapshot.Snapshot, managers []*corev1.Node) *kinds.KubeadmControlPlane {
-	for _, machine := range kinds.CAPIMachines.List(s) {
+func ownControlPlane(s *snapshot.Snapshot, managers []*corev1.Node) *views.KubeadmControlPlane {
+	for _, machine := range views.CAPIMachines.List(s) {
 		owner := metav1.GetControllerOf(machine)
-		if owner != nil && owner.Kind == kinds.KubeadmControlPlanes.Kind && slices.ContainsFunc(managers, func(node *corev1.Node) bool {
+		if owner != nil && owner.Kind == views.KubeadmControlPlanes.Kind && slices.ContainsFunc(managers, func(node *corev1.Node) bool {
 			return node.Name == machine.Status.NodeRef.Name && node.Spec.ProviderID == machine.Spec.ProviderID
 		}) {
-			return kinds.KubeadmControlPlanes.Get(s, machine.Namespace, owner.Name)
+			return views.KubeadmControlPlanes.Get(s, machine.Namespace, owner.Name)
 		}
 	}
 	return nil

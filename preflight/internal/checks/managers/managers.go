@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -25,23 +25,23 @@ const (
 )
 
 func topology(s *snapshot.Snapshot) string {
-	if infrastructure := kinds.Infrastructures.Get(s, "", "cluster"); infrastructure != nil {
+	if infrastructure := views.Infrastructures.Get(s, "", "cluster"); infrastructure != nil {
 		return infrastructure.Status.ControlPlaneTopology
 	}
 	return ""
 }
 
 func nodesWhere(s *snapshot.Snapshot, keep func(*corev1.Node) bool) []*corev1.Node {
-	return slices.DeleteFunc(slices.Clone(kinds.Nodes.List(s)), func(node *corev1.Node) bool { return !keep(node) })
+	return slices.DeleteFunc(slices.Clone(views.Nodes.List(s)), func(node *corev1.Node) bool { return !keep(node) })
 }
 
-func hasEtcdRole(node *corev1.Node) bool { return kinds.HasRole(node, "etcd") }
+func hasEtcdRole(node *corev1.Node) bool { return views.HasRole(node, "etcd") }
 
 func skipHosted(p *check.Pass) string {
 	switch t := topology(p.Snapshot); {
-	case p.Plan.Hosted || t == external:
-		return "the control plane of " + p.Plan.Title + " is hosted outside the cluster"
-	case t == "" && p.Plan.Name != platform.Harvester && !slices.ContainsFunc(kinds.Nodes.List(p.Snapshot), kinds.IsManager):
+	case p.Hop.Hosted || t == external:
+		return "the control plane of " + p.Hop.Title + " is hosted outside the cluster"
+	case t == "" && p.Hop.Name != upgrade.Harvester && !slices.ContainsFunc(views.Nodes.List(p.Snapshot), views.IsManager):
 		return "no Node has a control-plane role, so the control plane is hosted outside the cluster"
 	}
 	return ""
@@ -49,16 +49,16 @@ func skipHosted(p *check.Pass) string {
 
 // visible makes the check unknown where the platform has manager Nodes and the snapshot shows none.
 func visible(p *check.Pass) bool {
-	found := slices.ContainsFunc(kinds.Nodes.List(p.Snapshot), kinds.IsManager)
+	found := slices.ContainsFunc(views.Nodes.List(p.Snapshot), views.IsManager)
 	if !found {
-		p.Missing(kinds.Nodes.View, "", "no manager is among the Nodes that were read")
+		p.Missing(views.Nodes.View, "", "no manager is among the Nodes that were read")
 	}
 	return found
 }
 
 // severity is lower when --nodes leaves the managers alone.
 func severity(p *check.Pass) report.Severity {
-	if slices.ContainsFunc(p.Plan.Nodes, kinds.IsManager) {
+	if slices.ContainsFunc(p.Hop.Nodes, views.IsManager) {
 		return report.Blocker
 	}
 	return report.Warning
@@ -67,7 +67,7 @@ func severity(p *check.Pass) report.Severity {
 // etcdPods returns the etcd members' pods by node.
 func etcdPods(s *snapshot.Snapshot) map[string]*corev1.Pod {
 	byNode := map[string]*corev1.Pod{}
-	for _, pod := range slices.Concat(kinds.Pods.In(s, "kube-system"), kinds.Pods.In(s, "openshift-etcd")) {
+	for _, pod := range slices.Concat(views.Pods.In(s, "kube-system"), views.Pods.In(s, "openshift-etcd")) {
 		static := pod.Labels["tier"] == "control-plane" || pod.Annotations[corev1.MirrorPodAnnotationKey] != ""
 		if static && pod.Labels["component"] == "etcd" || pod.Namespace == "openshift-etcd" && pod.Labels["app"] == "etcd" {
 			byNode[pod.Spec.NodeName] = pod

@@ -10,9 +10,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -90,18 +90,18 @@ func TestManagerCount(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "three", Cluster: fixtures.Kubeadm(3, 1)},
 		{Name: "one by design", Cluster: fixtures.Kubeadm(1, 2), Want: wants{warning("cp-1", "only manager")}},
-		{Name: "one of three declared", Cluster: fixtures.Kubeadm(1, 2), Request: platform.Request{Managers: 3}, Want: wants{blocker("1 of its 3", "cp-1")}},
+		{Name: "one of three declared", Cluster: fixtures.Kubeadm(1, 2), Request: upgrade.Request{Managers: 3}, Want: wants{blocker("1 of its 3", "cp-1")}},
 		{Name: "two with no trace of a third", Cluster: fixtures.Kubeadm(2, 1), Want: wants{warning("2 managers")}},
 		{Name: "two that remember a third", Cluster: fixtures.Kubeadm(2, 1).With(joined("cp-2", "cp-0", "cp-1", "cp-2")), Want: wants{blocker("2 of its 3", "cp-0", "member list")}},
 		{Name: "three after a replacement", Cluster: fixtures.Kubeadm(3, 1).With(joined("cp-3", "cp-0", "cp-1", "cp-2", "cp-3"))},
 		{Name: "only workers are upgraded", Cluster: fixtures.Kubeadm(1, 1), Want: wants{warning("1 of its 3")},
-			Request: platform.Request{Managers: 3, Nodes: "!node-role.kubernetes.io/control-plane"}},
+			Request: upgrade.Request{Managers: 3, Nodes: "!node-role.kubernetes.io/control-plane"}},
 		{Name: "its own control plane asks for five", Cluster: fixtures.Kubeadm(3, 1).With(managedBy("cp-1")), Want: wants{blocker("3 of its 5")}},
 		{Name: "another cluster's control plane", Cluster: fixtures.Kubeadm(3, 1).With(managedBy("elsewhere"))},
 		{Name: "an API server is down", Want: wants{warning("kube-apiserver on cp-2")},
 			Cluster: fixtures.Kubeadm(3, 1).With(func(c *fixtures.Cluster) { c.SetUnready(c.Pod("kube-apiserver-cp-2"), time.Hour, "") })},
 		{Name: "hosted", Cluster: fixtures.Kubeadm(0, 3), Status: report.StatusSkipped},
-		{Name: "nodes forbidden", Cluster: fixtures.Kubeadm(3, 1), Forbidden: []*snapshot.View{kinds.Nodes.View}, Status: report.StatusUnknown},
+		{Name: "nodes forbidden", Cluster: fixtures.Kubeadm(3, 1), Forbidden: []*snapshot.View{views.Nodes.View}, Status: report.StatusUnknown},
 		{Name: "RKE2 with split roles", Cluster: rke2("etcd", "etcd", "etcd", "control-plane")},
 		{Name: "Harvester lost one", Cluster: harvester(server, server, "", ""), Want: wants{blocker("2 of its 3", "before any reboot", "Do not delete Machines")}},
 		{Name: "Harvester with a witness", Cluster: harvester(server, server, "etcd")},
@@ -133,7 +133,7 @@ func TestEtcdQuorum(t *testing.T) {
 		{Name: "one was replaced", Cluster: fixtures.Kubeadm(3, 1).With(joined("cp-3", "a", "cp-1", "cp-2", "cp-3")), Want: wants{info("Unless a")}},
 		{Name: "external", Cluster: fixtures.Kubeadm(2, 1).With(withoutEtcd), Status: report.StatusSkipped},
 		{Name: "no static pods at all", Cluster: roles("v1.34.3", "control-plane", "control-plane"), Want: wants{warning("If it runs on the managers")}},
-		{Name: "pods forbidden", Cluster: fixtures.Kubeadm(2, 1), Forbidden: []*snapshot.View{kinds.Pods.View}, Status: report.StatusUnknown},
+		{Name: "pods forbidden", Cluster: fixtures.Kubeadm(2, 1), Forbidden: []*snapshot.View{views.Pods.View}, Status: report.StatusUnknown},
 		{Name: "RKE2 learner", Cluster: rke2(server, server, server).With(notVoting("n3", "MemberIsLearner")), Want: wants{blocker("2 of 2 voters", "n3: a learner")}},
 		{Name: "RKE2 unhealthy", Cluster: rke2(server, server, server).With(notVoting("n3", "Unhealthy")), Want: wants{blocker("2 of 3 voters")}},
 		{Name: "RKE2 learner beside three voters", Cluster: rke2(server, server, server, server).With(notVoting("n4", "MemberIsLearner"))},

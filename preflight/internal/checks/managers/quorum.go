@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -24,8 +24,8 @@ var etcdQuorum = &check.Check{
 		"deleted Node leaves its member behind, which the API shows at most in `--initial-cluster`; where the answer turns on that, it is " +
 		"a warning. A lone member and OpenShift's `DualReplica` pass. External etcd can't be seen, so the check is skipped.",
 	Remedy: "Restart no manager until there are three healthy voters: bring the dead member back, or remove it and join another.",
-	Needs:  []*snapshot.View{kinds.Nodes.View},
-	Uses:   []*snapshot.View{kinds.Pods.View, kinds.Infrastructures.View},
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   []*snapshot.View{views.Pods.View, views.Infrastructures.View},
 	Skip:   skipUnseenEtcd,
 	Run:    judgeQuorum,
 }
@@ -38,7 +38,7 @@ type member struct {
 
 // byPods tells whether only static pods show where etcd runs.
 func byPods(p *check.Pass) bool {
-	return p.Plan.Name != platform.OpenShift && p.Plan.Name != platform.Talos && !slices.ContainsFunc(kinds.Nodes.List(p.Snapshot), hasEtcdRole)
+	return p.Hop.Name != upgrade.OpenShift && p.Hop.Name != upgrade.Talos && !slices.ContainsFunc(views.Nodes.List(p.Snapshot), hasEtcdRole)
 }
 
 func skipUnseenEtcd(p *check.Pass) string {
@@ -46,10 +46,10 @@ func skipUnseenEtcd(p *check.Pass) string {
 	if reason := skipHosted(p); reason != "" || !byPods(p) || len(etcdPods(s)) > 0 {
 		return reason
 	}
-	if p.Plan.Name == platform.K3s {
+	if p.Hop.Name == upgrade.K3s {
 		return "no Node has the etcd role, so k3s uses SQLite or an external datastore"
 	}
-	if kinds.Pods.CompleteIn(s, "kube-system") && slices.ContainsFunc(kinds.Pods.In(s, "kube-system"), func(pod *corev1.Pod) bool {
+	if views.Pods.CompleteIn(s, "kube-system") && slices.ContainsFunc(views.Pods.In(s, "kube-system"), func(pod *corev1.Pod) bool {
 		return pod.Labels["component"] == "kube-apiserver" || pod.Labels["k8s-app"] == "kube-apiserver"
 	}) {
 		return "the API server runs as a pod and etcd doesn't, so etcd is external"
@@ -58,7 +58,7 @@ func skipUnseenEtcd(p *check.Pass) string {
 }
 
 func judgeQuorum(p *check.Pass) {
-	if !visible(p) || byPods(p) && len(nodesWhere(p.Snapshot, kinds.IsManager)) > 1 && !p.RequireIn("kube-system", kinds.Pods.View) {
+	if !visible(p) || byPods(p) && len(nodesWhere(p.Snapshot, views.IsManager)) > 1 && !p.RequireIn("kube-system", views.Pods.View) {
 		return
 	}
 	members := findMembers(p)
@@ -73,14 +73,14 @@ func judgeQuorum(p *check.Pass) {
 			up++
 		}
 	}
-	twoOnOpenShift := p.Plan.Name == platform.OpenShift && len(members) == 2
-	if len(members) < 2 || twoOnOpenShift && (!p.Require(kinds.Infrastructures.View) || topology(p.Snapshot) == dualReplica && up == 2) {
+	twoOnOpenShift := p.Hop.Name == upgrade.OpenShift && len(members) == 2
+	if len(members) < 2 || twoOnOpenShift && (!p.Require(views.Infrastructures.View) || topology(p.Snapshot) == dualReplica && up == 2) {
 		return
 	}
 	var gone []string
 	if byPods(p) {
 		var witness *corev1.Pod
-		if gone, witness = departed(p.Snapshot, nodesWhere(p.Snapshot, kinds.IsManager)); len(gone) > 0 {
+		if gone, witness = departed(p.Snapshot, nodesWhere(p.Snapshot, views.IsManager)); len(gone) > 0 {
 			evidence = append(evidence, fmt.Sprintf("%s: no Node, but named in the --initial-cluster of %s", words.List(gone), words.Name(witness)))
 		}
 		if len(gone) > 0 || voters%2 == 0 {
@@ -112,21 +112,21 @@ func quorum(voters int) int { return voters/2 + 1 }
 func findMembers(p *check.Pass) []member {
 	nodes, pods := nodesWhere(p.Snapshot, hasEtcdRole), etcdPods(p.Snapshot)
 	if len(nodes) == 0 {
-		nodes = nodesWhere(p.Snapshot, func(node *corev1.Node) bool { return kinds.IsManager(node) || pods[node.Name] != nil })
+		nodes = nodesWhere(p.Snapshot, func(node *corev1.Node) bool { return views.IsManager(node) || pods[node.Name] != nil })
 	}
 	members, needsPod := make([]member, len(nodes)), byPods(p) && len(pods) > 0
 	for i, node := range nodes {
 		m, pod := member{node: node, voter: true}, pods[node.Name]
-		switch vote := kinds.NodeCondition(node, "EtcdIsVoter"); {
+		switch vote := views.NodeCondition(node, "EtcdIsVoter"); {
 		case vote.Status == corev1.ConditionFalse && vote.Reason == "MemberIsLearner":
 			m.voter, m.state = false, "a learner, which doesn't vote"
 		case vote.Status == corev1.ConditionFalse && vote.Reason == "NotAMember":
 			m.voter, m.state = false, "not a member of etcd"
-		case !kinds.NodeReady(node):
+		case !views.NodeReady(node):
 			m.state = "down: the Node is not Ready"
 		case vote.Status == corev1.ConditionFalse:
 			m.state = "down: EtcdIsVoter is False (" + vote.Reason + ")"
-		case pod != nil && !kinds.PodReady(pod):
+		case pod != nil && !views.PodReady(pod):
 			m.state = "down: " + words.Name(pod) + " is not Ready"
 		case pod == nil && needsPod:
 			m.state = "down: it runs no etcd pod"

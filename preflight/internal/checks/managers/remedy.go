@@ -2,8 +2,8 @@ package managers
 
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -13,16 +13,16 @@ const rancherSteps = "1. Take an etcd snapshot. 2. Bring the missing server back
 
 // restoreSteps gives each platform's safe order for getting a manager back.
 var restoreSteps = map[string]string{
-	platform.Harvester: "1. Take an etcd snapshot. 2. Restore three managers before any reboot: repair the missing manager, or join a node that was installed " +
+	upgrade.Harvester: "1. Take an etcd snapshot. 2. Restore three managers before any reboot: repair the missing manager, or join a node that was installed " +
 		"with the Harvester version that the others run now, not the target. 3. Clear any failed promotion, and wait until three nodes " +
 		"have the control-plane or etcd role. 4. Only then upgrade. Do not delete Machines to get past an error: deleting a manager's " +
 		"Machine removes that manager and its etcd member.",
-	platform.OpenShift: "1. Back up etcd. 2. Repair the missing manager, or replace it by OpenShift's procedure for an unhealthy etcd member. " +
+	upgrade.OpenShift: "1. Back up etcd. 2. Repair the missing manager, or replace it by OpenShift's procedure for an unhealthy etcd member. " +
 		"3. Wait until the etcd operator is Available and not Degraded. Do not delete the Machine of a healthy manager.",
-	platform.Talos: "1. Take an etcd snapshot. 2. Bring the missing node back; if it is lost, remove its member with `talosctl etcd remove-member`. " +
+	upgrade.Talos: "1. Take an etcd snapshot. 2. Bring the missing node back; if it is lost, remove its member with `talosctl etcd remove-member`. " +
 		"3. Join a new control-plane node with the version that the others run.",
-	platform.RKE2: rancherSteps,
-	platform.K3s:  rancherSteps,
+	upgrade.RKE2: rancherSteps,
+	upgrade.K3s:  rancherSteps,
 }
 
 const kubeadmSteps = "1. Take an etcd snapshot. 2. Bring the missing manager back; if it is lost, remove its member with `etcdctl member remove`, " +
@@ -31,14 +31,14 @@ const kubeadmSteps = "1. Take an etcd snapshot. 2. Bring the missing manager bac
 // restore is the remedy for a control plane that is short of a member. Its commands only look.
 func restore(p *check.Pass) report.Remedy {
 	remedy := report.Remedy{Text: "Restart no manager until the control plane is whole. "}
-	if steps, ok := restoreSteps[p.Plan.Name]; ok {
+	if steps, ok := restoreSteps[p.Hop.Name]; ok {
 		remedy.Text += steps
 		return remedy
 	}
 	remedy.Text += kubeadmSteps
 	pods := etcdPods(p.Snapshot)
-	for _, node := range nodesWhere(p.Snapshot, kinds.NodeReady) {
-		if pod := pods[node.Name]; pod != nil && kinds.PodReady(pod) {
+	for _, node := range nodesWhere(p.Snapshot, views.NodeReady) {
+		if pod := pods[node.Name]; pod != nil && views.PodReady(pod) {
 			const pki = "/etc/kubernetes/pki/etcd/"
 			remedy.Commands = []string{words.Command("kubectl", "-n", pod.Namespace, "exec", "pod/"+pod.Name, "--", "etcdctl",
 				"--cacert="+pki+"ca.crt", "--cert="+pki+"server.crt", "--key="+pki+"server.key", "member", "list")}

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -21,8 +21,8 @@ var nodeCordoned = &check.Check{
 		"that tell who holds the cordon. A cordon is a blocker on Harvester, which refuses to start, and a warning elsewhere; where it " +
 		"stalls something, `drain-rehearsal` or `pool-convergence` gives the blocker. A node that an autoscaler is removing is only noted.",
 	Remedy: "Uncordon the node, unless a controller holds the cordon: it would put it back within a minute, so finish or clear its work instead.",
-	Needs:  []*snapshot.View{kinds.Nodes.View},
-	Uses:   []*snapshot.View{kinds.HarvesterUpgrades.View},
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   []*snapshot.View{views.HarvesterUpgrades.View},
 	Run:    findCordons,
 }
 
@@ -32,12 +32,12 @@ var (
 )
 
 func findCordons(p *check.Pass) {
-	for _, node := range kinds.Nodes.List(p.Snapshot) {
+	for _, node := range views.Nodes.List(p.Snapshot) {
 		drains, removals := taints(node, drainTaints), taints(node, removalTaints)
 		if !node.Spec.Unschedulable && len(drains)+len(removals) == 0 {
 			continue
 		}
-		finding := check.Finding{Object: kinds.Nodes.Ref(node), Remedy: report.Remedy{Text: "If the work that it was set aside for is over, put it back in service."}}
+		finding := check.Finding{Object: views.Nodes.Ref(node), Remedy: report.Remedy{Text: "If the work that it was set aside for is over, put it back in service."}}
 		if node.Spec.Unschedulable {
 			finding.Evidence = []string{"spec.unschedulable is true"}
 			finding.Remedy.Commands = []string{words.Command("kubectl", "uncordon", "node/"+node.Name)}
@@ -55,9 +55,9 @@ func findCordons(p *check.Pass) {
 			finding.Severity, finding.Message = effect(p, node, "is cordoned", "it takes no evicted pods")
 		default:
 			finding.Severity, finding.Reason = report.Warning, "drain-taint"
-			finding.Message = p.Plan.NodeTitle(node) + " still has the taint " + drains[0].Key + ", so it takes no evicted pods"
+			finding.Message = p.Hop.NodeTitle(node) + " still has the taint " + drains[0].Key + ", so it takes no evicted pods"
 		}
-		if len(removals) == 0 && !kinds.NodeReady(node) {
+		if len(removals) == 0 && !views.NodeReady(node) {
 			// The out-of-service taint is what lets volumes leave a dead node.
 			finding.Remedy = report.Remedy{Text: "Leave it so until it is Ready again, or remove it from the cluster; see node-health."}
 		}
@@ -82,7 +82,7 @@ func holder(s *snapshot.Snapshot, node *corev1.Node) (evidence, remedy string) {
 		return "harvesterhci.io/promote-status is " + promotion, "The cordon is a symptom of the promotion. Mend that first; see harvester-promotion."
 	case annotations["harvesterhci.io/maintain-status"] != "" || annotations["harvesterhci.io/drain-requested"] != "":
 		return "it is in Harvester's maintenance mode", "Disable maintenance mode for this host in Harvester."
-	case slices.ContainsFunc(kinds.HarvesterUpgrades.List(s), (*kinds.HarvesterUpgrade).Active):
+	case slices.ContainsFunc(views.HarvesterUpgrades.List(s), (*views.HarvesterUpgrade).Active):
 		return "a Harvester upgrade is under way", "The upgrade would undo an uncordon. See it through first; see upgrade-in-progress."
 	case strings.HasPrefix(annotations["machineconfiguration.openshift.io/desiredDrain"], "drain-"):
 		return "the machine config operator is draining it", "Let the node's update finish, or mend what holds it; see pool-convergence."

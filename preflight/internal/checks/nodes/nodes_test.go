@@ -8,12 +8,12 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
 type wants = []checktest.Want
 
-var onHarvester = platform.Request{Platform: platform.Harvester}
+var onHarvester = upgrade.Request{Platform: upgrade.Harvester}
 
 func cluster(change func(*fixtures.Cluster)) *fixtures.Cluster {
 	return fixtures.Kubeadm(3, 2).With(change)

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -28,8 +28,8 @@ var mounts = &check.Check{
 		"of files and units is not kept.",
 	Remedy: "Restore the storage section, or remove the mount unit. The operator can't apply storage changes to running nodes, so " +
 		"put the repaired config in a new pool, or replace the nodes.",
-	Needs: []*snapshot.View{kinds.MachineConfigs.View, kinds.MachineConfigPools.View},
-	Skip:  unlessExpected("no MachineConfigs", kinds.MachineConfigs.View),
+	Needs: []*snapshot.View{views.MachineConfigs.View, views.MachineConfigPools.View},
+	Skip:  unlessExpected("no MachineConfigs", views.MachineConfigs.View),
 	Run:   findDanglingMounts,
 }
 
@@ -38,15 +38,15 @@ var imageLabels = []string{"boot", "root", "EFI-SYSTEM", "BIOS-BOOT", "config-2"
 
 // mount is a unit after the merge, with the config that says what it mounts.
 type mount struct {
-	kinds.Mount
-	source *kinds.MachineConfig
+	views.Mount
+	source *views.MachineConfig
 }
 
 func findDanglingMounts(p *check.Pass) {
-	if !p.Require(kinds.MachineConfigs.View, kinds.MachineConfigPools.View) {
+	if !p.Require(views.MachineConfigs.View, views.MachineConfigPools.View) {
 		return // A config that was not read may create the device.
 	}
-	for _, pool := range kinds.MachineConfigPools.List(p.Snapshot) {
+	for _, pool := range views.MachineConfigPools.List(p.Snapshot) {
 		configs, whole := configsOf(p.Snapshot, pool)
 		merged, units := merge(configs)
 		for _, name := range slices.Sorted(maps.Keys(units)) {
@@ -54,10 +54,10 @@ func findDanglingMounts(p *check.Pass) {
 			folder, label := path.Split(m.Device)
 			switch {
 			case m.Device == "" || m.Enabled != nil && !*m.Enabled || slices.Contains(merged.Devices, m.Device):
-			case folder != kinds.RAIDDevices && slices.Contains(imageLabels, label):
+			case folder != views.RAIDDevices && slices.Contains(imageLabels, label):
 			case slices.Contains(merged.Scripted, folder) || slices.Contains(merged.Scripted, name):
 			case !whole:
-				p.Missing(kinds.MachineConfigs.View, "", "some MachineConfigs of the pool %s are missing, and may create %s", pool.Name, m.Device)
+				p.Missing(views.MachineConfigs.View, "", "some MachineConfigs of the pool %s are missing, and may create %s", pool.Name, m.Device)
 			default:
 				reportMount(p, pool, m, merged.Remote)
 			}
@@ -66,24 +66,24 @@ func findDanglingMounts(p *check.Pass) {
 }
 
 // configsOf returns what the pool's next config will be merged from. Without all of that, its last merge serves.
-func configsOf(s *snapshot.Snapshot, pool *kinds.MachineConfigPool) (configs []*kinds.MachineConfig, whole bool) {
+func configsOf(s *snapshot.Snapshot, pool *views.MachineConfigPool) (configs []*views.MachineConfig, whole bool) {
 	selects := selector(pool.Spec.MachineConfigSelector)
-	for _, config := range kinds.MachineConfigs.List(s) {
-		if selects.Matches(labels.Set(config.Labels)) && !kinds.IsRendered(config) {
+	for _, config := range views.MachineConfigs.List(s) {
+		if selects.Matches(labels.Set(config.Labels)) && !views.IsRendered(config) {
 			configs = append(configs, config)
 		}
 	}
-	whole = len(configs) > 0 && !slices.ContainsFunc(pool.Spec.Configuration.Source, func(source kinds.NameRef) bool {
-		return kinds.MachineConfigs.Get(s, "", source.Name) == nil
+	whole = len(configs) > 0 && !slices.ContainsFunc(pool.Spec.Configuration.Source, func(source views.NameRef) bool {
+		return views.MachineConfigs.Get(s, "", source.Name) == nil
 	})
-	if rendered := kinds.MachineConfigs.Get(s, "", pool.Spec.Configuration.Name); !whole && rendered != nil {
-		return []*kinds.MachineConfig{rendered}, true
+	if rendered := views.MachineConfigs.Get(s, "", pool.Spec.Configuration.Name); !whole && rendered != nil {
+		return []*views.MachineConfig{rendered}, true
 	}
 	return configs, whole
 }
 
 // merge lets a later config change an earlier one's unit, field by field.
-func merge(configs []*kinds.MachineConfig) (merged kinds.MachineConfig, units map[string]mount) {
+func merge(configs []*views.MachineConfig) (merged views.MachineConfig, units map[string]mount) {
 	units = map[string]mount{}
 	for _, config := range configs {
 		merged.Devices, merged.Scripted = append(merged.Devices, config.Devices...), append(merged.Scripted, config.Scripted...)
@@ -101,14 +101,14 @@ func merge(configs []*kinds.MachineConfig) (merged kinds.MachineConfig, units ma
 	return merged, units
 }
 
-func reportMount(p *check.Pass, pool *kinds.MachineConfigPool, m mount, remote bool) {
+func reportMount(p *check.Pass, pool *views.MachineConfigPool, m mount, remote bool) {
 	folder, label := path.Split(m.Device)
 	wanted := map[string]string{
-		kinds.RAIDDevices: "storage.raid has no array named", kinds.PartitionDevices: "storage.disks has no partition labelled",
-		kinds.FilesystemDevices: "storage.filesystems has none labelled",
+		views.RAIDDevices: "storage.raid has no array named", views.PartitionDevices: "storage.disks has no partition labelled",
+		views.FilesystemDevices: "storage.filesystems has none labelled",
 	}[folder]
 	f := check.Finding{
-		Severity: report.Warning, Reason: "no-device", Object: kinds.MachineConfigs.Ref(m.source), Subject: pool.Name + "/" + m.Unit,
+		Severity: report.Warning, Reason: "no-device", Object: views.MachineConfigs.Ref(m.source), Subject: pool.Name + "/" + m.Unit,
 		Evidence: []string{
 			fmt.Sprintf("MachineConfig %s has %s with What=%s", m.source.Name, m.Unit, m.Device),
 			fmt.Sprintf("in the merged config of the pool %s, %s %q", pool.Name, cmp.Or(wanted, "nothing creates"), label),
@@ -127,7 +127,7 @@ func reportMount(p *check.Pass, pool *kinds.MachineConfigPool, m mount, remote b
 		f.Evidence = append(f.Evidence, "the unit is not enabled, so it matters only if another needs it")
 	case remote:
 		f.Evidence = append(f.Evidence, "the config includes a remote one, which may create the device")
-	case kinds.FromInsights(p.Snapshot):
+	case views.FromInsights(p.Snapshot):
 		f.Evidence = append(f.Evidence, "Insights archives leave out files, and a script may create the device")
 	default:
 		f.Severity, consequence = report.Blocker, "its new nodes will never join"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -51,7 +51,7 @@ func TestMounts(t *testing.T) {
 			c.Remove("MachineConfig", "00-worker")
 			c.Set("MachineConfig", fixtures.Rendered("worker"), "spec.config.systemd.units", "["+raid+"]")
 		}), Want: []checktest.Want{checktest.Blocker("rendered-worker")}},
-		{Name: "forbidden", Cluster: mounting(raid), Forbidden: []*snapshot.View{kinds.MachineConfigs.View}, Status: report.StatusUnknown},
+		{Name: "forbidden", Cluster: mounting(raid), Forbidden: []*snapshot.View{views.MachineConfigs.View}, Status: report.StatusUnknown},
 	}, mounts)
 	checktest.Run(t, []checktest.Case{{Name: "Insights hides scripts", Cluster: mounting(raid), Want: []checktest.Want{checktest.Warning("Insights")}}}, checktest.Knowing(mounts, insights))
 }

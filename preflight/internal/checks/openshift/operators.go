@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -26,15 +26,15 @@ var clusterOperators = &check.Check{
 	Evidence: "The conditions of each ClusterOperator and of ClusterVersion, and the ConfigMaps admin-gates and admin-acks. " +
 		"Upgradeable=False and missing acknowledgements don't block a patch update, and are only noted for one; overrides block any update.",
 	Remedy: "Repair what the operator's message names. Read each admin gate, do what it asks, and then acknowledge it.",
-	Needs:  []*snapshot.View{kinds.ClusterOperators.View, kinds.ClusterVersions.View},
-	Uses:   []*snapshot.View{kinds.AdminGates.View, kinds.AdminAcks.View},
-	Skip:   unlessExpected("no OpenShift operators", kinds.ClusterOperators.View, kinds.ClusterVersions.View),
+	Needs:  []*snapshot.View{views.ClusterOperators.View, views.ClusterVersions.View},
+	Uses:   []*snapshot.View{views.AdminGates.View, views.AdminAcks.View},
+	Skip:   unlessExpected("no OpenShift operators", views.ClusterOperators.View, views.ClusterVersions.View),
 	Run:    findUnhealthyOperators,
 }
 
-func unlessExpected(reason string, views ...*snapshot.View) func(*check.Pass) string {
+func unlessExpected(reason string, wanted ...*snapshot.View) func(*check.Pass) string {
 	return func(p *check.Pass) string {
-		if slices.ContainsFunc(views, func(view *snapshot.View) bool { return p.Expects(platform.OpenShift, view) }) {
+		if slices.ContainsFunc(wanted, func(view *snapshot.View) bool { return p.Expects(upgrade.OpenShift, view) }) {
 			return ""
 		}
 		return reason
@@ -42,28 +42,28 @@ func unlessExpected(reason string, views ...*snapshot.View) func(*check.Pass) st
 }
 
 func findUnhealthyOperators(p *check.Pass) {
-	p.Require(kinds.ClusterOperators.View, kinds.ClusterVersions.View)
-	if p.LeftOut(kinds.ClusterOperators.View) && platform.Detect(p.Snapshot) == platform.OpenShift {
-		p.Missing(kinds.ClusterOperators.View, "", "every OpenShift cluster has them, and the input has none")
+	p.Require(views.ClusterOperators.View, views.ClusterVersions.View)
+	if p.LeftOut(views.ClusterOperators.View) && upgrade.Detect(p.Snapshot) == upgrade.OpenShift {
+		p.Missing(views.ClusterOperators.View, "", "every OpenShift cluster has them, and the input has none")
 	}
 	var unhealthy, refusing bool
-	for _, operator := range kinds.ClusterOperators.List(p.Snapshot) {
+	for _, operator := range views.ClusterOperators.List(p.Snapshot) {
 		unhealthy = reportUnhealthy(p, operator) || unhealthy
 		if c := operator.Status.Conditions.Get("Upgradeable"); c.Status == "False" {
 			refusing = true
 			reportRefusal(p, check.Finding{
-				Reason: "not-upgradeable", Object: kinds.ClusterOperators.Ref(operator),
+				Reason: "not-upgradeable", Object: views.ClusterOperators.Ref(operator),
 				Message: "the operator " + operator.Name + " is not upgradeable", Evidence: []string{quote(p, c)},
 				Remedy: report.Remedy{Text: "Do what its message asks.", Commands: []string{describe("clusteroperator", operator.Name)}},
 			})
 		}
 	}
 	unacknowledged := findMissingAcks(p)
-	for _, cv := range kinds.ClusterVersions.List(p.Snapshot) {
+	for _, cv := range views.ClusterVersions.List(p.Snapshot) {
 		findVersionRefusals(p, cv, refusing, unacknowledged)
 		if c := cv.Status.Conditions.Get("Failing"); c.Status == "True" && !unhealthy {
 			p.Report(check.Finding{
-				Severity: report.Blocker, Reason: "failing", Object: kinds.ClusterVersions.Ref(cv),
+				Severity: report.Blocker, Reason: "failing", Object: views.ClusterVersions.Ref(cv),
 				Message:  "OpenShift fails to apply its own release, and an update would stop at the same place",
 				Evidence: []string{quote(p, c)},
 				Remedy:   report.Remedy{Text: "Repair what the message names.", Commands: []string{describe("clusterversion", cv.Name)}},
@@ -72,7 +72,7 @@ func findUnhealthyOperators(p *check.Pass) {
 	}
 }
 
-func reportUnhealthy(p *check.Pass, operator *kinds.ClusterOperator) bool {
+func reportUnhealthy(p *check.Pass, operator *views.ClusterOperator) bool {
 	var faults, evidence []string
 	if c := operator.Status.Conditions.Get("Available"); c.Status == "False" {
 		faults, evidence = append(faults, "unavailable"), append(evidence, quote(p, c))
@@ -82,7 +82,7 @@ func reportUnhealthy(p *check.Pass, operator *kinds.ClusterOperator) bool {
 	}
 	if len(faults) > 0 {
 		p.Report(check.Finding{
-			Severity: report.Blocker, Reason: "unhealthy", Object: kinds.ClusterOperators.Ref(operator),
+			Severity: report.Blocker, Reason: "unhealthy", Object: views.ClusterOperators.Ref(operator),
 			Message:  fmt.Sprintf("the operator %s is %s, so an update would start and then wait for it", operator.Name, words.List(faults)),
 			Evidence: evidence,
 			Remedy: report.Remedy{
@@ -96,7 +96,7 @@ func reportUnhealthy(p *check.Pass, operator *kinds.ClusterOperator) bool {
 
 // reportRefusal completes a finding that stops a minor update, but not a patch.
 func reportRefusal(p *check.Pass, f check.Finding) {
-	from, to := p.Plan.Version, p.Plan.Target
+	from, to := p.Hop.Version, p.Hop.Target
 	if from.Known() && from.Major == to.Major && from.Minor == to.Minor {
 		f.Severity, f.Message = report.Info, f.Message+", which allows this patch but not the next minor update"
 	} else {
@@ -106,25 +106,25 @@ func reportRefusal(p *check.Pass, f check.Finding) {
 }
 
 func findMissingAcks(p *check.Pass) (found bool) {
-	gates := kinds.AdminGates.Get(p.Snapshot, kinds.AdminGates.Namespace, kinds.AdminGates.Name)
-	if gates == nil || !kinds.AdminAcks.Complete(p.Snapshot) {
+	gates := views.AdminGates.Get(p.Snapshot, views.AdminGates.Namespace, views.AdminGates.Name)
+	if gates == nil || !views.AdminAcks.Complete(p.Snapshot) {
 		return false // ClusterVersion's own condition tells.
 	}
 	var given map[string]string
-	if acks := kinds.AdminAcks.Get(p.Snapshot, kinds.AdminAcks.Namespace, kinds.AdminAcks.Name); acks != nil {
+	if acks := views.AdminAcks.Get(p.Snapshot, views.AdminAcks.Namespace, views.AdminAcks.Name); acks != nil {
 		given = acks.Data
 	}
 	for _, gate := range slices.Sorted(maps.Keys(gates.Data)) {
-		if !strings.HasPrefix(gate, fmt.Sprintf("ack-%d.%d-", p.Plan.Version.Major, p.Plan.Version.Minor)) || given[gate] == "true" {
+		if !strings.HasPrefix(gate, fmt.Sprintf("ack-%d.%d-", p.Hop.Version.Major, p.Hop.Version.Minor)) || given[gate] == "true" {
 			continue
 		}
 		found = true
 		reportRefusal(p, check.Finding{
-			Reason: "admin-ack", Object: kinds.AdminGates.Ref(gates), Subject: gate,
+			Reason: "admin-ack", Object: views.AdminGates.Ref(gates), Subject: gate,
 			Message: "nobody has acknowledged " + gate, Evidence: []string{words.Clip(gates.Data[gate]), `admin-acks doesn't set it to "true"`},
 			Remedy: report.Remedy{
 				Text: "Do what the gate asks, then acknowledge it.",
-				Commands: []string{words.Command("oc", "-n", kinds.AdminAcks.Namespace, "patch", "configmap/"+kinds.AdminAcks.Name,
+				Commands: []string{words.Command("oc", "-n", views.AdminAcks.Namespace, "patch", "configmap/"+views.AdminAcks.Name,
 					"--type=merge", "-p", fmt.Sprintf(`{"data":{%q:"true"}}`, gate))},
 			},
 		})
@@ -133,7 +133,7 @@ func findMissingAcks(p *check.Pass) (found bool) {
 }
 
 // findVersionRefusals reports what ClusterVersion refuses for, where no other finding gives the cause.
-func findVersionRefusals(p *check.Pass, cv *kinds.ClusterVersion, refusing, unacknowledged bool) {
+func findVersionRefusals(p *check.Pass, cv *views.ClusterVersion, refusing, unacknowledged bool) {
 	remedy := report.Remedy{Text: "Do what the message asks.", Commands: []string{"oc adm upgrade"}}
 	explained := map[string]bool{"UpgradeableClusterOperators": refusing, "UpgradeableAdminAckRequired": unacknowledged}
 	var overrides []string
@@ -144,14 +144,14 @@ func findVersionRefusals(p *check.Pass, cv *kinds.ClusterVersion, refusing, unac
 	}
 	if explained["UpgradeableClusterVersionOverrides"] = len(overrides) > 0; len(overrides) > 0 {
 		p.Report(check.Finding{
-			Severity: report.Blocker, Reason: "overrides", Object: kinds.ClusterVersions.Ref(cv), Evidence: overrides,
+			Severity: report.Blocker, Reason: "overrides", Object: views.ClusterVersions.Ref(cv), Evidence: overrides,
 			Message: "ClusterVersion leaves some of OpenShift's own objects unmanaged, so it will refuse any update",
 			Remedy:  report.Remedy{Text: "Remove spec.overrides. OpenShift will then undo the changes that were made to those objects."},
 		})
 	}
 	// Upgradeable only sums up the others; an update under way is upgrade-in-progress's to report.
 	explained["UpgradeableUpgradeInProgress"] = p.Selected("upgrade-in-progress")
-	details := slices.DeleteFunc(slices.Clone(cv.Status.Conditions), func(c kinds.Condition) bool {
+	details := slices.DeleteFunc(slices.Clone(cv.Status.Conditions), func(c views.Condition) bool {
 		return c.Status != "False" || c.Type == "Upgradeable" || !strings.HasPrefix(c.Type, "Upgradeable")
 	})
 	if sum := cv.Status.Conditions.Get("Upgradeable"); sum.Status == "False" && len(details)+len(overrides) == 0 {
@@ -161,7 +161,7 @@ func findVersionRefusals(p *check.Pass, cv *kinds.ClusterVersion, refusing, unac
 	for _, c := range details {
 		if !explained[c.Type] {
 			reportRefusal(p, check.Finding{
-				Reason: "not-upgradeable", Object: kinds.ClusterVersions.Ref(cv), Subject: c.Type,
+				Reason: "not-upgradeable", Object: views.ClusterVersions.Ref(cv), Subject: c.Type,
 				Message: strings.TrimSpace("the cluster is not upgradeable " + bracket(c.Reason)), Evidence: []string{quote(p, c)}, Remedy: remedy,
 			})
 		}
@@ -176,10 +176,10 @@ func bracket(text string) string {
 }
 
 // quote gives a condition with its age, reason and message.
-func quote(p *check.Pass, c kinds.Condition) string {
+func quote(p *check.Pass, c views.Condition) string {
 	line := c.Type + "=" + c.Status
 	if !c.LastTransitionTime.IsZero() {
-		line += " for " + words.Age(p.Plan.Now.Sub(c.LastTransitionTime.Time.Time))
+		line += " for " + words.Age(p.Hop.Now.Sub(c.LastTransitionTime.Time.Time))
 	}
 	line = strings.TrimSpace(line + " " + bracket(c.Reason))
 	return strings.TrimSuffix(line+": "+words.Clip(c.Message), ": ")

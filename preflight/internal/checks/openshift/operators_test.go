@@ -6,14 +6,14 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 func TestClusterOperators(t *testing.T) {
-	minor, patch := platform.Request{To: "4.15.3"}, platform.Request{To: "4.14.40"}
+	minor, patch := upgrade.Request{To: "4.15.3"}, upgrade.Request{To: "4.14.40"}
 	says := func(kind, name, state string) *cluster {
 		return openShift(func(c *cluster) { c.Announce(kind, name, state, time.Hour, "the cause") })
 	}
@@ -27,8 +27,8 @@ func TestClusterOperators(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "progressing is healthy", Cluster: says("ClusterOperator", "etcd", "Progressing=True"), Request: minor},
 		{Name: "not OpenShift", Cluster: fixtures.Kubeadm(1, 1), Status: report.StatusSkipped},
-		{Name: "left out of a file", Cluster: openShift(func(*cluster) {}), LeftOut: []*snapshot.View{kinds.ClusterOperators.View}, Status: report.StatusUnknown},
-		{Name: "forbidden", Cluster: openShift(func(*cluster) {}), Forbidden: []*snapshot.View{kinds.ClusterOperators.View}, Status: report.StatusUnknown},
+		{Name: "left out of a file", Cluster: openShift(func(*cluster) {}), LeftOut: []*snapshot.View{views.ClusterOperators.View}, Status: report.StatusUnknown},
+		{Name: "forbidden", Cluster: openShift(func(*cluster) {}), Forbidden: []*snapshot.View{views.ClusterOperators.View}, Status: report.StatusUnknown},
 		{Name: "degraded holds a patch too", Cluster: says("ClusterOperator", "etcd", "Degraded=True"), Request: patch, Want: []checktest.Want{checktest.Blocker("etcd", "the cause")}},
 		{Name: "unavailable", Cluster: says("ClusterOperator", "ingress", "Available=False"), Want: []checktest.Want{checktest.Blocker("ingress is unavailable")}},
 		{Name: "not upgradeable is reported once", Cluster: says("ClusterOperator", "etcd", "Upgradeable=False").With(refuse), Request: minor,

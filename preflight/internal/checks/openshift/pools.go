@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -33,13 +33,13 @@ var poolConvergence = &check.Check{
 		"finding gives the cause or says that it is unexplained. A paused pool is a warning, unless the upgrade waits for it.",
 	Remedy: "Uncordon or repair the nodes that use up the pool's capacity, unpause it, or fix what a degraded node's reason names. " +
 		"The controller alone sets desiredConfig, so restarting a node's daemon doesn't help a node that was never given one.",
-	Needs: []*snapshot.View{kinds.Nodes.View, kinds.MachineConfigPools.View},
-	Uses:  []*snapshot.View{kinds.MachineConfigs.View},
+	Needs: []*snapshot.View{views.Nodes.View, views.MachineConfigPools.View},
+	Uses:  []*snapshot.View{views.MachineConfigs.View},
 	Skip: func(p *check.Pass) string {
 		if poolsLeftOut(p) {
 			return ""
 		}
-		return unlessExpected("no MachineConfigPools", kinds.MachineConfigPools.View)(p)
+		return unlessExpected("no MachineConfigPools", views.MachineConfigPools.View)(p)
 	},
 	Run: findStalledPools,
 }
@@ -47,21 +47,21 @@ var poolConvergence = &check.Check{
 // rollout is one pool with its nodes.
 type rollout struct {
 	*check.Pass
-	pool    *kinds.MachineConfigPool
+	pool    *views.MachineConfigPool
 	members []member
 }
 
 func findStalledPools(p *check.Pass) {
-	p.Require(kinds.MachineConfigPools.View)
+	p.Require(views.MachineConfigPools.View)
 	if poolsLeftOut(p) {
-		p.Missing(kinds.MachineConfigPools.View, "", "the nodes run rendered configs, and the input has no pools")
+		p.Missing(views.MachineConfigPools.View, "", "the nodes run rendered configs, and the input has no pools")
 	}
 	members := assignNodes(p)
-	for _, pool := range kinds.MachineConfigPools.List(p.Snapshot) {
+	for _, pool := range views.MachineConfigPools.List(p.Snapshot) {
 		r := rollout{Pass: p, pool: pool, members: members[pool.Name]}
 		lost := r.findLostConfigs()
 		// A degraded pool holds the upgrade whichever nodes it has.
-		if r.findDegraded() || lost || len(r.where(func(m member) bool { return p.Plan.Upgrades(m.Node) })) == 0 {
+		if r.findDegraded() || lost || len(r.where(func(m member) bool { return p.Hop.Upgrades(m.Node) })) == 0 {
 			continue
 		}
 		behind := r.where(func(m member) bool { return !m.done() || m.current != r.target() })
@@ -81,8 +81,8 @@ func findStalledPools(p *check.Pass) {
 
 // poolsLeftOut goes by the managers, since a hosted cluster has configured workers and no pools.
 func poolsLeftOut(p *check.Pass) bool {
-	return p.LeftOut(kinds.MachineConfigPools.View) && slices.ContainsFunc(kinds.Nodes.List(p.Snapshot), func(node *corev1.Node) bool {
-		return kinds.IsManager(node) && memberOf(node).current != ""
+	return p.LeftOut(views.MachineConfigPools.View) && slices.ContainsFunc(views.Nodes.List(p.Snapshot), func(node *corev1.Node) bool {
+		return views.IsManager(node) && memberOf(node).current != ""
 	})
 }
 
@@ -101,15 +101,15 @@ func (r rollout) maxUnavailable() int { return r.pool.MaxUnavailable(len(r.membe
 
 // changedLately tells whether one of the nodes joined or changed its readiness a moment ago, or the given time is as recent.
 func (r rollout) changedLately(nodes []member, also time.Time) bool {
-	recent := func(t time.Time) bool { return !t.IsZero() && r.Plan.Now.Sub(t) < settling }
+	recent := func(t time.Time) bool { return !t.IsZero() && r.Hop.Now.Sub(t) < settling }
 	return recent(also) || slices.ContainsFunc(nodes, func(m member) bool {
-		return recent(m.CreationTimestamp.Time) || recent(kinds.NodeCondition(m.Node, corev1.NodeReady).LastTransitionTime.Time)
+		return recent(m.CreationTimestamp.Time) || recent(views.NodeCondition(m.Node, corev1.NodeReady).LastTransitionTime.Time)
 	})
 }
 
 func (r rollout) report(severity report.Severity, reason, message string, evidence []string, remedy report.Remedy) {
 	r.Report(check.Finding{
-		Severity: severity, Reason: reason, Object: kinds.MachineConfigPools.Ref(r.pool),
+		Severity: severity, Reason: reason, Object: views.MachineConfigPools.Ref(r.pool),
 		Message: "the pool " + r.pool.Name + " " + message, Evidence: evidence, Remedy: remedy,
 	})
 }
@@ -147,8 +147,8 @@ func (r rollout) findDegraded() bool {
 
 // findLostConfigs finds nodes that name a rendered config that is gone. An input without the pool's own can't tell.
 func (r rollout) findLostConfigs() bool {
-	exists := func(name string) bool { return name == "" || kinds.MachineConfigs.Get(r.Snapshot, "", name) != nil }
-	if !kinds.MachineConfigs.Complete(r.Snapshot) || !exists(r.target()) || kinds.FromInsights(r.Snapshot) {
+	exists := func(name string) bool { return name == "" || views.MachineConfigs.Get(r.Snapshot, "", name) != nil }
+	if !views.MachineConfigs.Complete(r.Snapshot) || !exists(r.target()) || views.FromInsights(r.Snapshot) {
 		return false
 	}
 	lost := r.where(func(m member) bool { return !exists(m.current) })
@@ -164,7 +164,7 @@ func (r rollout) findLostConfigs() bool {
 
 func (r rollout) reportPaused(behind []member) {
 	severity, consequence := report.Warning, "the upgrade will complete without its nodes"
-	if _, required := r.pool.Labels["operator."+kinds.MachineConfigGroup+"/required-for-upgrade"]; required || r.pool.Name == "master" {
+	if _, required := r.pool.Labels["operator."+views.MachineConfigGroup+"/required-for-upgrade"]; required || r.pool.Name == "master" {
 		severity, consequence = report.Blocker, "the upgrade will wait for it for ever"
 	}
 	r.report(severity, "paused", "is paused, so "+consequence,
@@ -211,13 +211,13 @@ func restore(unready []member) report.Remedy {
 func (r rollout) reportMoving(behind, moving []member) {
 	evidence := []string{fmt.Sprintf("%d of %s lack %s", len(behind), words.Count(len(r.members), "node"), r.target())}
 	away := slices.DeleteFunc(slices.Clone(moving), func(m member) bool {
-		ready := kinds.NodeCondition(m.Node, corev1.NodeReady)
-		return ready.Status == corev1.ConditionTrue || ready.LastTransitionTime.IsZero() || r.Plan.Now.Sub(ready.LastTransitionTime.Time) < longestReboot
+		ready := views.NodeCondition(m.Node, corev1.NodeReady)
+		return ready.Status == corev1.ConditionTrue || ready.LastTransitionTime.IsZero() || r.Hop.Now.Sub(ready.LastTransitionTime.Time) < longestReboot
 	})
 	if len(away) > 0 {
 		r.report(report.Blocker, "node-never-returned", "waits for "+words.List(words.Names(away))+", which went down for a new config and never came back",
 			append(evidence, lines(away, func(m member) string {
-				return "has not been Ready for " + words.Age(r.Plan.Now.Sub(kinds.NodeCondition(m.Node, corev1.NodeReady).LastTransitionTime.Time))
+				return "has not been Ready for " + words.Age(r.Hop.Now.Sub(views.NodeCondition(m.Node, corev1.NodeReady).LastTransitionTime.Time))
 			})...),
 			report.Remedy{Text: "Read the node's console before the config reaches another node. Repair or replace it."})
 		return

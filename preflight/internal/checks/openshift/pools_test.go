@@ -8,9 +8,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -20,7 +20,7 @@ func openShift(change func(*cluster)) *cluster { return fixtures.OpenShift(3, "4
 
 func annotate(c *cluster, node string, pairs ...string) {
 	for i := 0; i < len(pairs); i += 2 {
-		c.Node(node).Annotations[kinds.MachineConfigGroup+"/"+pairs[i]] = pairs[i+1]
+		c.Node(node).Annotations[views.MachineConfigGroup+"/"+pairs[i]] = pairs[i+1]
 	}
 }
 
@@ -42,9 +42,9 @@ func TestPoolConvergence(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "healthy", Cluster: openShift(func(c *cluster) { c.AddPool("empty") })},
 		{Name: "not OpenShift", Cluster: fixtures.Kubeadm(1, 1), Status: report.StatusSkipped},
-		{Name: "pools left out of a file", Cluster: openShift(func(*cluster) {}), LeftOut: []*snapshot.View{kinds.MachineConfigPools.View}, Status: report.StatusUnknown},
-		{Name: "a file from elsewhere", Cluster: fixtures.Kubeadm(1, 1), LeftOut: []*snapshot.View{kinds.MachineConfigPools.View}, Status: report.StatusSkipped},
-		{Name: "pools forbidden", Cluster: openShift(func(*cluster) {}), Forbidden: []*snapshot.View{kinds.MachineConfigPools.View}, Status: report.StatusUnknown},
+		{Name: "pools left out of a file", Cluster: openShift(func(*cluster) {}), LeftOut: []*snapshot.View{views.MachineConfigPools.View}, Status: report.StatusUnknown},
+		{Name: "a file from elsewhere", Cluster: fixtures.Kubeadm(1, 1), LeftOut: []*snapshot.View{views.MachineConfigPools.View}, Status: report.StatusSkipped},
+		{Name: "pools forbidden", Cluster: openShift(func(*cluster) {}), Forbidden: []*snapshot.View{views.MachineConfigPools.View}, Status: report.StatusUnknown},
 		{Name: "relabelled and ignored", Cluster: openShift(func(c *cluster) { label(c, "worker-1", "edge") }),
 			Want: []checktest.Want{checktest.Blocker("edge", "worker-1", "unexplained")}},
 		{Name: "relabelled a moment ago", Cluster: openShift(func(c *cluster) {
@@ -69,7 +69,7 @@ func TestPoolConvergence(t *testing.T) {
 			c.Set("MachineConfigPool", "worker", "spec.maxUnavailable", "66%")
 		}), Want: []checktest.Want{checktest.Blocker("maxUnavailable is 1")}},
 		{Name: "a cordon in a pool that is not upgraded", Cluster: openShift(func(c *cluster) { c.Cordon("worker-3") }),
-			Request: platform.Request{Nodes: "node-role.kubernetes.io/master"}},
+			Request: upgrade.Request{Nodes: "node-role.kubernetes.io/master"}},
 		{Name: "unready for a minute", Cluster: openShift(func(c *cluster) {
 			c.SetCondition("worker-1", corev1.NodeReady, corev1.ConditionFalse, time.Minute)
 		}), Want: []checktest.Want{checktest.Warning("unless worker-1 recovers")}},

@@ -2,8 +2,8 @@ package readiness
 
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -19,18 +19,18 @@ var diskSpace = &check.Check{
 		"and a troubleshoot.sh bundle may hold them. They replace the estimate, and too little room is then a blocker on Harvester. " +
 		"Without them a pass doesn't prove that there is room.",
 	Remedy: "Remove unused images with `crictl rmi --prune` (not where no registry can give them back), clear old logs, or grow the disk.",
-	Needs:  []*snapshot.View{kinds.Nodes.View},
-	Uses:   []*snapshot.View{kinds.OfferedReleases.View},
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   []*snapshot.View{views.OfferedReleases.View},
 	Skip: func(p *check.Pass) string {
-		if p.Plan.ReplacesNodes() {
+		if p.Hop.ReplacesNodes() {
 			return "the upgrade replaces the nodes, and their disks with them"
 		}
 		return ""
 	},
 	Run: func(p *check.Pass) {
 		needs, unmeasured := needsOf(p), 0
-		for _, node := range p.Plan.Nodes {
-			disks, measured := kinds.DisksOf(p.Snapshot, node.Name)
+		for _, node := range p.Hop.Nodes {
+			disks, measured := views.DisksOf(p.Snapshot, node.Name)
 			if !measured {
 				unmeasured++
 			}
@@ -41,7 +41,7 @@ var diskSpace = &check.Check{
 				finding = needs.estimateFreeSpace(node)
 			}
 			if finding != nil {
-				finding.Object = kinds.Nodes.Ref(node)
+				finding.Object = views.Nodes.Ref(node)
 				finding.Remedy.Text = "Free space on the node's disk (unused images, logs), or grow it."
 				p.Report(*finding)
 			}
@@ -51,7 +51,7 @@ var diskSpace = &check.Check{
 }
 
 func noteUnmeasured(p *check.Pass, nodes int) {
-	switch cause := p.Snapshot.Facts[kinds.DisksUnread]; {
+	switch cause := p.Snapshot.Facts[views.DisksUnread]; {
 	case nodes == 0:
 	case cause != "":
 		p.Note("free space was not measured on %s (%s)", words.Count(nodes, "node"), cause)

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -25,7 +25,7 @@ const (
 
 // diskNeeds is what an upgrade asks of each node's disk, and what follows where that is not met.
 type diskNeeds struct {
-	plan *platform.Plan
+	hop *upgrade.Hop
 	// incoming is what the upgrade adds; free, what must be available before it starts.
 	incoming, free int64
 	severity       report.Severity
@@ -33,17 +33,17 @@ type diskNeeds struct {
 }
 
 func needsOf(p *check.Pass) diskNeeds {
-	if p.Plan.Name != platform.Harvester {
-		return diskNeeds{p.Plan, otherImages, 0, report.Warning, ", so the upgrade's images may be deleted or its pods evicted"}
+	if p.Hop.Name != upgrade.Harvester {
+		return diskNeeds{p.Hop, otherImages, 0, report.Warning, ", so the upgrade's images may be deleted or its pods evicted"}
 	}
-	needs := diskNeeds{p.Plan, harvesterImages, 0, report.Blocker, ", so Harvester will refuse the upgrade"}
-	if p.Plan.HarvesterFrom("1.5.0") {
+	needs := diskNeeds{p.Hop, harvesterImages, 0, report.Blocker, ", so Harvester will refuse the upgrade"}
+	if p.Hop.HarvesterFrom("1.5.0") {
 		return needs
 	}
 	needs.free = harvesterFree
-	for _, offered := range kinds.OfferedReleases.List(p.Snapshot) {
-		gib, err := strconv.ParseUint(offered.Annotations[kinds.MinFreeDisk], 10, 32)
-		if err == nil && platform.ParseVersion(offered.Name).Compare(p.Plan.Target) == 0 {
+	for _, offered := range views.OfferedReleases.List(p.Snapshot) {
+		gib, err := strconv.ParseUint(offered.Annotations[views.MinFreeDisk], 10, 32)
+		if err == nil && upgrade.ParseVersion(offered.Name).Compare(p.Hop.Target) == 0 {
 			needs.free = int64(gib) * gibibyte
 		}
 	}
@@ -51,21 +51,21 @@ func needsOf(p *check.Pass) diskNeeds {
 }
 
 func (n diskNeeds) unmet(node *corev1.Node, reason, fault string, evidence ...string) *check.Finding {
-	return &check.Finding{Severity: n.severity, Reason: reason, Message: n.plan.NodeTitle(node) + " " + fault + n.consequence, Evidence: evidence}
+	return &check.Finding{Severity: n.severity, Reason: reason, Message: n.hop.NodeTitle(node) + " " + fault + n.consequence, Evidence: evidence}
 }
 
 func (n diskNeeds) judgePressure(node *corev1.Node) *check.Finding {
-	pressure := kinds.NodeCondition(node, corev1.NodeDiskPressure)
+	pressure := views.NodeCondition(node, corev1.NodeDiskPressure)
 	if pressure.Status != corev1.ConditionTrue {
 		return nil
 	}
-	return n.unmet(node, "disk-pressure", "is short of disk space already", "DiskPressure has been True for "+words.Age(n.plan.Now.Sub(pressure.LastTransitionTime.Time)))
+	return n.unmet(node, "disk-pressure", "is short of disk space already", "DiskPressure has been True for "+words.Age(n.hop.Now.Sub(pressure.LastTransitionTime.Time)))
 }
 
-func (n diskNeeds) judgeFreeSpace(node *corev1.Node, disks kinds.Disks) *check.Finding {
+func (n diskNeeds) judgeFreeSpace(node *corev1.Node, disks views.Disks) *check.Finding {
 	// The kubelet's collector looks at what is not available on the image disk; Harvester, at what is used on the root disk.
 	disk, taken := disks.Images, disks.Images.Size-disks.Images.Available
-	if n.plan.Name == platform.Harvester {
+	if n.hop.Name == upgrade.Harvester {
 		disk, taken = disks.Root, disks.Root.Used
 	}
 	var rule string
@@ -74,7 +74,7 @@ func (n diskNeeds) judgeFreeSpace(node *corev1.Node, disks kinds.Disks) *check.F
 		rule = "Harvester asks for " + words.Bytes(n.free)
 	case share > collectAt:
 		rule = fmt.Sprintf("about %s of new images would fill it to %.1f%%, and images are deleted above %.0f%%", words.Bytes(n.incoming), share*100, collectAt*100)
-		if n.plan.Name == platform.Harvester && !n.plan.HarvesterFrom("1.2.2") {
+		if n.hop.Name == upgrade.Harvester && !n.hop.HarvesterFrom("1.2.2") {
 			n.severity, n.consequence = report.Warning, ", so the upgrade's images may be deleted"
 		}
 	default:

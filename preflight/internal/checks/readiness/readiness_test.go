@@ -9,9 +9,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -39,7 +39,7 @@ func history(newest, older string) *fixtures.Cluster {
 		status: {history: [{state: ` + newest + `, version: 4.16.3}, {state: ` + older + `, version: 4.15.9}]}}`)
 }
 
-func plan(body string) *fixtures.Cluster {
+func hop(body string) *fixtures.Cluster {
 	return with(`{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {namespace: system-upgrade, name: server}, ` + body + `}`)
 }
 
@@ -54,13 +54,13 @@ func TestUpgradeInProgress(t *testing.T) {
 		{Name: "failed last time", Cluster: upgraded("Failed"), Want: warning("failed")},
 		{Name: "failed long ago", Cluster: labelled("", "{harvesterhci.io/upgradeState: Failed}")},
 		{Name: "not cleaned up", Cluster: labelled("", "{harvesterhci.io/upgradeState: Succeeded, harvesterhci.io/upgradeCleanup: Pending}"), Want: blocker("cleaned up")},
-		{Name: "forbidden", Cluster: upgraded("Succeeded"), Forbidden: []*snapshot.View{kinds.HarvesterUpgrades.View}, Status: report.StatusUnknown},
+		{Name: "forbidden", Cluster: upgraded("Succeeded"), Forbidden: []*snapshot.View{views.HarvesterUpgrades.View}, Status: report.StatusUnknown},
 		{Name: "OpenShift is updating", Cluster: history("Partial", "Completed"), Want: blocker("4.16.3")},
 		{Name: "OpenShift got past a partial update", Cluster: history("Completed", "Partial")},
-		{Name: "OpenShift without its record", Cluster: fixtures.Kubeadm(1, 2), Request: platform.Request{Platform: "openshift"}, Status: report.StatusUnknown},
-		{Name: "an idle Plan", Cluster: plan("spec: {cordon: true}")},
-		{Name: "a Plan that drains", Cluster: plan("spec: {drain: {force: true}}, status: {applying: [worker-1]}"), Want: blocker("worker-1")},
-		{Name: "a Plan that doesn't", Cluster: plan("status: {applying: [worker-1]}"), Want: warning("worker-1")},
+		{Name: "OpenShift without its record", Cluster: fixtures.Kubeadm(1, 2), Request: upgrade.Request{Platform: "openshift"}, Status: report.StatusUnknown},
+		{Name: "an idle Plan", Cluster: hop("spec: {cordon: true}")},
+		{Name: "a Plan that drains", Cluster: hop("spec: {drain: {force: true}}, status: {applying: [worker-1]}"), Want: blocker("worker-1")},
+		{Name: "a Plan that doesn't", Cluster: hop("status: {applying: [worker-1]}"), Want: warning("worker-1")},
 	}, upgradeInProgress)
 }
 
@@ -87,27 +87,27 @@ func TestDiskSpace(t *testing.T) {
 		{Name: "pressure on Harvester", Cluster: fixtures.Harvester(3, 0).With(pressure), Want: blocker("3 hours", "refuse")},
 		{Name: "pressure elsewhere", Cluster: fixtures.Kubeadm(1, 1).With(pressure), Want: warning("cp-1")},
 		{Name: "full elsewhere", Cluster: disk(fixtures.Kubeadm(1, 1), "20Gi", 17), Want: warning("may lack room")},
-		{Name: "a node that is not upgraded", Cluster: fixtures.Kubeadm(1, 1).With(pressure), Request: platform.Request{Nodes: "kubernetes.io/hostname=worker-1"}},
-		{Name: "new nodes", Cluster: fixtures.Kubeadm(1, 1).With(pressure), Request: platform.Request{Strategy: "surge"}, Status: report.StatusSkipped},
+		{Name: "a node that is not upgraded", Cluster: fixtures.Kubeadm(1, 1).With(pressure), Request: upgrade.Request{Nodes: "kubernetes.io/hostname=worker-1"}},
+		{Name: "new nodes", Cluster: fixtures.Kubeadm(1, 1).With(pressure), Request: upgrade.Request{Strategy: "surge"}, Status: report.StatusSkipped},
 	}, diskSpace)
 }
 
 func TestMeasuredDiskSpace(t *testing.T) {
-	gib := func(size, used, available int64) kinds.Disk {
-		return kinds.Disk{Size: size * gibibyte, Used: used * gibibyte, Available: available * gibibyte}
+	gib := func(size, used, available int64) views.Disk {
+		return views.Disk{Size: size * gibibyte, Used: used * gibibyte, Available: available * gibibyte}
 	}
 	harvester := func(version string) *fixtures.Cluster {
 		return fixtures.Harvester(3, 0).With(func(c *fixtures.Cluster) { c.Set("Setting", "server-version", "value", version) })
 	}
 	offer := func(version, gib string) func(*fixtures.Cluster) {
 		return func(c *fixtures.Cluster) {
-			c.AddYAML(`{apiVersion: harvesterhci.io/v1beta1, kind: Version, metadata: {namespace: harvester-system, name: %s, annotations: {%s: %q}}}`, version, kinds.MinFreeDisk, gib)
+			c.AddYAML(`{apiVersion: harvesterhci.io/v1beta1, kind: Version, metadata: {namespace: harvester-system, name: %s, annotations: {%s: %q}}}`, version, views.MinFreeDisk, gib)
 		}
 	}
 	for _, c := range []struct {
 		name         string
 		cluster      *fixtures.Cluster
-		root, images kinds.Disk
+		root, images views.Disk
 		want         []checktest.Want
 	}{
 		{name: "exactly on Harvester's line", cluster: harvester("v1.5.0"), root: gib(200, 157, 33)},
@@ -122,7 +122,7 @@ func TestMeasuredDiskSpace(t *testing.T) {
 		{name: "room on the image disk", cluster: fixtures.Kubeadm(1, 1), root: gib(100, 82, 13), images: gib(100, 3, 90)},
 		{name: "pressure is reported once", cluster: harvester("v1.5.0").With(pressure), root: gib(200, 190, 1), want: blocker("DiskPressure")},
 	} {
-		var summary kinds.KubeletSummary
+		var summary views.KubeletSummary
 		summary.Node.Name, summary.Node.Root, summary.Node.Runtime.Images = c.cluster.Objects[0].GetName(), c.root, c.images
 		meta := snapshot.Meta{Facts: map[string]string{}}
 		if err := summary.NoteIn(meta.Facts); err != nil {

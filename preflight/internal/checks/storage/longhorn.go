@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/longhorn"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -29,16 +29,16 @@ var longhornVolumes = &check.Check{
 		"replaced node, and what Harvester refuses. Other degraded or faulted volumes are warnings.",
 	Remedy: "Give each volume a healthy replica on a second node that is not cordoned, and detach volumes that were attached by hand. " +
 		"Don't delete the instance manager's budget or pod: that cuts off the volumes which it serves.",
-	Needs: []*snapshot.View{kinds.Nodes.View},
-	Uses:  append([]*snapshot.View{kinds.Pods.View}, longhorn.Views...),
+	Needs: []*snapshot.View{views.Nodes.View},
+	Uses:  append([]*snapshot.View{views.Pods.View}, longhorn.Views...),
 	Skip: func(p *check.Pass) string {
-		if p.Plan.Name == platform.Harvester || longhorn.Namespace(p.Snapshot) != "" {
+		if p.Hop.Name == upgrade.Harvester || longhorn.Namespace(p.Snapshot) != "" {
 			return ""
 		}
 		return "the cluster has no Longhorn"
 	},
 	Run: func(p *check.Pass) {
-		storage := longhorn.Analyze(p.Snapshot, p.Plan)
+		storage := longhorn.Analyze(p.Snapshot, p.Hop)
 		requireEvidence(p, storage)
 		blocked := reportObstacles(p, storage)
 		for _, volume := range storage.Volumes {
@@ -47,7 +47,7 @@ var longhornVolumes = &check.Check{
 			}
 			for _, judge := range []func(*check.Pass, *longhorn.Storage, *longhorn.Volume) *check.Finding{refusedSingle, lostCopies, unhealthy, interrupted} {
 				if finding := judge(p, storage, volume); finding != nil {
-					finding.Object = kinds.LonghornVolumes.Ref(volume)
+					finding.Object = views.LonghornVolumes.Ref(volume)
 					finding.Message = "Longhorn volume " + volume.Title() + " " + finding.Message
 					finding.Evidence = append([]string{volume.Summary()}, finding.Evidence...)
 					p.Report(*finding)
@@ -62,14 +62,14 @@ func requireEvidence(p *check.Pass, storage *longhorn.Storage) {
 	for _, gap := range storage.Gaps {
 		p.Missing(gap.View, storage.Namespace, "%s", gap.Sign)
 	}
-	if p.Plan.Strategy == platform.Restart {
+	if p.Hop.Strategy == upgrade.Restart {
 		return
 	}
 	unseen := map[string]bool{}
 	for _, volume := range storage.Volumes {
 		if owner := volume.Status.Kubernetes.Namespace; volume.InUse() && !unseen[owner] && storage.PodsUnseen(owner) {
 			unseen[owner] = true
-			p.RequireIn(owner, kinds.Pods.View)
+			p.RequireIn(owner, views.Pods.View)
 		}
 	}
 }
@@ -101,7 +101,7 @@ func reportObstacles(p *check.Pass, storage *longhorn.Storage) map[*longhorn.Vol
 func obstacleFinding(group []*longhorn.Obstacle) check.Finding {
 	o := group[max(slices.IndexFunc(group, func(o *longhorn.Obstacle) bool { return o.Doubt == "" }), 0)]
 	finding := check.Finding{
-		Severity: report.Blocker, Reason: o.Reason, Object: kinds.LonghornVolumes.Ref(o.Volume),
+		Severity: report.Blocker, Reason: o.Reason, Object: views.LonghornVolumes.Ref(o.Volume),
 		Message: o.Cause + ", so draining " + o.Node.Name + " will never finish", Evidence: slices.Clone(o.Evidence), Remedy: o.Remedy,
 	}
 	if o.Doubt != "" {

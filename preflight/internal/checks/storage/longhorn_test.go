@@ -6,10 +6,10 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/longhorn"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -99,13 +99,13 @@ func TestDrainPolicies(t *testing.T) {
 		{Name: "budgets at zero over three replicas", Cluster: volume("", "worker-1", workers...)},
 		{Name: "detached with all its replicas", Cluster: volume("", "", workers...)},
 		{Name: "a last replica", Cluster: volume("", "", "worker-2"), Want: blocker("draining worker-2", "shop/data-disk", "numberOfReplicas")},
-		{Name: "on a node that is not upgraded", Cluster: volume("", "", "worker-2"), Request: platform.Request{Nodes: "kubernetes.io/hostname=worker-1"}},
-		{Name: "without a drain", Cluster: volume("", "", "worker-2"), Request: platform.Request{Strategy: "restart"}},
+		{Name: "on a node that is not upgraded", Cluster: volume("", "", "worker-2"), Request: upgrade.Request{Nodes: "kubernetes.io/hostname=worker-1"}},
+		{Name: "without a drain", Cluster: volume("", "", "worker-2"), Request: upgrade.Request{Strategy: "restart"}},
 		{Name: "never used", Cluster: volume("", "", "worker-2").With(set("Replica", "pvc-data-disk-r-worker-2", "spec.healthyAt", `""`))},
 		{Name: "the peer has failed", Cluster: volume("", "", "worker-1", "worker-2").With(failed("worker-1")), Want: blocker("draining worker-2")},
 		{Name: "the peer is cordoned until later", Cluster: volume("", "", "worker-1", "worker-2").With(cordon("worker-2")), Want: blocker("uncordon node/worker-2")},
 		{Name: "the peer is uncordoned earlier", Cluster: volume("", "", "worker-1", "worker-2").With(cordon("worker-1"))},
-		{Name: "the platform picks the order", Cluster: volume("", "", "worker-1", "worker-2").With(cordon("worker-1")), Request: platform.Request{Platform: "rke2"}, Want: warning("depends on")},
+		{Name: "the platform picks the order", Cluster: volume("", "", "worker-1", "worker-2").With(cordon("worker-1")), Request: upgrade.Request{Platform: "rke2"}, Want: warning("depends on")},
 		{Name: "the peer has no instance manager", Cluster: volume("", "", "worker-1", "worker-2").With(set("InstanceManager", "instance-manager-worker-2", "status.currentState", "error")),
 			Want: blocker("no running instance manager")},
 		{Name: "faulted", Cluster: volume("", "", "worker-1", "worker-2").With(failed("worker-1")).With(failed("worker-2")), Want: blocker("no healthy one", "holds worker-2 in the same way")},
@@ -116,8 +116,8 @@ func TestDrainPolicies(t *testing.T) {
 		{Name: "always allowed", Cluster: volume(longhorn.AlwaysAllow, "", "worker-2")},
 		{Name: "always allowed, in use", Cluster: volume(longhorn.AlwaysAllow, "worker-1", "worker-2"), Want: warning("workload fails")},
 		{Name: "the older setting", Cluster: volume("", "", "worker-2").With(func(c *fixtures.Cluster) { c.AddLonghornSetting("allow-node-drain-with-last-healthy-replica", "true") })},
-		{Name: "allowed off a replaced node", Cluster: volume(longhorn.AlwaysAllow, "", "worker-2"), Request: platform.Request{Strategy: "replace"}, Want: blocker("loses its data")},
-		{Name: "detached while nodes are replaced", Cluster: volume("", "", workers...), Request: platform.Request{Strategy: "surge"}, Want: warning("not be rebuilt")},
+		{Name: "allowed off a replaced node", Cluster: volume(longhorn.AlwaysAllow, "", "worker-2"), Request: upgrade.Request{Strategy: "replace"}, Want: blocker("loses its data")},
+		{Name: "detached while nodes are replaced", Cluster: volume("", "", workers...), Request: upgrade.Request{Strategy: "surge"}, Want: warning("not be rebuilt")},
 		{Name: "evicted to a free disk", Cluster: volume(longhorn.EvictLast, "", "worker-2")},
 		{Name: "evicted to full disks", Cluster: volume(longhorn.EvictLast, "", "worker-2").With(disks("v1beta2", "{storageMaximum: 1e12, storageAvailable: 2e11}")), Want: blocker("too little room")},
 		{Name: "v1beta1 disks", Cluster: volume(longhorn.EvictLast, "", "worker-2").With(disks("v1beta1",
@@ -128,7 +128,7 @@ func TestDrainPolicies(t *testing.T) {
 		})},
 		{Name: "evicting all, with a spare node", Cluster: volume(longhorn.EvictAll, "", "worker-1", "worker-2")},
 		{Name: "evicting all, with none", Cluster: volume(longhorn.EvictAll, "", workers...), Want: blocker("has a replica of it already")},
-		{Name: "a batch takes both replicas", Cluster: volume("", "worker-1", "worker-1", "worker-2"), Request: platform.Request{MaxUnavailable: "2"}, Want: warning("at most 1 node")},
+		{Name: "a batch takes both replicas", Cluster: volume("", "worker-1", "worker-1", "worker-2"), Request: upgrade.Request{MaxUnavailable: "2"}, Want: warning("at most 1 node")},
 		{Name: "degraded", Cluster: volume("", "worker-1", "worker-1", "worker-2").With(degraded), Want: warning("degraded")},
 	}, longhornVolumes)
 }
@@ -159,12 +159,12 @@ func TestHarvesterRefusals(t *testing.T) {
 
 func TestMissingEvidence(t *testing.T) {
 	var cases []checktest.Case
-	for _, view := range []*snapshot.View{kinds.LonghornVolumes.View, kinds.LonghornReplicas.View, kinds.LonghornSettings.View, kinds.Pods.View} {
+	for _, view := range []*snapshot.View{views.LonghornVolumes.View, views.LonghornReplicas.View, views.LonghornSettings.View, views.Pods.View} {
 		cases = append(cases, checktest.Case{Name: view.ID, Cluster: volume("", "worker-1", workers...), Forbidden: []*snapshot.View{view}, Status: report.StatusUnknown})
 	}
 	checktest.Run(t, append(cases,
 		checktest.Case{Name: "an unread policy blocks nothing", Cluster: volume(longhorn.AlwaysAllow, "", "worker-2"),
-			Forbidden: []*snapshot.View{kinds.LonghornSettings.View}, Status: report.StatusUnknown},
+			Forbidden: []*snapshot.View{views.LonghornSettings.View}, Status: report.StatusUnknown},
 		checktest.Case{Name: "a volume without its replicas", Cluster: volume("", ""), Status: report.StatusUnknown},
 	), longhornVolumes)
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/longhorn"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -15,8 +15,8 @@ import (
 // Each function here judges one volume that holds no drain. Its message follows the volume's name.
 
 func refusedSingle(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
-	refused := p.Plan.HarvesterFrom("1.5.0") || p.Plan.HarvesterFrom("1.3.0") && volume.InUse()
-	if !refused || volume.Spec.Replicas != 1 || len(kinds.Nodes.List(p.Snapshot)) == 1 {
+	refused := p.Hop.HarvesterFrom("1.5.0") || p.Hop.HarvesterFrom("1.3.0") && volume.InUse()
+	if !refused || volume.Spec.Replicas != 1 || len(views.Nodes.List(p.Snapshot)) == 1 {
 		return nil
 	}
 	remedy := storage.AddReplica(volume)
@@ -32,15 +32,15 @@ func refusedSingle(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Vo
 // allUpgraded tells whether there are such nodes, and the upgrade takes every one of them.
 func allUpgraded(p *check.Pass, names []string) bool {
 	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
-		node := kinds.Nodes.Get(p.Snapshot, "", name)
-		return node == nil || !p.Plan.Upgrades(node)
+		node := views.Nodes.Get(p.Snapshot, "", name)
+		return node == nil || !p.Hop.Upgrades(node)
 	})
 }
 
 // lostCopies finds the data that goes with the disks of replaced nodes.
 func lostCopies(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
 	nodes := volume.HealthyNodes()
-	if !p.Plan.ReplacesNodes() || !allUpgraded(p, nodes) || storage.Policy == "" || storage.Evicts() {
+	if !p.Hop.ReplacesNodes() || !allUpgraded(p, nodes) || storage.Policy == "" || storage.Evicts() {
 		return nil
 	}
 	finding := &check.Finding{
@@ -75,8 +75,8 @@ func unhealthy(p *check.Pass, _ *longhorn.Storage, volume *longhorn.Volume) *che
 	if scheduled := volume.Status.Conditions.Get("Scheduled"); scheduled.Status == "False" {
 		finding.Evidence = []string{words.Clip("a replica can't be scheduled: " + scheduled.Reason + " " + scheduled.Message)}
 	}
-	switch nodes := len(kinds.Nodes.List(p.Snapshot)); {
-	case p.Plan.Name == platform.Harvester && nodes >= 3:
+	switch nodes := len(views.Nodes.List(p.Snapshot)); {
+	case p.Hop.Name == upgrade.Harvester && nodes >= 3:
 		finding.Severity, finding.Message = report.Blocker, "is degraded, so Harvester will refuse the upgrade"
 	case len(volume.HealthyNodes()) >= nodes:
 		finding.Severity, finding.Message = report.Info, "is degraded only because it asks for more replicas than there are nodes"
@@ -88,7 +88,7 @@ func unhealthy(p *check.Pass, _ *longhorn.Storage, volume *longhorn.Volume) *che
 // interrupted finds a volume whose good copies can all be out at once.
 func interrupted(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
 	nodes := volume.HealthyNodes()
-	if p.Plan.Strategy == platform.Restart || len(nodes) > p.Plan.MaxUnavailable || !allUpgraded(p, nodes) {
+	if p.Hop.Strategy == upgrade.Restart || len(nodes) > p.Hop.MaxUnavailable || !allUpgraded(p, nodes) {
 		return nil
 	}
 	finding := &check.Finding{Severity: report.Warning, Reason: "copies-out-at-once", Evidence: []string{"node-drain-policy is " + storage.Policy}}
@@ -96,7 +96,7 @@ func interrupted(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volu
 	case len(nodes) == 1 && storage.Policy == longhorn.AlwaysAllow && volume.InUse():
 		finding.Message, finding.Remedy = "has its only copy on "+nodes[0]+", so its workload fails while that node is out", storage.AddReplica(volume)
 	case len(nodes) > 1 && (volume.InUse() || storage.Policy == longhorn.BlockLast) && !storage.Evicts():
-		finding.Message = fmt.Sprintf("has %d healthy replicas, so a batch of %d nodes can take them all, and hang or cut it off", len(nodes), p.Plan.MaxUnavailable)
+		finding.Message = fmt.Sprintf("has %d healthy replicas, so a batch of %d nodes can take them all, and hang or cut it off", len(nodes), p.Hop.MaxUnavailable)
 		finding.Remedy.Text = fmt.Sprintf("Upgrade at most %s at a time.", words.Count(len(nodes)-1, "node"))
 	default:
 		return nil

@@ -11,9 +11,9 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -36,8 +36,8 @@ var certificateExpiry = &check.Check{
 		"Certificates that are only in Secrets or on a node's disk are not seen.",
 	Remedy: "Have the owner issue a new CA and inject it, usually by deleting its certificate's Secret and restarting it. Renew " +
 		"control-plane certificates with the distribution's own command, one manager at a time.",
-	Needs: []*snapshot.View{kinds.MutatingWebhooks.View, kinds.ValidatingWebhooks.View},
-	Uses:  []*snapshot.View{kinds.APIServices.View, kinds.CRDs.View, kinds.Nodes.View, kinds.Pods.View, kinds.Namespaces.View, kinds.RKEControlPlanes.View},
+	Needs: []*snapshot.View{views.MutatingWebhooks.View, views.ValidatingWebhooks.View},
+	Uses:  []*snapshot.View{views.APIServices.View, views.CRDs.View, views.Nodes.View, views.Pods.View, views.Namespaces.View, views.RKEControlPlanes.View},
 	Run: func(p *check.Pass) {
 		findExpiringBundles(p)
 		findExpiringControlPlane(p)
@@ -56,8 +56,8 @@ type bundle struct {
 
 func findExpiringBundles(p *check.Pass) {
 	// These two upgrade their add-ons as well, so any API may be on the way.
-	wholePlatform := p.Plan.Name == platform.Harvester || p.Plan.Name == platform.OpenShift
-	for _, view := range []snapshot.Of[kinds.WebhookConfiguration]{kinds.MutatingWebhooks, kinds.ValidatingWebhooks} {
+	wholePlatform := p.Hop.Name == upgrade.Harvester || p.Hop.Name == upgrade.OpenShift
+	for _, view := range []snapshot.Of[views.WebhookConfiguration]{views.MutatingWebhooks, views.ValidatingWebhooks} {
 		for _, configuration := range view.List(p.Snapshot) {
 			for i := range configuration.Webhooks {
 				hook := &configuration.Webhooks[i]
@@ -69,13 +69,13 @@ func findExpiringBundles(p *check.Pass) {
 			}
 		}
 	}
-	for _, service := range kinds.APIServices.List(p.Snapshot) {
-		bundle{kinds.APIServices.Ref(service), "", "the APIService " + service.Name, service.Spec.CABundle, "that API and discovery fail", wholePlatform}.judge(p)
+	for _, service := range views.APIServices.List(p.Snapshot) {
+		bundle{views.APIServices.Ref(service), "", "the APIService " + service.Name, service.Spec.CABundle, "that API and discovery fail", wholePlatform}.judge(p)
 	}
-	for _, crd := range kinds.CRDs.List(p.Snapshot) {
+	for _, crd := range views.CRDs.List(p.Snapshot) {
 		conversion := crd.Spec.Conversion
 		if data, err := base64.StdEncoding.DecodeString(cmp.Or(conversion.Webhook.ClientConfig.CABundle, conversion.WebhookClientConfig.CABundle)); err == nil {
-			bundle{kinds.CRDs.Ref(crd), "", "the conversion webhook of " + crd.Name, data, "its objects can't be read in another version", wholePlatform}.judge(p)
+			bundle{views.CRDs.Ref(crd), "", "the conversion webhook of " + crd.Name, data, "its objects can't be read in another version", wholePlatform}.judge(p)
 		}
 	}
 }
@@ -86,7 +86,7 @@ func (b bundle) judge(p *check.Pass) {
 		return
 	}
 	// A CA that lives for days is rotated late in its life, on purpose.
-	left := certificate.NotAfter.Sub(p.Plan.Now)
+	left := certificate.NotAfter.Sub(p.Hop.Now)
 	if left > min(cmp.Or(p.Settings.CertificateWarning, notice), certificate.NotAfter.Sub(certificate.NotBefore)/10) {
 		return
 	}

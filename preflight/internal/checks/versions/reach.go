@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // gatesWorkloads tells whether a webhook is called for what every drain or upgrade writes.
@@ -23,11 +23,11 @@ func gatesWorkloads(s *snapshot.Snapshot, hook *admissionv1.ValidatingWebhook) b
 		return true
 	}
 	// Here only those who opt in are covered, and there may be none.
-	return slices.ContainsFunc(kinds.Pods.List(s), func(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(views.Pods.List(s), func(pod *corev1.Pod) bool {
 		if !objects.Matches(labels.Set(pod.Labels)) {
 			return false
 		}
-		namespace := kinds.Namespaces.Get(s, "", pod.Namespace)
+		namespace := views.Namespaces.Get(s, "", pod.Namespace)
 		return namespace == nil || namespaces.Matches(labels.Set(namespace.Labels))
 	})
 }

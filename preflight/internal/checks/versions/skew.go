@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -26,8 +26,8 @@ var versionSkew = &check.Check{
 		"pods, against the running and the target version. A kubelet beyond the limit is a blocker. One that is behind but within " +
 		"it is a warning, or a note where the control plane is hosted.",
 	Remedy: "Bring the nodes that are behind up to the control plane's version first. On OpenShift, unpause or repair their pool.",
-	Needs:  []*snapshot.View{kinds.Nodes.View},
-	Uses:   []*snapshot.View{kinds.Pods.View},
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   []*snapshot.View{views.Pods.View},
 	Run:    findSkew,
 }
 
@@ -43,8 +43,8 @@ func (b byMinor) describe(component string, minor int) string {
 func findSkew(p *check.Pass) {
 	kubelets := byMinor{}
 	var unreadable []string
-	for _, node := range kinds.Nodes.List(p.Snapshot) {
-		switch v := platform.ParseVersion(node.Status.NodeInfo.KubeletVersion); {
+	for _, node := range views.Nodes.List(p.Snapshot) {
+		switch v := upgrade.ParseVersion(node.Status.NodeInfo.KubeletVersion); {
 		case node.Labels["type"] == "virtual-kubelet": // Its version is that of a library.
 		case v.Major == 1:
 			kubelets[v.Minor] = append(kubelets[v.Minor], node.Name)
@@ -55,17 +55,17 @@ func findSkew(p *check.Pass) {
 	if len(unreadable) > 0 {
 		p.Note("no Kubernetes version is reported by %s", words.List(unreadable))
 	}
-	if p.Plan.Kubernetes.Major != 1 {
+	if p.Hop.Kubernetes.Major != 1 {
 		return
 	}
-	s := skew{Pass: p, current: p.Plan.Kubernetes.Minor, target: max(p.Plan.TargetKubernetes.Minor, p.Plan.Kubernetes.Minor)}
+	s := skew{Pass: p, current: p.Hop.Kubernetes.Minor, target: max(p.Hop.TargetKubernetes.Minor, p.Hop.Kubernetes.Minor)}
 	for _, minor := range kubelets.minors() {
 		s.judgeKubelets(kubelets, minor)
 	}
 	s.judgeAPIServers()
 	s.judgeComponent("kube-controller-manager", s.current, func(int) int { return 1 })
 	s.judgeComponent("kube-scheduler", s.current, func(int) int { return 1 })
-	s.judgeComponent("kube-proxy", s.target, platform.KubeletSkew)
+	s.judgeComponent("kube-proxy", s.target, upgrade.KubeletSkew)
 }
 
 // skew has the Kubernetes minors of the newest API server, before and after the upgrade.
@@ -78,12 +78,12 @@ type skew struct {
 func (s skew) limit(kubelet, server int) (int, string) {
 	release := server - 13 // OpenShift's own minor.
 	switch {
-	case s.Plan.Name == platform.OpenShift && release >= 8:
+	case s.Hop.Name == upgrade.OpenShift && release >= 8:
 		return 2 - release%2, fmt.Sprintf("OpenShift 4.%d", release)
-	case s.Plan.Name == platform.Kubeadm && server < 29:
+	case s.Hop.Name == upgrade.Kubeadm && server < 29:
 		return 1, "kubeadm before 1.29"
 	}
-	return platform.KubeletSkew(kubelet), "Kubernetes"
+	return upgrade.KubeletSkew(kubelet), "Kubernetes"
 }
 
 func (s skew) judgeKubelets(kubelets byMinor, minor int) {
@@ -98,7 +98,7 @@ func (s skew) judgeKubelets(kubelets byMinor, minor int) {
 		},
 		Remedy: report.Remedy{Text: fmt.Sprintf("Bring these nodes to 1.%d before the control plane moves on.", s.current)},
 	}
-	if s.Plan.Name == platform.OpenShift {
+	if s.Hop.Name == upgrade.OpenShift {
 		f.Remedy = report.Remedy{Text: "Let their MachineConfigPool finish the last update first: unpause it, or repair what holds it.", Commands: []string{"oc get machineconfigpools"}}
 	}
 	switch {
@@ -119,7 +119,7 @@ func (s skew) judgeKubelets(kubelets byMinor, minor int) {
 		f.Message = fmt.Sprintf("the 1.%d kubelet on %s would be %d minor versions behind 1.%d, and %s allows %d", minor, nodes, s.target-minor, s.target, ruler, limit)
 	default:
 		f.Severity, f.Reason = report.Warning, "kubelet-behind"
-		if s.Plan.Hosted || s.target == s.current && s.Plan.Name != platform.OpenShift {
+		if s.Hop.Hosted || s.target == s.current && s.Hop.Name != upgrade.OpenShift {
 			f.Severity = report.Info // Here nodes are upgraded in a step of their own.
 		}
 		f.Message = fmt.Sprintf("the kubelet on %s is still at 1.%d under a 1.%d control plane, so an earlier upgrade has not reached every node", nodes, minor, s.current)
@@ -172,8 +172,8 @@ func (s skew) judgeComponent(component string, server int, limit func(minor int)
 
 func (s skew) running(component string) byMinor {
 	found := byMinor{}
-	for _, pod := range kinds.Pods.In(s.Snapshot, "kube-system") {
-		if pod.Labels["component"] != component && pod.Labels["k8s-app"] != component || kinds.PodFinished(pod) {
+	for _, pod := range views.Pods.In(s.Snapshot, "kube-system") {
+		if pod.Labels["component"] != component && pod.Labels["k8s-app"] != component || views.PodFinished(pod) {
 			continue
 		}
 		if v := imageVersion(pod); v.Major == 1 {
@@ -183,10 +183,10 @@ func (s skew) running(component string) byMinor {
 	return found
 }
 
-func imageVersion(pod *corev1.Pod) platform.Version {
+func imageVersion(pod *corev1.Pod) upgrade.Version {
 	if len(pod.Spec.Containers) == 0 {
-		return platform.Version{}
+		return upgrade.Version{}
 	}
 	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
-	return platform.ParseVersion(image[strings.LastIndex(image, ":")+1:])
+	return upgrade.ParseVersion(image[strings.LastIndex(image, ":")+1:])
 }

@@ -6,13 +6,13 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 type cluster = fixtures.Cluster
 
-func to(version string) platform.Request { return platform.Request{To: version} }
+func to(version string) upgrade.Request { return upgrade.Request{To: version} }
 
 func harvester(version string) *cluster {
 	return fixtures.Harvester(3, 0).With(func(c *cluster) { c.Set("Setting", "server-version", "value", version) })
@@ -33,7 +33,7 @@ func TestUpgradePath(t *testing.T) {
 		{Name: "an earlier minor", Cluster: kubeadm, Request: to("1.33.9"), Want: []checktest.Want{checktest.Blocker("downgrade")}},
 		{Name: "an earlier patch", Cluster: kubeadm, Request: to("1.34.1"), Want: []checktest.Want{checktest.Warning("downgrade")}},
 		{Name: "another platform's numbers", Cluster: kubeadm, Request: to("4.16"), Want: []checktest.Want{checktest.Blocker("major")}},
-		{Name: "TKGI moves as one", Cluster: hosted, Request: platform.Request{To: "1.34", Platform: platform.TKGI}, Want: []checktest.Want{checktest.Blocker("skips 1.33")}},
+		{Name: "TKGI moves as one", Cluster: hosted, Request: upgrade.Request{To: "1.34", Platform: upgrade.TKGI}, Want: []checktest.Want{checktest.Blocker("skips 1.33")}},
 		{Name: "a hosted control plane may be ahead", Cluster: hosted, Request: to("1.34"), Want: []checktest.Want{checktest.Warning("may be ahead")}},
 		{Name: "offered", Cluster: offering, Request: to("4.16.3")},
 		{Name: "with a risk", Cluster: offering, Request: to("4.16.1"), Want: []checktest.Want{checktest.Warning("OVN leaks")}},
@@ -76,7 +76,7 @@ func TestVersionSkew(t *testing.T) {
 		{Name: "four behind already", Cluster: lagging(kubeadmAt("v1.34.0"), "v1.30.0"), Want: []checktest.Want{checktest.Blocker("worker-1")}},
 		{Name: "catching up", Cluster: lagging(kubeadmAt("v1.34.0"), "v1.33.0"), Request: to("1.34"), Want: []checktest.Want{checktest.Info("worker-1")}},
 		{Name: "old kubeadm allows one", Cluster: lagging(kubeadmAt("v1.19.0"), "v1.18.0"), Request: to("1.20"), Want: []checktest.Want{checktest.Blocker("kubeadm before 1.29")}},
-		{Name: "old kubelets get two", Cluster: lagging(kubeadmAt("v1.26.0"), "v1.24.0"), Request: platform.Request{To: "1.27", Platform: "rke2"}, Want: []checktest.Want{checktest.Blocker("allows 2")}},
+		{Name: "old kubelets get two", Cluster: lagging(kubeadmAt("v1.26.0"), "v1.24.0"), Request: upgrade.Request{To: "1.27", Platform: "rke2"}, Want: []checktest.Want{checktest.Blocker("allows 2")}},
 		{Name: "newer than the target", Cluster: lagging(kubeadmAt("v1.33.0"), "v1.35.0"), Request: to("1.34"), Want: []checktest.Want{checktest.Blocker("newer")}},
 		{Name: "into an even OpenShift", Cluster: lagging(fixtures.OpenShift(2, "4.15.1"), "v1.27.0"), Request: to("4.16.0"), Want: []checktest.Want{checktest.Warning("still at 1.27")}},
 		{Name: "into an odd OpenShift", Cluster: lagging(fixtures.OpenShift(2, "4.16.1"), "v1.28.0"), Request: to("4.17.0"), Want: []checktest.Want{checktest.Blocker("4.17 allows 1")}},

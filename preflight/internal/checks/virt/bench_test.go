@@ -6,8 +6,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kubevirt"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
 func BenchmarkAnalyze(b *testing.B) {
@@ -21,13 +21,13 @@ func BenchmarkAnalyze(b *testing.B) {
 			c.AddVM("tenant", fmt.Sprint("vm-", i), fmt.Sprint("worker-", i%nodes+1))
 		}
 		s := checktest.Case{Cluster: c}.Snapshot(b, cpuMigration.Views(checktest.Case{}.Settings)...)
-		plan, err := platform.NewPlan(s, platform.Request{})
+		hop, err := upgrade.NewHop(s, upgrade.Request{})
 		if err != nil {
 			b.Fatal(err)
 		}
 		b.Run(fmt.Sprintf("%d nodes, %d VMs", nodes, 10*nodes), func(b *testing.B) {
 			for b.Loop() {
-				kubevirt.Analyze(s, plan)
+				kubevirt.Analyze(s, hop)
 			}
 		})
 	}

@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kubevirt"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -33,7 +33,7 @@ var cpuMigration = &check.Check{
 			switch {
 			case vm.Obstacle == kubevirt.NoCPU:
 				p.Report(fateFinding(fleet, vm))
-			case vm.Outcome == kubevirt.Migrates && p.Plan.Upgrades(vm.Node):
+			case vm.Outcome == kubevirt.Migrates && p.Hop.Upgrades(vm.Node):
 				reportUncheckedCPU(p, fleet, vm)
 			}
 		}
@@ -44,7 +44,7 @@ var cpuMigration = &check.Check{
 
 // reportUncheckedCPU covers the differences that the scheduler lets through, and that may then fail in QEMU.
 func reportUncheckedCPU(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
-	finding := check.Finding{Severity: report.Warning, Object: kinds.VMIs.Ref(vm), Remedy: vm.OrStop(fleet.ModelAdvice())}
+	finding := check.Finding{Severity: report.Warning, Object: views.VMIs.Ref(vm), Remedy: vm.OrStop(fleet.ModelAdvice())}
 	var risks []string
 	switch {
 	case vm.Model == kubevirt.HostModel && !vm.Inherits && !fleet.Labelled(vm.Node):
@@ -75,20 +75,20 @@ func reportUncheckedCPU(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
 
 // reportUpgradeVM warns of the VM that serves Harvester's new images. The API doesn't show where it will start.
 func reportUpgradeVM(p *check.Pass, fleet *kubevirt.Fleet) {
-	if p.Plan.Name != platform.Harvester || p.Plan.HarvesterFrom("1.7.0") || p.Plan.Strategy == platform.Restart || len(fleet.Hosts) < 2 {
+	if p.Hop.Name != upgrade.Harvester || p.Hop.HarvesterFrom("1.7.0") || p.Hop.Strategy == upgrade.Restart || len(fleet.Hosts) < 2 {
 		return
 	}
 	model := cmp.Or(fleet.DefaultModel, kubevirt.HostModel)
 	remedy := "Set spec.configuration.cpuModel of KubeVirt harvester-system/kubevirt to a model that every node offers (" +
 		cmp.Or(words.List(fleet.CommonModels), "there is none") + ") for the length of the upgrade."
-	if p.Plan.HarvesterFrom("1.4.2") {
+	if p.Hop.HarvesterFrom("1.4.2") {
 		model, remedy = kubevirt.HostPassthrough, "Watch the VM upgrade-repo-* in harvester-system, and restart it on another node if it can't migrate."
 	}
 	var traps, evidence []string
 	for _, host := range fleet.Hosts {
 		wants := fleet.BootedOn(host, model)
 		other := func(node *corev1.Node) bool { return node != host }
-		if !p.Plan.Upgrades(host) || slices.ContainsFunc(wants.Nodes, other) {
+		if !p.Hop.Upgrades(host) || slices.ContainsFunc(wants.Nodes, other) {
 			continue
 		}
 		traps = append(traps, host.Name)
@@ -119,7 +119,7 @@ func setMigrations(p *check.Pass, fleet *kubevirt.Fleet) {
 			p.Note("all %d VMs were judged; the report lists targets for the %d that have the fewest", len(vms), len(rows))
 			break
 		}
-		row := report.Migration{VM: *kinds.VMIs.Ref(vm), Node: vm.Node.Name, Targets: []string{}}
+		row := report.Migration{VM: *views.VMIs.Ref(vm), Node: vm.Node.Name, Targets: []string{}}
 		for _, node := range vm.Needs.Nodes {
 			if node != vm.Node {
 				row.Targets = append(row.Targets, node.Name)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -82,8 +82,8 @@ func TestCPU(t *testing.T) {
 		{Name: "old to new", Cluster: hosts(fixtures.Broadwell, fixtures.Cascadelake)},
 		{Name: "new to old", Cluster: newToOld(), Want: blocker("vm-cpu-migration", "worker-2: lacks model Cascadelake-Server", "avx512f", "Broadwell and Nehalem", "virtctl stop")},
 		{Name: "one peer is enough", Cluster: hosts(fixtures.Cascadelake, fixtures.Broadwell, fixtures.Cascadelake)},
-		{Name: "its node is not upgraded", Cluster: newToOld(), Request: platform.Request{Nodes: "kubernetes.io/hostname=worker-2"}},
-		{Name: "a surge may add a peer", Cluster: newToOld(), Request: platform.Request{Strategy: "surge"}, Want: warning("new node")},
+		{Name: "its node is not upgraded", Cluster: newToOld(), Request: upgrade.Request{Nodes: "kubernetes.io/hostname=worker-2"}},
+		{Name: "a surge may add a peer", Cluster: newToOld(), Request: upgrade.Request{Strategy: "surge"}, Want: warning("new node")},
 		{Name: "the model is listed but not usable", Cluster: newToOld().With(label("worker-2", "cpu-model-migration.node.kubevirt.io/Cascadelake-Server", "true")),
 			Want: blocker("lacks features avx512f and pku")},
 		{Name: "booted on the old CPU", Cluster: newToOld().With(bootedOn("Broadwell"))},
@@ -105,9 +105,9 @@ func TestCPU(t *testing.T) {
 		{Name: "a faster timer that scales", Cluster: timer("3000000000", "true")},
 		{Name: "a faster timer that doesn't", Cluster: timer("3000000000", "false"), Want: blocker("TSC")},
 		{Name: "a slower timer", Cluster: timer("2000000000", "true"), Want: blocker("TSC")},
-		{Name: "Harvester waits, and has its own VM", Cluster: harvester("v1.3.2").With(oddServer), Request: platform.Request{To: "v1.4.0"},
+		{Name: "Harvester waits, and has its own VM", Cluster: harvester("v1.3.2").With(oddServer), Request: upgrade.Request{To: "v1.4.0"},
 			Want: slices.Concat(blocker("ledger", "without limit"), warning("its own VM starts on hv-3", "cpuModel"))},
-		{Name: "Harvester 1.7 stops the VM", Cluster: harvester("v1.6.1").With(oddServer), Request: platform.Request{To: "v1.7.0"},
+		{Name: "Harvester 1.7 stops the VM", Cluster: harvester("v1.6.1").With(oddServer), Request: upgrade.Request{To: "v1.7.0"},
 			Want: slices.Concat(warning("ledger", "shut down"), warning("its own VM", "host-passthrough"))},
 		{Name: "mixed CPUs and no VM", Cluster: fixtures.Harvester(3, 0).With(oddServer), Want: warning("hv-3")},
 		{Name: "mixed CPUs under a cluster-wide model", Cluster: fixtures.Harvester(3, 0).With(oddServer).With(func(c *fixtures.Cluster) {
@@ -117,7 +117,7 @@ func TestCPU(t *testing.T) {
 		{Name: "a launcher without its VMI", Cluster: equalHosts().With(func(c *fixtures.Cluster) { c.Remove(vmi, "ledger") }), Status: report.StatusUnknown},
 		{Name: "a migrated VM without its launcher", Status: report.StatusUnknown, Cluster: newToOld().With(set("status.migrationState", "{targetNode: worker-1}")).
 			With(func(c *fixtures.Cluster) { c.Remove("Pod", "virt-launcher-ledger") })},
-		{Name: "VMIs are forbidden", Cluster: equalHosts(), Forbidden: []*snapshot.View{kinds.VMIs.View}, Status: report.StatusUnknown},
+		{Name: "VMIs are forbidden", Cluster: equalHosts(), Forbidden: []*snapshot.View{views.VMIs.View}, Status: report.StatusUnknown},
 	}, Checks()...)
 }
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kubevirt"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -24,16 +24,16 @@ var migration = &check.Check{
 		"warning. A launcher pod without its VMI is unknown.",
 	Remedy: "Remove what ties the VM to its node, make room for it, or shut it down for the upgrade. From Harvester 1.6, restoreVM " +
 		"in the upgrade-config setting stops and restarts such VMs for you.",
-	Needs: needs, Uses: slices.Concat(rehearsal.Views(), []*snapshot.View{kinds.VirtualMachines.View}), Skip: skipWithoutKubeVirt,
+	Needs: needs, Uses: slices.Concat(rehearsal.Views(), []*snapshot.View{views.VirtualMachines.View}), Skip: skipWithoutKubeVirt,
 	Run: func(p *check.Pass) {
 		fleet := readFleet(p)
 		var restarted []*kubevirt.VM
 		for _, vm := range fleet.VMs {
 			switch {
-			case vm.Obstacle == kubevirt.Restarted && p.Plan.Upgrades(vm.Node):
+			case vm.Obstacle == kubevirt.Restarted && p.Hop.Upgrades(vm.Node):
 				restarted = append(restarted, vm)
-			case vm.Outcome == kubevirt.Migrates && p.Plan.Upgrades(vm.Node):
-				p.RequireIn(vm.Namespace, kinds.Quotas.View)
+			case vm.Outcome == kubevirt.Migrates && p.Hop.Upgrades(vm.Node):
+				p.RequireIn(vm.Namespace, views.Quotas.View)
 				reportFailedMigration(p, vm)
 			case vm.Outcome != kubevirt.Unseen && vm.Obstacle != "" && vm.Obstacle != kubevirt.Restarted && vm.Obstacle != kubevirt.NoCPU:
 				reportObstacle(p, fleet, vm)
@@ -50,7 +50,7 @@ var migration = &check.Check{
 				Evidence: []string{"running: " + words.List(words.Names(restarted))},
 				Remedy:   report.Remedy{Text: "Plan for the outage, and shut the guests down cleanly beforehand."},
 			})
-		} else if p.Plan.HarvesterFrom("1.8.2") && !fleet.RestoresVMs() {
+		} else if p.Hop.HarvesterFrom("1.8.2") && !fleet.RestoresVMs() {
 			reportStaleHotplug(p)
 		}
 	},
@@ -58,7 +58,7 @@ var migration = &check.Check{
 
 func reportObstacle(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
 	finding := fateFinding(fleet, vm)
-	definition := kinds.VirtualMachines.Get(p.Snapshot, vm.Namespace, vm.Name)
+	definition := views.VirtualMachines.Get(p.Snapshot, vm.Namespace, vm.Name)
 	if len(vm.Spec.NodeSelector) > 0 && definition != nil && len(definition.Spec.Template.Spec.NodeSelector) == 0 {
 		finding.Evidence = append(finding.Evidence, "the VirtualMachine has no nodeSelector, so this one is left over and a restart clears it")
 	}
@@ -72,7 +72,7 @@ func reportStalls(p *check.Pass, fleet *kubevirt.Fleet) {
 	}
 	reported := map[report.Object]kubevirt.Obstacle{}
 	for _, vm := range fleet.VMs {
-		reported[*kinds.VMIs.Ref(vm)] = vm.Obstacle
+		reported[*views.VMIs.Ref(vm)] = vm.Obstacle
 	}
 	result := *rehearsal.Shared.Get(p)
 	result.Stalls = slices.DeleteFunc(slices.Clone(result.Stalls), func(stall *rehearsal.Stall) bool {
@@ -84,7 +84,7 @@ func reportStalls(p *check.Pass, fleet *kubevirt.Fleet) {
 func reportFailedMigration(p *check.Pass, vm *kubevirt.VM) {
 	if last := vm.Status.MigrationState; last != nil && last.Failed {
 		p.Report(check.Finding{
-			Severity: report.Warning, Reason: "last-migration-failed", Object: kinds.VMIs.Ref(vm),
+			Severity: report.Warning, Reason: "last-migration-failed", Object: views.VMIs.Ref(vm),
 			Message:  "VM " + words.Name(vm) + " failed its last migration, so it may fail again and hold " + vm.Node.Name,
 			Evidence: []string{"status.migrationState records a failed migration to " + last.TargetNode},
 			Remedy:   report.Remedy{Text: "Migrate it once before the upgrade, and read the migration's events if that fails."},
@@ -94,15 +94,15 @@ func reportFailedMigration(p *check.Pass, vm *kubevirt.VM) {
 
 // reportStaleHotplug finds the hot-plug state that Harvester refuses to carry into KubeVirt's declarative hot-plug.
 func reportStaleHotplug(p *check.Pass) {
-	p.Require(kinds.VirtualMachines.View)
-	for _, definition := range kinds.VirtualMachines.List(p.Snapshot) {
+	p.Require(views.VirtualMachines.View)
+	for _, definition := range views.VirtualMachines.List(p.Snapshot) {
 		var evidence []string
 		if pending := len(definition.Status.VolumeRequests); pending > 0 {
 			evidence = append(evidence, "status.volumeRequests holds "+words.Count(pending, "request"))
 		}
-		if vmi := kinds.VMIs.Get(p.Snapshot, definition.Namespace, definition.Name); vmi != nil && vmi.Status.Phase == "Running" {
+		if vmi := views.VMIs.Get(p.Snapshot, definition.Namespace, definition.Name); vmi != nil && vmi.Status.Phase == "Running" {
 			for _, volume := range vmi.Spec.Volumes {
-				defined := slices.ContainsFunc(definition.Spec.Template.Spec.Volumes, func(v kinds.VMIVolume) bool { return v.Name == volume.Name })
+				defined := slices.ContainsFunc(definition.Spec.Template.Spec.Volumes, func(v views.VMIVolume) bool { return v.Name == volume.Name })
 				if !defined && (volume.Claim.Hotpluggable || volume.DataVolume.Hotpluggable) {
 					evidence = append(evidence, "the volume "+volume.Name+" is plugged in, but is not in the VM's spec")
 				}
@@ -110,7 +110,7 @@ func reportStaleHotplug(p *check.Pass) {
 		}
 		if len(evidence) > 0 {
 			p.Report(check.Finding{
-				Severity: report.Blocker, Reason: "stale-hotplug", Object: kinds.VirtualMachines.Ref(definition), Evidence: evidence,
+				Severity: report.Blocker, Reason: "stale-hotplug", Object: views.VirtualMachines.Ref(definition), Evidence: evidence,
 				Message: "VM " + words.Name(definition) + " has an unfinished volume hot-plug, so Harvester will refuse the upgrade",
 				Remedy:  report.Remedy{Text: "Add the volume to the VM's spec or unplug it. Stopping and starting the VM clears a pending request."},
 			})

@@ -5,9 +5,9 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -42,21 +42,21 @@ func TestEviction(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "a budget at zero over a VM that migrates", Cluster: equalHosts().With(strategy("LiveMigrate"))},
 		{Name: "LiveMigrate and an unshared disk", Cluster: equalHosts().With(strategy("LiveMigrate")).With(unshared), Want: blocker("DisksNotLiveMigratable", "429")},
-		{Name: "GKE gives up on it", Cluster: equalHosts().With(strategy("LiveMigrate")).With(unshared), Request: platform.Request{Platform: "gke"}, Want: warning("shut down")},
+		{Name: "GKE gives up on it", Cluster: equalHosts().With(strategy("LiveMigrate")).With(unshared), Request: upgrade.Request{Platform: "gke"}, Want: warning("shut down")},
 		{Name: "if possible, and an unshared disk", Cluster: equalHosts().With(unshared), Want: warning("shut down")},
 		{Name: "None needs no target", Cluster: newToOld().With(strategy("None")), Want: warning("shut down")},
 		{Name: "None is the default", Cluster: equalHosts().With(strategy(`""`)), Want: warning("evictionStrategy None")},
 		{Name: "the installation's default", Cluster: equalHosts().With(strategy(`""`)).With(func(c *fixtures.Cluster) {
 			c.Set("KubeVirt", "kubevirt", "spec.configuration.evictionStrategy", "LiveMigrate")
 		})},
-		{Name: "an unread default", Cluster: equalHosts().With(strategy(`""`)), Forbidden: []*snapshot.View{kinds.KubeVirts.View}, Status: report.StatusUnknown},
+		{Name: "an unread default", Cluster: equalHosts().With(strategy(`""`)), Forbidden: []*snapshot.View{views.KubeVirts.View}, Status: report.StatusUnknown},
 		{Name: "External", Cluster: equalHosts().With(strategy("External")), Want: warning("another controller")},
-		{Name: "no drain", Cluster: newToOld(), Request: platform.Request{Strategy: "restart"}, Want: warning("1 VM will be down")},
+		{Name: "no drain", Cluster: newToOld(), Request: upgrade.Request{Strategy: "restart"}, Want: warning("1 VM will be down")},
 		{Name: "pinned", Cluster: equalHosts().With(set("spec.nodeSelector", "{kubernetes.io/hostname: worker-1}")), Want: blocker("worker-2: doesn't match the nodeSelector")},
 		{Name: "a wide selector", Cluster: equalHosts().With(set("spec.nodeSelector", "{kubernetes.io/os: linux}"))},
 		{Name: "the target is down", Cluster: equalHosts().With(func(c *fixtures.Cluster) { c.Disconnect("worker-2") }), Want: blocker("worker-2: is not Ready")},
 		{Name: "the target is cordoned until later", Cluster: equalHosts().With(cordon("worker-2")), Want: blocker("worker-2: is cordoned")},
-		{Name: "the platform picks the order", Cluster: equalHosts().With(cordon("worker-2")), Request: platform.Request{Platform: "rke2"}, Want: warning("uncordoned first")},
+		{Name: "the platform picks the order", Cluster: equalHosts().With(cordon("worker-2")), Request: upgrade.Request{Platform: "rke2"}, Want: warning("uncordoned first")},
 		{Name: "the target is uncordoned earlier", Cluster: equalHosts().With(cordon("worker-1")).With(func(c *fixtures.Cluster) { c.AddVM("hr", "payroll", "worker-2") })},
 		{Name: "the target is too small", Cluster: equalHosts().With(func(c *fixtures.Cluster) {
 			c.Node("worker-2").Status.Allocatable["memory"] = fixtures.Resources("1", "1Gi")["memory"]
@@ -82,7 +82,7 @@ func TestHarvesterRules(t *testing.T) {
 		{Name: "a CD-ROM in 1.8", Cluster: harvester("v1.8.0").With(cdrom)},
 		{Name: "None hangs the pre-drain", Cluster: harvester("v1.3.2").With(strategy("None")), Want: blocker("without limit")},
 		{Name: "an unshared disk hangs it too", Cluster: harvester("v1.7.0").With(unshared), Want: blocker("without limit")},
-		{Name: "1.2.1 stops what is left", Cluster: harvester("v1.1.2").With(strategy("None")), Request: platform.Request{To: "v1.2.1"}, Want: warning("20 minutes")},
+		{Name: "1.2.1 stops what is left", Cluster: harvester("v1.1.2").With(strategy("None")), Request: upgrade.Request{To: "v1.2.1"}, Want: warning("20 minutes")},
 		{Name: "it raises the quota", Cluster: harvester("v1.3.2").With(quota("3Gi", "")), Want: warning("raises")},
 		{Name: "a single node", Want: warning("will be down"), Cluster: fixtures.Harvester(1, 0).With(func(c *fixtures.Cluster) { c.AddVM("finance", "ledger", "hv-1") }).With(passthrough)},
 		{Name: "a hot-plugged disk in 1.8.1", Cluster: harvester("v1.8.1").With(hotplugged)},

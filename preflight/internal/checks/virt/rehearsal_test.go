@@ -7,10 +7,10 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/storage"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/longhorn"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -50,13 +50,13 @@ func TestOperatorsInTheRehearsal(t *testing.T) {
 		{checktest.Case{Name: "stopped", Cluster: equalHosts().With(unshared), Want: warning("shut down")}, report.Completes, ""},
 		{checktest.Case{Name: "room for a second launcher", Cluster: equalHosts().With(daemon("14Gi"))}, report.Completes, ""},
 		{checktest.Case{Name: "no room", Cluster: equalHosts().With(daemon("15Gi")), Want: blocker("vm-migration", "ledger", "second launcher")}, report.Stalls, "worker-1"},
-		{checktest.Case{Name: "a surge makes room", Cluster: equalHosts().With(daemon("15Gi")), Request: platform.Request{Strategy: "surge"}}, report.Completes, ""},
+		{checktest.Case{Name: "a surge makes room", Cluster: equalHosts().With(daemon("15Gi")), Request: upgrade.Request{Strategy: "surge"}}, report.Completes, ""},
 		{checktest.Case{Name: "room only on another CPU", Cluster: hosts(fixtures.Cascadelake, fixtures.Cascadelake, fixtures.Broadwell).With(daemon("15Gi")),
 			Want: blocker("vm-migration", "ledger")}, report.Stalls, "worker-1"},
 		{checktest.Case{Name: "no quota", Cluster: equalHosts().With(quota("3Gi", "")), Want: blocker("finance/team")}, report.Stalls, "worker-1"},
 		{checktest.Case{Name: "Harvester with a node to spare", Cluster: harvester("v1.3.2").With(fill("6Gi", "hv-1", "hv-2"))}, report.Completes, ""},
-		{checktest.Case{Name: "an unread VMI", Cluster: equalHosts(), Forbidden: []*snapshot.View{kinds.VMIs.View}, Status: report.StatusUnknown}, report.OutcomeUnknown, ""},
-		{checktest.Case{Name: "an unread policy", Cluster: lastReplica(longhorn.BlockLast), Forbidden: []*snapshot.View{kinds.LonghornSettings.View}}, report.OutcomeUnknown, ""},
+		{checktest.Case{Name: "an unread VMI", Cluster: equalHosts(), Forbidden: []*snapshot.View{views.VMIs.View}, Status: report.StatusUnknown}, report.OutcomeUnknown, ""},
+		{checktest.Case{Name: "an unread policy", Cluster: lastReplica(longhorn.BlockLast), Forbidden: []*snapshot.View{views.LonghornSettings.View}}, report.OutcomeUnknown, ""},
 		{checktest.Case{Name: "a last replica", Cluster: lastReplica(longhorn.BlockLast), Want: blocker("longhorn-volumes")}, report.Stalls, "worker-2"},
 		{checktest.Case{Name: "a stopped replica", Cluster: lastReplica(longhorn.AllowStopped)}, report.Completes, ""},
 		{checktest.Case{Name: "an evicted replica", Cluster: lastReplica(longhorn.EvictLast)}, report.Completes, ""},

@@ -3,22 +3,22 @@ package virt
 
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kubevirt"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // Checks returns the checks of VMs.
 func Checks() []*check.Check { return []*check.Check{cpuMigration, migration} }
 
-var needs = []*snapshot.View{kinds.Nodes.View, kinds.Pods.View, kinds.VMIs.View}
+var needs = []*snapshot.View{views.Nodes.View, views.Pods.View, views.VMIs.View}
 
-var sharedFleet = check.Share(func(p *check.Pass) *kubevirt.Fleet { return kubevirt.Analyze(p.Snapshot, p.Plan) })
+var sharedFleet = check.Share(func(p *check.Pass) *kubevirt.Fleet { return kubevirt.Analyze(p.Snapshot, p.Hop) })
 
 func skipWithoutKubeVirt(p *check.Pass) string {
-	if p.Plan.Name == platform.Harvester || kubevirt.Installed(p.Snapshot) {
+	if p.Hop.Name == upgrade.Harvester || kubevirt.Installed(p.Snapshot) {
 		return ""
 	}
 	return "the cluster has no KubeVirt"
@@ -27,20 +27,20 @@ func skipWithoutKubeVirt(p *check.Pass) string {
 // readFleet returns the VMs, and makes the check unknown for those that it can't see whole.
 func readFleet(p *check.Pass) *kubevirt.Fleet {
 	fleet := sharedFleet.Get(p)
-	p.Require(kinds.VMIs.View)
+	p.Require(views.VMIs.View)
 	for _, pod := range fleet.Orphans {
-		if node := kinds.Nodes.Get(p.Snapshot, "", pod.Spec.NodeName); node != nil && p.Plan.Upgrades(node) {
-			p.Missing(kinds.VMIs.View, pod.Namespace, "a launcher pod's VMI is missing")
+		if node := views.Nodes.Get(p.Snapshot, "", pod.Spec.NodeName); node != nil && p.Hop.Upgrades(node) {
+			p.Missing(views.VMIs.View, pod.Namespace, "a launcher pod's VMI is missing")
 		}
 	}
 	for _, vm := range fleet.VMs {
 		switch {
 		case vm.Outcome == kubevirt.Unseen && vm.Obstacle == kubevirt.Tied:
-			p.Require(kinds.HarvesterSettings.View)
+			p.Require(views.HarvesterSettings.View)
 		case vm.Outcome == kubevirt.Unseen && vm.Strategy == "":
-			p.Missing(kinds.KubeVirts.View, "", "the KubeVirt object, which holds the default eviction strategy, is missing")
-		case vm.Pod == nil && vm.Status.Phase == "Running" && p.Plan.Upgrades(vm.Node):
-			p.Missing(kinds.Pods.View, vm.Namespace, "a running VM's launcher pod is missing")
+			p.Missing(views.KubeVirts.View, "", "the KubeVirt object, which holds the default eviction strategy, is missing")
+		case vm.Pod == nil && vm.Status.Phase == "Running" && p.Hop.Upgrades(vm.Node):
+			p.Missing(views.Pods.View, vm.Namespace, "a running VM's launcher pod is missing")
 		}
 	}
 	return fleet
@@ -58,7 +58,7 @@ func fateFinding(fleet *kubevirt.Fleet, vm *kubevirt.VM) check.Finding {
 	}
 	cause, evidence, remedy := fleet.Explain(vm, vm.Fate)
 	return check.Finding{
-		Severity: severity, Reason: string(vm.Obstacle), Object: kinds.VMIs.Ref(vm),
+		Severity: severity, Reason: string(vm.Obstacle), Object: views.VMIs.Ref(vm),
 		Message: cause + ", so " + consequence, Evidence: evidence, Remedy: remedy,
 	}
 }

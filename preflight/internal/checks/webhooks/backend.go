@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -27,7 +27,7 @@ func (h hook) judgeBackend() {
 	pods, known := h.backends()
 	switch {
 	case !known:
-	case !slices.ContainsFunc(pods, kinds.PodReady):
+	case !slices.ContainsFunc(pods, views.PodReady):
 		h.judgeDown(pods)
 	case !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return h.stopsReplacing(pod) == "" }):
 		h.judgeSelfGating(pods)
@@ -43,13 +43,13 @@ func (h hook) service() string {
 // backends returns the live pods behind the hook's Service.
 func (h hook) backends() (pods []*corev1.Pod, known bool) {
 	p, ref := h.pass, h.ClientConfig.Service
-	if !p.RequireIn(ref.Namespace, kinds.Services.View, kinds.Pods.View) {
+	if !p.RequireIn(ref.Namespace, views.Services.View, views.Pods.View) {
 		return nil, false
 	}
-	service := kinds.Services.Get(p.Snapshot, ref.Namespace, ref.Name)
+	service := views.Services.Get(p.Snapshot, ref.Namespace, ref.Name)
 	switch {
-	case service == nil && p.LeftOut(kinds.Services.View):
-		p.Missing(kinds.Services.View, ref.Namespace, "webhook %s calls the Service %s, and the input has no Services", h.Name, h.service())
+	case service == nil && p.LeftOut(views.Services.View):
+		p.Missing(views.Services.View, ref.Namespace, "webhook %s calls the Service %s, and the input has no Services", h.Name, h.service())
 		return nil, false
 	case service == nil:
 		return nil, true
@@ -58,8 +58,8 @@ func (h hook) backends() (pods []*corev1.Pod, known bool) {
 		return nil, false
 	}
 	behind := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	for _, pod := range kinds.Pods.In(p.Snapshot, ref.Namespace) {
-		if pod.DeletionTimestamp == nil && !kinds.PodFinished(pod) && behind.Matches(labels.Set(pod.Labels)) {
+	for _, pod := range views.Pods.In(p.Snapshot, ref.Namespace) {
+		if pod.DeletionTimestamp == nil && !views.PodFinished(pod) && behind.Matches(labels.Set(pod.Labels)) {
 			pods = append(pods, pod)
 		}
 	}
@@ -73,7 +73,7 @@ func (h hook) judgeSelfGating(pods []*corev1.Pod) {
 		h.judgeSurvivors(pods)
 		return
 	}
-	node, gate := h.pass.Plan.NodeTitle(outage.Node), h.stopsReplacing(pods[0])
+	node, gate := h.pass.Hop.NodeTitle(outage.Node), h.stopsReplacing(pods[0])
 	finding := check.Finding{
 		Severity: report.Warning, Reason: "gates-itself",
 		Evidence: []string{fmt.Sprintf("it covers the %s of the pods behind its own Service %s", gate, h.service())},
@@ -118,12 +118,12 @@ func (h hook) judgeDown(pods []*corev1.Pod) {
 		return
 	}
 	state := "no pod is behind its Service " + h.service()
-	if kinds.Services.Get(h.pass.Snapshot, h.ClientConfig.Service.Namespace, h.ClientConfig.Service.Name) == nil {
+	if views.Services.Get(h.pass.Snapshot, h.ClientConfig.Service.Namespace, h.ClientConfig.Service.Name) == nil {
 		state = "its Service " + h.service() + " does not exist"
 	} else if len(pods) > 0 {
 		state = "not Ready: " + words.List(words.Names(pods))
 	}
-	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return rehearsal.Starting(pod, h.pass.Plan.Now) }) {
+	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return rehearsal.Starting(pod, h.pass.Hop.Now) }) {
 		severity, state = report.Warning, state+", but it may still be starting"
 	}
 	h.report(check.Finding{
@@ -139,27 +139,27 @@ func (h hook) harm(backends []*corev1.Pod) (report.Severity, string) {
 	if own := cmp.Or(append(slices.Clone(backends), h.likelyBackend())...); own != nil && h.stopsReplacing(own) != "" {
 		return report.Blocker, "it refuses the " + h.stopsReplacing(own) + " of pods, its own backend's included"
 	}
-	if p.Plan.Strategy == platform.Restart {
+	if p.Hop.Strategy == upgrade.Restart {
 		return "", ""
 	}
 	upgraded := map[string]bool{}
-	for _, node := range p.Plan.Nodes {
+	for _, node := range p.Hop.Nodes {
 		if upgraded[node.Name] = true; h.intercepts(cordonNode, "", node.Labels) {
 			return report.Blocker, "it refuses the cordon of " + node.Name
 		}
 	}
 	stranded := map[string][]*corev1.Pod{}
-	for _, pod := range kinds.Pods.List(p.Snapshot) {
+	for _, pod := range views.Pods.List(p.Snapshot) {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		switch {
-		case !upgraded[pod.Spec.NodeName] || kinds.PodFinished(pod) || owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node"):
+		case !upgraded[pod.Spec.NodeName] || views.PodFinished(pod) || owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node"):
 		case h.intercepts(evictPod, pod.Namespace, pod.Labels):
 			return report.Blocker, "it refuses the eviction of " + words.Name(pod)
-		case owner != nil && kinds.PodReady(pod) && h.stopsReplacing(pod) != "":
+		case owner != nil && views.PodReady(pod) && h.stopsReplacing(pod) != "":
 			stranded[pod.Namespace] = append(stranded[pod.Namespace], pod)
 		}
 	}
-	for _, budget := range kinds.Budgets.List(p.Snapshot) {
+	for _, budget := range views.Budgets.List(p.Snapshot) {
 		covered, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 		lost := slices.DeleteFunc(slices.Clone(stranded[budget.Namespace]), func(pod *corev1.Pod) bool { return err != nil || !covered.Matches(labels.Set(pod.Labels)) })
 		if len(lost) > max(int(budget.Status.DisruptionsAllowed), 1) {
@@ -174,7 +174,7 @@ func (h hook) harm(backends []*corev1.Pod) (report.Severity, string) {
 
 // likelyBackend stands for the pod that the Service would select, where none exists.
 func (h hook) likelyBackend() *corev1.Pod {
-	service := kinds.Services.Get(h.pass.Snapshot, h.ClientConfig.Service.Namespace, h.ClientConfig.Service.Name)
+	service := views.Services.Get(h.pass.Snapshot, h.ClientConfig.Service.Namespace, h.ClientConfig.Service.Name)
 	if service == nil {
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -43,7 +43,7 @@ type hook struct {
 
 func hooks(p *check.Pass) []hook {
 	var all []hook
-	for _, view := range []snapshot.Of[kinds.WebhookConfiguration]{kinds.MutatingWebhooks, kinds.ValidatingWebhooks} {
+	for _, view := range []snapshot.Of[views.WebhookConfiguration]{views.MutatingWebhooks, views.ValidatingWebhooks} {
 		for _, configuration := range view.List(p.Snapshot) {
 			for i := range configuration.Webhooks {
 				w := &configuration.Webhooks[i]
@@ -91,12 +91,12 @@ func (h hook) intercepts(r request, namespace string, objectLabels labels.Set) b
 
 func (h hook) watches(name string) bool {
 	own := labels.Set{corev1.LabelMetadataName: name}
-	if namespace := kinds.Namespaces.Get(h.pass.Snapshot, "", name); namespace != nil {
+	if namespace := views.Namespaces.Get(h.pass.Snapshot, "", name); namespace != nil {
 		return h.namespaces.Matches(labels.Merge(namespace.Labels, own))
 	}
 	requirements, _ := h.namespaces.Requirements()
 	if slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }) {
-		h.pass.Missing(kinds.Namespaces.View, "", "the labels of namespaces decide what webhook %s covers, and they are not all there", h.Name)
+		h.pass.Missing(views.Namespaces.View, "", "the labels of namespaces decide what webhook %s covers, and they are not all there", h.Name)
 		return false
 	}
 	return h.namespaces.Matches(own)

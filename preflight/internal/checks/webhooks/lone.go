@@ -8,9 +8,9 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -19,7 +19,7 @@ import (
 func (h hook) loneNode(pods []*corev1.Pod) *corev1.Node {
 	var name string
 	for _, pod := range pods {
-		if !kinds.PodReady(pod) {
+		if !views.PodReady(pod) {
 			continue
 		}
 		if name != "" && name != pod.Spec.NodeName {
@@ -27,7 +27,7 @@ func (h hook) loneNode(pods []*corev1.Pod) *corev1.Node {
 		}
 		name = pod.Spec.NodeName
 	}
-	if node := kinds.Nodes.Get(h.pass.Snapshot, "", name); node != nil && h.pass.Plan.Upgrades(node) {
+	if node := views.Nodes.Get(h.pass.Snapshot, "", name); node != nil && h.pass.Hop.Upgrades(node) {
 		return node
 	}
 	return nil
@@ -35,13 +35,13 @@ func (h hook) loneNode(pods []*corev1.Pod) *corev1.Node {
 
 // judgeSurvivors is for a self-gating hook that gets through the rehearsal only because its broken backends recover there.
 func (h hook) judgeSurvivors(pods []*corev1.Pod) {
-	node, broken := h.loneNode(pods), slices.DeleteFunc(slices.Clone(pods), kinds.PodReady)
+	node, broken := h.loneNode(pods), slices.DeleteFunc(slices.Clone(pods), views.PodReady)
 	if node == nil || len(broken) == 0 {
 		return
 	}
 	h.report(check.Finding{
 		Severity: report.Warning, Reason: "no-spare-backend",
-		Message:  fmt.Sprintf("%s is Ready only on %s, and if it goes down there it refuses its own replacement", h.Name, h.pass.Plan.NodeTitle(node)),
+		Message:  fmt.Sprintf("%s is Ready only on %s, and if it goes down there it refuses its own replacement", h.Name, h.pass.Hop.NodeTitle(node)),
 		Evidence: []string{"not Ready: " + words.List(words.Names(broken))},
 		Remedy:   report.Remedy{Text: "Repair its other backends, or exempt its own namespace.", Commands: []string{h.exempt(pods[0].Namespace)}},
 	})
@@ -50,7 +50,7 @@ func (h hook) judgeSurvivors(pods []*corev1.Pod) {
 // judgeUncordon finds a hook on Nodes whose backend waits for the uncordon that the hook itself must admit.
 func (h hook) judgeUncordon(pods []*corev1.Pod) {
 	p, node := h.pass, h.loneNode(pods)
-	if node == nil || p.Plan.Strategy != platform.InPlace || !h.intercepts(cordonNode, "", node.Labels) ||
+	if node == nil || p.Hop.Strategy != upgrade.InPlace || !h.intercepts(cordonNode, "", node.Labels) ||
 		slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return h.canAvoid(pod, node) }) {
 		return
 	}
@@ -59,7 +59,7 @@ func (h hook) judgeUncordon(pods []*corev1.Pod) {
 	}
 	h.report(check.Finding{
 		Severity: report.Blocker, Reason: "gates-uncordon",
-		Message:  fmt.Sprintf("draining %s evicts the last backend of %s, which then refuses the uncordon that its replacement waits for", p.Plan.NodeTitle(node), h.Name),
+		Message:  fmt.Sprintf("draining %s evicts the last backend of %s, which then refuses the uncordon that its replacement waits for", p.Hop.NodeTitle(node), h.Name),
 		Evidence: []string{"it covers updates of Nodes", "no other node takes " + words.List(words.Names(pods))},
 		Remedy:   report.Remedy{Text: "Let its backend run on another node too, or set its failurePolicy to Ignore for the upgrade."},
 	})
@@ -71,8 +71,8 @@ func (h hook) canAvoid(pod *corev1.Pod, drained *corev1.Node) bool {
 		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && t.Effect != corev1.TaintEffectNoExecute
 	})
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	return toleratesCordon || slices.ContainsFunc(kinds.Nodes.List(h.pass.Snapshot), func(node *corev1.Node) bool {
+	return toleratesCordon || slices.ContainsFunc(views.Nodes.List(h.pass.Snapshot), func(node *corev1.Node) bool {
 		matches, _ := affinity.Match(node) // The scheduler too takes a bad term for no match.
-		return node != drained && matches && kinds.RepellingTaint(node, pod.Spec.Tolerations) == nil
+		return node != drained && matches && views.RepellingTaint(node, pod.Spec.Tolerations) == nil
 	})
 }

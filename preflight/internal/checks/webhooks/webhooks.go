@@ -10,10 +10,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/kinds"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -33,8 +33,8 @@ var webhookDeadlock = &check.Check{
 		"refuse evictions, and unavailable APIServices. A webhook on other API groups is left alone. Backends behind a URL can't be " +
 		"seen, and `matchConditions` are not evaluated, so they lower a blocker to a warning.",
 	Remedy: "Exempt the backend's own namespace with a `namespaceSelector`, or run two backends on different nodes under a budget.",
-	Needs:  []*snapshot.View{kinds.Nodes.View, kinds.MutatingWebhooks.View, kinds.ValidatingWebhooks.View},
-	Uses:   append(rehearsal.Views(), kinds.Services.View, kinds.Namespaces.View, kinds.APIServices.View),
+	Needs:  []*snapshot.View{views.Nodes.View, views.MutatingWebhooks.View, views.ValidatingWebhooks.View},
+	Uses:   append(rehearsal.Views(), views.Services.View, views.Namespaces.View, views.APIServices.View),
 	Run: func(p *check.Pass) {
 		for _, h := range hooks(p) {
 			h.judgeBackend()
@@ -65,8 +65,8 @@ func (h hook) judgeEvictions() {
 		return slices.ContainsFunc(rule.Resources, func(resource string) bool { return resource != evictPod.resource })
 	})
 	// The rehearsal models these two. AKS gives up on a refusal that is not a budget's, whatever follows it.
-	modelled := strings.HasSuffix(h.Name, ".kubevirt.io") || strings.HasSuffix(h.Name, ".strimzi.io") && h.pass.Plan.Name != platform.AKS
-	if !dedicated || modelled || !h.covers(evictPod) || h.pass.Plan.Strategy == platform.Restart {
+	modelled := strings.HasSuffix(h.Name, ".kubevirt.io") || strings.HasSuffix(h.Name, ".strimzi.io") && h.pass.Hop.Name != upgrade.AKS
+	if !dedicated || modelled || !h.covers(evictPod) || h.pass.Hop.Strategy == upgrade.Restart {
 		return
 	}
 	h.report(check.Finding{
@@ -78,13 +78,13 @@ func (h hook) judgeEvictions() {
 }
 
 func findUnavailableAPIs(p *check.Pass) {
-	for _, api := range kinds.APIServices.List(p.Snapshot) {
+	for _, api := range views.APIServices.List(p.Snapshot) {
 		available, service := api.Status.Conditions.Get("Available"), api.Spec.Service
 		if service == nil || available.Status != "False" {
 			continue
 		}
 		p.Report(check.Finding{
-			Severity: report.Warning, Reason: "api-unavailable", Object: kinds.APIServices.Ref(api),
+			Severity: report.Warning, Reason: "api-unavailable", Object: views.APIServices.Ref(api),
 			Message:  api.Name + " is unavailable, which fails API discovery for Helm and others, and hangs the deletion of namespaces",
 			Evidence: []string{words.Clip(available.Reason + ": " + available.Message), "its Service is " + service.Namespace + "/" + service.Name},
 			Remedy:   report.Remedy{Text: "Bring its backend up, or delete the APIService if its program was removed."},

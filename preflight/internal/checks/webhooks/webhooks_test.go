@@ -6,7 +6,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -57,8 +57,8 @@ func TestABackendThatWillGoDown(t *testing.T) {
 			Cluster: guarded(on("nodes"), "worker-2").With(func(c *fixtures.Cluster) {
 				c.Pod("agent-0").Spec.NodeSelector = map[string]string{"kubernetes.io/hostname": "worker-2"}
 			})},
-		{Name: "its node is not upgraded", Cluster: guarded(onPods, "worker-2"), Request: platform.Request{Nodes: "kubernetes.io/hostname=worker-1"}},
-		{Name: "no drain", Cluster: guarded(onPods, "worker-2"), Request: platform.Request{Strategy: "restart"}, Want: wants{warning("while worker-2 restarts")}},
+		{Name: "its node is not upgraded", Cluster: guarded(onPods, "worker-2"), Request: upgrade.Request{Nodes: "kubernetes.io/hostname=worker-1"}},
+		{Name: "no drain", Cluster: guarded(onPods, "worker-2"), Request: upgrade.Request{Strategy: "restart"}, Want: wants{warning("while worker-2 restarts")}},
 		{Name: "conditions", Cluster: guarded(onPods+`, matchConditions: [{name: x, expression: "true"}]`, "worker-2"), Want: wants{warning("matchConditions")}},
 		{Name: "its namespace opted in", Cluster: guarded(byLabel, "worker-2").With(labelled("yes")), Want: wants{blocker("worker-2")}},
 		{Name: "its namespace did not", Cluster: guarded(byLabel, "worker-2").With(labelled("no"))},

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/platform"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -18,7 +18,7 @@ type Model struct {
 	// Views is what New reads, beside nodes, pods and budgets.
 	Views []*snapshot.View
 	// New indexes the snapshot, once. It returns nil where the operator has nothing in the cluster.
-	New func(*snapshot.Snapshot, *platform.Plan) Operator
+	New func(*snapshot.Snapshot, *upgrade.Hop) Operator
 }
 
 // Operator is a model's reading of one snapshot. It never changes.

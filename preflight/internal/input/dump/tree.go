@@ -1,0 +1,201 @@
+package dump
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump/archive"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump/objects"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot/limit"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+)
+
+// layouts are tried in order: an Insights archive also has some of must-gather's folders.
+var layouts = []*layout{&insights, &supportBundleKit, &troubleshoot, &sonobuoy, &mustGather, &clusterInfo}
+
+// maxRootDepth is how many folders may wrap a bundle.
+const maxRootDepth = 32
+
+var errNothing = errors.New("it holds no Kubernetes objects")
+
+// tree reads a folder or an archive: the bundles in it, and whatever lies beside them.
+func (r *reader) tree(t *archive.Tree) error {
+	roots := findRoots(t)
+	found := false
+	var passedOver error
+	err := t.Each(func(name string, open func() io.Reader) error {
+		var read bool
+		var err error
+		if b, inner := roots.locate(split(t, name)); b != nil {
+			if read, err = true, r.bundled(b, inner, open); !b.listed {
+				b.listed, r.bundles = true, append(r.bundles, b)
+			}
+		} else {
+			read, err = r.unbundled(name, open())
+		}
+		if found = found || read; err == nil {
+			return nil
+		}
+		if err = fmt.Errorf("%s: %w", words.Printable(name), err); read || limit.Exceeded(err) {
+			return err
+		}
+		if !errors.Is(err, objects.ErrForeign) && !errors.Is(err, objects.ErrBinary) {
+			passedOver = cmp.Or(passedOver, err)
+		}
+		return nil
+	})
+	if err != nil || found {
+		return err
+	} else if passedOver != nil {
+		return fmt.Errorf("%w (%w)", errNothing, passedOver)
+	}
+	return errNothing
+}
+
+// split includes a folder's own name, so that a bundle is recognised when its inner folder was given.
+func split(t *archive.Tree, name string) []string {
+	return strings.SplitN(t.Folder+"/"+name, "/", 2*maxRootDepth)
+}
+
+// roots holds a tree's bundles by their folder.
+type roots map[string]*bundle
+
+func findRoots(t *archive.Tree) roots {
+	found := roots{}
+	for _, name := range t.Names {
+		parts := split(t, name)
+		for depth := range min(len(parts), maxRootDepth) {
+			index := slices.IndexFunc(layouts, func(l *layout) bool { return l.marks(parts[depth:]) })
+			if index < 0 {
+				continue
+			}
+			root := strings.Join(parts[:depth], "/") + "/"
+			if depth == 0 {
+				root = ""
+			}
+			if b := found[root]; b == nil || index < slices.Index(layouts, b.layout) {
+				found[root] = newBundle(layouts[index])
+			}
+			break
+		}
+	}
+	return found
+}
+
+// locate returns the outermost bundle that has a use for a file, and the file's path within it.
+// A file that lies directly in a bundle's root may be the user's own, and a deeper one another bundle's.
+func (found roots) locate(parts []string) (*bundle, []string) {
+	var outer *bundle
+	var outerPath []string
+	root := ""
+	for depth := 0; depth < min(len(parts), maxRootDepth) && len(found) > 0; depth++ {
+		if b := found[root]; b != nil {
+			if _, ok := b.layout.place(parts[depth:]); ok || b.layout.aside(b, parts[depth:]) != nil {
+				return b, parts[depth:]
+			} else if b.layout.closed {
+				return b, parts[depth:]
+			} else if b.layout != &clusterInfo || isPodLog(parts[depth:]) {
+				outer, outerPath = b, parts[depth:]
+			}
+		}
+		root += parts[depth] + "/"
+	}
+	return outer, outerPath
+}
+
+// bundled reads one of a bundle's files. Damage costs only what that file should have held.
+func (r *reader) bundled(b *bundle, parts []string, open func() io.Reader) error {
+	var use func(text io.Reader, start []byte) error
+	at, holdsObjects := b.layout.place(parts)
+	if aside := b.layout.aside(b, parts); aside != nil {
+		use, holdsObjects = func(text io.Reader, _ []byte) error { return aside(io.LimitReader(text, limit.ObjectBytes)) }, false
+	} else if holdsObjects {
+		use = func(text io.Reader, _ []byte) error { return r.placed(b, at, text) }
+	} else if len(parts) == 1 && isDataName(parts[0]) {
+		use = r.looseFile
+	} else {
+		return nil
+	}
+	err := r.opener.Nested(open(), archive.Visitor{
+		Stream: func(stream io.Reader) error { return use(objects.Text(stream)) },
+		Tree:   func(*archive.Tree) error { return objects.ErrBinary },
+	})
+	if limit.Exceeded(err) {
+		return err
+	}
+	if err != nil && holdsObjects {
+		why, _, _ := strings.Cut(err.Error(), "; ")
+		detail := fmt.Sprintf("the file %s is unreadable (%s)", strings.Join(parts, "/"), why)
+		b.fail(r.catalogue.find(at).GroupResource, at.namespace, failure{snapshot.Unreadable, detail})
+	}
+	return nil
+}
+
+func (r *reader) placed(b *bundle, at place, text io.Reader) error {
+	kind := r.catalogue.find(at)
+	f, err := r.file(text, objects.Options{Default: kind.typeIn(at.version), RepairNulls: b.layout.nullStrings})
+	if err != nil {
+		return err
+	}
+	r.keep(f, b.contents)
+	b.noteFile(kind.GroupResource, at, f)
+	return nil
+}
+
+// unbundled reads a file of a plain folder. Files of other sorts are passed over, with the reason as the error.
+func (r *reader) unbundled(name string, content io.Reader) (read bool, err error) {
+	opened := false
+	err = r.opener.Nested(content, archive.Visitor{
+		Tree: func(t *archive.Tree) error {
+			err := r.tree(t)
+			opened, read = true, !errors.Is(err, errNothing)
+			return err
+		},
+		Stream: func(stream io.Reader) error {
+			text, start := objects.Text(stream)
+			if !isDataName(name) && !mentionsObjects.Match(start) && !bytes.Contains(start, []byte("NAME")) && len(start) > 0 {
+				opened = true
+				return objects.ErrForeign
+			}
+			err := r.looseFile(text, start)
+			opened, read = true, err == nil || isDamage(err, name, start)
+			return err
+		},
+	})
+	// An archive that can't be opened may be the very dump that was meant.
+	return read || !opened && !errors.Is(err, archive.ErrUnsupported), err
+}
+
+var mentionsObjects = regexp.MustCompile(`(?:apiVersion|kind|items|metadata)["']? *:`)
+
+// isDamage tells a file that was meant to hold objects from one that never did.
+func isDamage(err error, name string, start []byte) bool {
+	switch {
+	case errors.Is(err, objects.ErrForeign), errors.Is(err, objects.ErrEmpty), errors.Is(err, archive.ErrSpecial):
+		return false
+	case errors.Is(err, objects.ErrBinary), errors.Is(err, objects.ErrTable):
+		return isDataName(name)
+	}
+	ext := path.Ext(name)
+	return isDataName(name) || mentionsObjects.Match(start) && ext != ".log" && ext != ".md"
+}
+
+func isDataName(name string) bool {
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".yaml", ".yml"}, path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")))
+}
+
+// stem returns a file's name without the extensions that data files have.
+func stem(name string) string {
+	if name = strings.TrimSuffix(name, ".gz"); isDataName(name) {
+		return strings.TrimSuffix(name, path.Ext(name))
+	}
+	return name
+}

@@ -1,0 +1,124 @@
+package kubevirt
+
+import (
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+)
+
+// Outcome is what becomes of a VM in its node's turn.
+type Outcome int
+
+// The outcomes.
+const (
+	Migrates Outcome = iota // Given room on a target.
+	Stops                   // It is shut down, and the drain goes on.
+	MayHold                 // The drain waits for something that the API doesn't show.
+	Holds                   // The drain waits for ever.
+	Refused                 // Harvester doesn't start the upgrade.
+	Unseen                  // The evidence is missing.
+)
+
+// Obstacle is why a VM doesn't simply migrate. Its value is the reason of the finding.
+type Obstacle string
+
+// The obstacles.
+const (
+	Restarted     Obstacle = "restarted"
+	Tied          Obstacle = "tied-to-node"
+	NoStrategy    Obstacle = "no-eviction-strategy"
+	OtherOwner    Obstacle = "external-eviction"
+	NotMigratable Obstacle = "not-migratable"
+	NoNode        Obstacle = "no-other-node"
+	NoCPU         Obstacle = "no-compatible-cpu"
+	NoQuota       Obstacle = "over-quota"
+	NoRoom        Obstacle = "no-room"
+	NoEvidence    Obstacle = "unseen"
+)
+
+// Fate is an outcome with its cause.
+type Fate struct {
+	Outcome  Outcome
+	Obstacle Obstacle
+	// Facts show the obstacle; Rule says how KubeVirt or the platform answers it.
+	Facts []string
+	Rule  string
+}
+
+// Check is the id of the check that reports this fate.
+func (f Fate) Check() string {
+	if f.Obstacle == NoCPU {
+		return "vm-cpu-migration"
+	}
+	return "vm-migration"
+}
+
+func (f *Fleet) fateOf(vm *VM) Fate {
+	if f.stopsAll() {
+		return Fate{Outcome: Stops, Obstacle: Restarted}
+	}
+	if ties := f.harvesterTies(vm); len(ties) > 0 {
+		return f.tied(ties)
+	}
+	if !f.hop.Upgrades(vm.Node) {
+		return Fate{}
+	}
+	migratable := vm.Status.Conditions.Get("LiveMigratable")
+	switch {
+	case vm.Strategy == "":
+		return Fate{Outcome: Unseen}
+	case vm.Strategy == External:
+		return Fate{Outcome: MayHold, Obstacle: OtherOwner, Rule: "with evictionStrategy External, KubeVirt refuses the eviction until another controller removes the VM"}
+	case vm.Strategy == None:
+		return f.evicted(Fate{Obstacle: NoStrategy}, "with evictionStrategy None, the eviction shuts the VM down")
+	case migratable.Status == "False":
+		fate := Fate{Obstacle: NotMigratable, Facts: []string{words.Clip("LiveMigratable is False: " + migratable.Reason + " " + migratable.Message)}}
+		if vm.Strategy == LiveMigrateIfPossible {
+			return f.evicted(fate, "with evictionStrategy LiveMigrateIfPossible, the eviction shuts such a VM down")
+		}
+		return f.held(fate, "with evictionStrategy LiveMigrate, KubeVirt answers every eviction of such a VM with 429")
+	case vm.Pod == nil && vm.Status.MigrationState != nil && vm.Model == HostModel:
+		return Fate{Outcome: Unseen} // Only the launcher records the CPU that the VM booted on.
+	}
+	if fate := f.search(vm); fate.Obstacle != "" {
+		return fate
+	}
+	return f.withinQuota(vm)
+}
+
+// evicted is the fate of a VM that KubeVirt lets a drain shut down. Harvester never gets as far as the drain.
+func (f *Fleet) evicted(fate Fate, rule string) Fate {
+	if f.hop.Name == upgrade.Harvester {
+		return f.held(fate, rule)
+	}
+	fate.Outcome, fate.Rule = Stops, rule
+	return fate
+}
+
+// held is the fate of a VM that stays until the platform gives up on it, if it ever does.
+func (f *Fleet) held(fate Fate, rule string) Fate {
+	fate.Outcome, fate.Rule = Holds, rule
+	switch harvester := f.hop.Name == upgrade.Harvester; {
+	case harvester && !f.targetFrom("1.2.2"):
+		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.2.1 or older shuts down the VMs that are left after 20 minutes"
+	case harvester:
+		fate.Rule = "before it drains a node, Harvester waits without limit for every VM to migrate"
+	case f.hop.Drain.DeletesAfterTimeout && f.hop.Drain.Timeout > 0:
+		fate.Outcome, fate.Rule = Stops, f.hop.Title+" removes the pods that are left after "+words.Age(f.hop.Drain.Timeout)
+	}
+	return fate
+}
+
+// stranded is the fate of a VM whose migration starts and finds no target.
+func (f *Fleet) stranded(fate Fate) Fate {
+	if f.hop.Name == upgrade.Harvester && f.targetFrom("1.7.0") {
+		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.7.0 or later shuts a VM down once its migration has failed"
+		return fate
+	}
+	return f.held(fate, "KubeVirt refuses the eviction and retries the migration for ever; LiveMigratable=True never looks at other nodes")
+}
+
+func (f *Fleet) targetFrom(release string) bool {
+	return !f.hop.Target.Known() || f.hop.Target.AtLeast(release) ||
+		// A target such as "1.2" stands for that minor's last patch.
+		!f.hop.Target.HasPatch && f.hop.Target.Minor == upgrade.ParseVersion(release).Minor
+}

@@ -1,0 +1,175 @@
+package operators
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+// dialect is how one PostgreSQL operator labels its pods and budgets. Both keep the primary's budget at zero, and
+// switch over to a replica when its node is cordoned.
+type dialect struct {
+	name         string
+	clusterLabel string
+	roleLabels   []string
+	// loneDoubt is set where a lone primary may be let go all the same.
+	loneDoubt, loneRemedy string
+}
+
+var (
+	cloudNativePG = dialect{
+		name: "CloudNativePG", clusterLabel: "cnpg.io/cluster", roleLabels: []string{"cnpg.io/instanceRole", "role"},
+		loneRemedy: "Raise the Cluster's spec.instances to 2 or more, or set spec.enablePDB to false and accept the downtime.",
+	}.model()
+
+	zalando = dialect{
+		name: "Zalando's Postgres operator", clusterLabel: "cluster-name", roleLabels: []string{"spilo-role"},
+		loneDoubt:  "whether the operator moves a lone primary itself",
+		loneRemedy: "Raise the postgresql object's spec.numberOfInstances to 2 or more.",
+	}.model()
+)
+
+func (d dialect) role(labels map[string]string) (role string) {
+	for _, key := range d.roleLabels {
+		role = cmp.Or(role, labels[key])
+	}
+	return role
+}
+
+func isPrimary(role string) bool { return role == "primary" || role == "master" }
+
+type name struct{ namespace, name string }
+
+// database is one PostgreSQL cluster.
+type database struct {
+	primaryBudget, replicaBudget *policyv1.PodDisruptionBudget
+	primary                      *corev1.Pod
+	instances                    []*corev1.Pod
+}
+
+type postgres struct {
+	dialect
+	byPod map[*corev1.Pod]*database
+	held  map[*policyv1.PodDisruptionBudget]bool
+}
+
+func (d dialect) model() operator.Model {
+	return operator.Model{Name: d.name, New: func(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
+		databases := d.readBudgets(s)
+		if len(databases) == 0 {
+			return nil
+		}
+		o := &postgres{dialect: d, byPod: map[*corev1.Pod]*database{}, held: map[*policyv1.PodDisruptionBudget]bool{}}
+		for _, pod := range views.Pods.List(s) {
+			db := databases[name{pod.Namespace, pod.Labels[d.clusterLabel]}]
+			if db == nil || db.primaryBudget == nil || d.role(pod.Labels) == "" || views.PodFinished(pod) {
+				continue
+			}
+			if db.instances = append(db.instances, pod); isPrimary(d.role(pod.Labels)) {
+				db.primary = pod
+			}
+			o.byPod[pod], o.held[db.primaryBudget], o.held[db.replicaBudget] = db, true, true
+		}
+		return o
+	}}
+}
+
+func (d dialect) readBudgets(s *snapshot.Snapshot) map[name]*database {
+	databases := map[name]*database{}
+	for _, budget := range views.Budgets.List(s) {
+		if budget.Spec.Selector == nil || budget.Spec.MinAvailable == nil {
+			continue
+		}
+		labels := budget.Spec.Selector.MatchLabels
+		key, role := name{budget.Namespace, labels[d.clusterLabel]}, d.role(labels)
+		if key.name == "" || role == "" {
+			continue
+		}
+		if databases[key] == nil {
+			databases[key] = &database{}
+		}
+		if !isPrimary(role) {
+			databases[key].replicaBudget = budget
+		} else if budget.Spec.MinAvailable.IntValue() > 0 {
+			databases[key].primaryBudget = budget
+		}
+	}
+	return databases
+}
+
+func (o *postgres) Claims(pod *corev1.Pod) bool                     { return o.byPod[pod] != nil }
+func (o *postgres) Holds(budget *policyv1.PodDisruptionBudget) bool { return o.held[budget] }
+
+func (o *postgres) Start(cluster operator.Cluster) operator.Play {
+	return &postgresPlay{postgres: o, cluster: cluster, promoted: map[*database]*corev1.Pod{}}
+}
+
+type postgresPlay struct {
+	*postgres
+	cluster  operator.Cluster
+	promoted map[*database]*corev1.Pod
+}
+
+func (p *postgresPlay) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
+	db := p.byPod[pod]
+	if pod == cmp.Or(p.promoted[db], db.primary) {
+		i := slices.IndexFunc(db.instances, func(other *corev1.Pod) bool {
+			return other != pod && p.cluster.Ready(other) && p.cluster.Schedulable(p.cluster.NodeOf(other))
+		})
+		if i < 0 {
+			return operator.Answer{Hold: p.noSwitchover(db, pod)}
+		}
+		p.promoted[db] = db.instances[i]
+	}
+	if db.replicaBudget == nil {
+		return operator.Answer{}
+	}
+	primary, down := cmp.Or(p.promoted[db], db.primary), notReady(p.cluster, db.instances)
+	staying := 0
+	for _, other := range db.instances {
+		if other != pod && other != primary && !slices.Contains(down, other) {
+			staying++
+		}
+	}
+	need := db.replicaBudget.Spec.MinAvailable.IntValue()
+	if staying >= need {
+		return operator.Answer{}
+	}
+	return operator.Answer{Hold: &operator.Hold{
+		Check: "drain-rehearsal", Reason: "replica-down", Object: views.Budgets.Ref(db.replicaBudget), WaitsFor: down,
+		Cause:    fmt.Sprintf("%s needs %s of the database to stay", words.Name(db.replicaBudget), words.Count(need, "replica")),
+		Evidence: []string{fmt.Sprintf("%s can't be evicted: without it %d would be Ready", words.Name(pod), staying)},
+		Remedy:   report.Remedy{Text: "Get every instance Ready, and on a node of its own, before the upgrade."},
+	}}
+}
+
+func (p *postgresPlay) noSwitchover(db *database, primary *corev1.Pod) *operator.Hold {
+	hold := &operator.Hold{
+		Check: "pdb-headroom", Reason: "no-switchover", Object: views.Budgets.Ref(db.primaryBudget),
+		Cause: words.Name(db.primaryBudget) + " protects a primary that has no replica to switch over to",
+		Evidence: []string{
+			fmt.Sprintf("%s can't be evicted while it is the primary", words.Name(primary)),
+			fmt.Sprintf("  %s switches over only to a Ready replica on an uncordoned node; the database has %s", p.name, words.Count(len(db.instances), "instance")),
+		},
+		WaitsFor: notReady(p.cluster, db.instances),
+		Remedy:   report.Remedy{Text: "Get a replica Ready on another node, and keep that node uncordoned."},
+	}
+	if len(db.instances) == 1 {
+		hold.Doubt, hold.Remedy.Text = p.loneDoubt, p.loneRemedy
+	}
+	return hold
+}
+
+func notReady(cluster operator.Cluster, pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), cluster.Ready)
+}

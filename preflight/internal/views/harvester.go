@@ -1,0 +1,141 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+)
+
+// HarvesterSettings keeps only the settings that checks read; others hold credentials.
+var HarvesterSettings = snapshot.Define(snapshot.View{
+	Group: "harvesterhci.io", Version: "v1beta1", Kind: "Setting", Resource: "settings", Custom: true,
+}, func(setting *Setting, _ snapshot.Trim) bool {
+	return slices.Contains([]string{"server-version", "upgrade-config"}, setting.Name)
+})
+
+// Setting is a Harvester or Longhorn setting.
+type Setting struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Value             string `json:"value,omitempty"`
+	Default           string `json:"default,omitempty"`
+}
+
+// Effective returns the value in force, or "" for a nil setting.
+func (s *Setting) Effective() string {
+	if s == nil {
+		return ""
+	}
+	return cmp.Or(s.Value, s.Default)
+}
+
+// Views of what Harvester looks at before it accepts an upgrade. The Helm values of charts and add-ons are never kept.
+var (
+	HarvesterUpgrades = snapshot.Define[HarvesterUpgrade](harvesterView("Upgrade", "upgrades", "harvester-system"), nil)
+	HarvesterAddons   = snapshot.Define[HarvesterAddon](harvesterView("Addon", "addons", ""), nil)
+	HarvesterBackups  = snapshot.Define[HarvesterBackup](harvesterView("VirtualMachineBackup", "virtualmachinebackups", ""), nil)
+
+	HarvesterSchedules = snapshot.Define[HarvesterSchedule](harvesterView("ScheduleVMBackup", "schedulevmbackups", ""), nil)
+
+	ManagedCharts = snapshot.Define[ManagedChart](snapshot.View{
+		Group: "management.cattle.io", Version: "v3", Kind: "ManagedChart", Resource: "managedcharts",
+		Namespaced: true, Namespace: "fleet-local", Custom: true,
+	}, trimChart)
+
+	// UpgradePlans holds the Plans of the system-upgrade-controller, which rolls RKE2 and k3s.
+	UpgradePlans = snapshot.Define[UpgradePlan](snapshot.View{
+		Group: "upgrade.cattle.io", Version: "v1", Kind: "Plan", Resource: "plans", Namespaced: true, Custom: true,
+	}, nil)
+)
+
+func harvesterView(kind, resource, namespace string) snapshot.View {
+	return snapshot.View{
+		Group: "harvesterhci.io", Version: "v1beta1", Kind: kind, Resource: resource, Namespaced: true, Namespace: namespace, Custom: true,
+	}
+}
+
+// HarvesterUpgrade is one attempt at an upgrade. Its state is in its labels.
+type HarvesterUpgrade struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Version string `json:"version,omitempty"`
+	} `json:"spec"`
+	Status struct {
+		Conditions Conditions `json:"conditions,omitempty"`
+		Nodes      map[string]struct {
+			State string `json:"state,omitempty"`
+		} `json:"nodeStatuses,omitempty"`
+	} `json:"status"`
+}
+
+// State is empty until the upgrade has begun.
+func (u *HarvesterUpgrade) State() string { return u.Labels["harvesterhci.io/upgradeState"] }
+
+// Active tells whether the upgrade has not ended.
+func (u *HarvesterUpgrade) Active() bool { return u.State() != "Succeeded" && u.State() != "Failed" }
+
+// HarvesterAddon is an optional chart, such as monitoring.
+type HarvesterAddon struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Enabled bool `json:"enabled,omitempty"`
+	} `json:"spec"`
+	Status struct {
+		Status string `json:"status,omitempty"`
+	} `json:"status"`
+}
+
+// HarvesterBackup is a VM's backup or snapshot. The real object holds copies of the VM's Secrets.
+type HarvesterBackup struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Source struct {
+			Name string `json:"name,omitempty"`
+		} `json:"source"`
+	} `json:"spec"`
+	Status struct {
+		ReadyToUse bool      `json:"readyToUse,omitempty"`
+		Error      *struct{} `json:"error,omitempty"`
+	} `json:"status"`
+}
+
+// HarvesterSchedule makes backups at set times.
+type HarvesterSchedule struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		Suspended bool `json:"suspended,omitempty"`
+	} `json:"status"`
+}
+
+// ManagedChart is a Helm chart that Fleet keeps installed.
+type ManagedChart struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		Conditions Conditions `json:"conditions,omitempty"`
+	} `json:"status"`
+}
+
+// trimChart cuts each message before the patch that Fleet appends for a modified object, which quotes its values.
+func trimChart(chart *ManagedChart, _ snapshot.Trim) bool {
+	for i := range chart.Status.Conditions {
+		condition := &chart.Status.Conditions[i]
+		condition.Message, _, _ = strings.Cut(condition.Message, "{")
+	}
+	return true
+}
+
+// UpgradePlan runs a Job on each node in turn.
+type UpgradePlan struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Cordon bool      `json:"cordon,omitempty"`
+		Drain  *struct{} `json:"drain,omitempty"`
+	} `json:"spec"`
+	Status struct {
+		Applying []string `json:"applying,omitempty"`
+		Version  string   `json:"latestVersion,omitempty"`
+	} `json:"status"`
+}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,6 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shakedown-k8s/shakedown/ci"
+	"github.com/shakedown-k8s/shakedown/internal/child"
+	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 
 type ruleFile struct {
@@ -39,8 +40,12 @@ func runPrometheusTool(t *testing.T, program string, args ...string) {
 	if testing.Short() {
 		t.Skipf("needs %s, which -short leaves out", program)
 	}
-	if output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput(); err != nil {
-		t.Fatalf("%s (of the packages prometheus and prometheus-alertmanager): %v\n%s", program, err, output)
+	path, err := tools.Path(t.Context(), program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if output, err := child.Program(path).Run(t.Context(), args...); err != nil {
+		t.Fatalf("%v\n%s", err, output)
 	}
 }
 

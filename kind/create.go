@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/kind/pkg/log"
 
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/internal/seal"
 )
 
@@ -141,12 +141,12 @@ func complaint(output string) string {
 			kept.WriteString(line)
 		}
 	}
-	return engine.Tail(kept.String())
+	return child.Tail(kept.String())
 }
 
 func (c *Cluster) provider(logger log.Logger) *cluster.Provider {
 	runtime := cluster.ProviderWithDocker()
-	if c.engine == engine.Podman {
+	if c.engine == podmanEngine {
 		runtime = cluster.ProviderWithPodman()
 	}
 	return cluster.NewProvider(runtime, cluster.ProviderWithLogger(logger))

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/internal/nodeimage"
 	"github.com/shakedown-k8s/shakedown/kind/internal/seal"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
@@ -91,9 +91,15 @@ func Leave(ctx context.Context) error {
 	return seal.Remove(ctx)
 }
 
+// The container engines.
+const (
+	dockerEngine child.Program = "docker"
+	podmanEngine child.Program = "podman"
+)
+
 // A host is the way that this machine runs nodes.
 type host struct {
-	engine  engine.Program
+	engine  child.Program
 	offline bool
 }
 
@@ -102,7 +108,7 @@ type machine struct {
 	mode, provider string
 	linuxRoot      bool
 	dockerDaemon   bool
-	installed      func(engine.Program) bool
+	installed      func(child.Program) bool
 }
 
 func thisMachine() machine {
@@ -112,7 +118,7 @@ func thisMachine() machine {
 		provider:     os.Getenv("KIND_EXPERIMENTAL_PROVIDER"),
 		linuxRoot:    runtime.GOOS == "linux" && os.Geteuid() == 0,
 		dockerDaemon: err == nil || os.Getenv("DOCKER_HOST") != "",
-		installed:    engine.Program.Installed,
+		installed:    child.Program.Installed,
 	}
 }
 
@@ -136,7 +142,7 @@ func offlineHost(m machine) (host, error) {
 		return host{}, errors.New("offline clusters need root on Linux")
 	}
 	var missing []string
-	for _, program := range []engine.Program{engine.Podman, "runc", "mmdebstrap", "ip", "nsenter", "iptables"} {
+	for _, program := range []child.Program{podmanEngine, "runc", "mmdebstrap", "ip", "nsenter", "iptables"} {
 		if !m.installed(program) {
 			missing = append(missing, string(program))
 		}
@@ -145,13 +151,13 @@ func offlineHost(m machine) (host, error) {
 		return host{}, fmt.Errorf("offline clusters need %s: run `make e2e-setup`, or set %s=stock to pull kind's own images",
 			strings.Join(missing, ", "), modeVariable)
 	}
-	return host{engine: engine.Podman, offline: true}, nil
+	return host{engine: podmanEngine, offline: true}, nil
 }
 
 func stockHost(m machine) (host, error) {
-	engines := []engine.Program{engine.Podman, engine.Docker}
-	if m.provider == string(engine.Docker) || m.provider == "" && m.dockerDaemon {
-		engines = []engine.Program{engine.Docker, engine.Podman}
+	engines := []child.Program{podmanEngine, dockerEngine}
+	if m.provider == string(dockerEngine) || m.provider == "" && m.dockerDaemon {
+		engines = []child.Program{dockerEngine, podmanEngine}
 	}
 	for _, candidate := range engines {
 		if m.installed(candidate) {

@@ -5,22 +5,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 )
 
-func allBut(missing ...engine.Program) func(engine.Program) bool {
-	return func(p engine.Program) bool { return !slices.Contains(missing, p) }
+func allBut(missing ...child.Program) func(child.Program) bool {
+	return func(p child.Program) bool { return !slices.Contains(missing, p) }
 }
 
 func TestChooseHost(t *testing.T) {
-	offline, docker, podman := host{engine.Podman, true}, host{engine: engine.Docker}, host{engine: engine.Podman}
+	offline, docker, podman := host{podmanEngine, true}, host{engine: dockerEngine}, host{engine: podmanEngine}
 	for name, test := range map[string]struct {
 		machine machine
 		want    host
 		err     string
 	}{
 		"a laptop with Docker":         {machine: machine{dockerDaemon: true, installed: allBut()}, want: docker},
-		"Docker under another context": {machine: machine{installed: allBut(engine.Podman)}, want: docker},
+		"Docker under another context": {machine: machine{installed: allBut(podmanEngine)}, want: docker},
 		"a laptop with podman":         {machine: machine{installed: allBut()}, want: podman},
 		"podman by kind's variable":    {machine: machine{provider: "podman", dockerDaemon: true, installed: allBut()}, want: podman},
 		"root with Docker":             {machine: machine{linuxRoot: true, dockerDaemon: true, installed: allBut()}, want: docker},
@@ -29,7 +29,7 @@ func TestChooseHost(t *testing.T) {
 		"forced offline":               {machine: machine{mode: "offline", linuxRoot: true, dockerDaemon: true, installed: allBut()}, want: offline},
 		"offline without root":         {machine: machine{mode: "offline", installed: allBut()}, err: "need root"},
 		"offline without a package":    {machine: machine{linuxRoot: true, installed: allBut("mmdebstrap")}, err: "need mmdebstrap"},
-		"no engine":                    {machine: machine{installed: allBut(engine.Docker, engine.Podman)}, err: "Docker or podman"},
+		"no engine":                    {machine: machine{installed: allBut(dockerEngine, podmanEngine)}, err: "Docker or podman"},
 		"a mistyped mode":              {machine: machine{mode: "ofline", installed: allBut()}, err: `"ofline"`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
 )
 
 // AddNode boots a machine with the kubelet and kubeadm of a version, and [WorkloadImage]. It doesn't join it.
@@ -20,7 +18,7 @@ func (c *Cluster) AddNode(ctx context.Context, name, version string) error {
 		return err
 	}
 	volume := "/var"
-	if c.engine == engine.Podman {
+	if c.engine == podmanEngine {
 		// An anonymous volume would be mounted noexec. The label is the one that removeVolumes looks for.
 		id, err := c.engine.Run(ctx, "volume", "create", "--label", c.Name+"-"+string(Worker)+"=true")
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 )
 
 func TestTunnelCarriesHTTP(t *testing.T) {
@@ -26,7 +26,7 @@ func TestTunnelCarriesHTTP(t *testing.T) {
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }))
 	defer server.Close()
-	c := &Cluster{host: host{engine: engine.Program(local)}}
+	c := &Cluster{host: host{engine: child.Program(local)}}
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return c.tunnel(ctx, "node", "127.0.0.1", server.Listener.Addr().(*net.TCPAddr).Port)
 	}}}

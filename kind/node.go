@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
 )
 
 // A Role is what a node was created as.
@@ -161,7 +159,7 @@ func (c *Cluster) remove(ctx context.Context, node Node) error {
 	}
 	c.addresses.Delete(node.Name)
 	args := []string{"rm", "--force", "--volumes"}
-	if c.engine == engine.Podman {
+	if c.engine == podmanEngine {
 		args = append(args, "--time=0") // Docker kills at once, but podman would ask the node to shut down.
 	}
 	if _, err := c.engine.Run(ctx, append(args, node.Name)...); err != nil {

@@ -1,13 +1,11 @@
 package suites
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -19,6 +17,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
@@ -60,15 +59,9 @@ func (c sonobuoyCLI) define(name string, write func(io.Writer) error) string {
 }
 
 func (c sonobuoyCLI) output(ctx context.Context, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, c.program, args...)
+	cmd := child.Program(c.program).Command(ctx, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.stage.Kind.Kubeconfig(), "SONOBUOY_DIR="+c.stage.Artifacts)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("sonobuoy %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return string(out), nil
+	return child.Output(ctx, cmd)
 }
 
 // run takes plugins from `sonobuoy run` to `sonobuoy delete`, and returns the path of the retrieved archive.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
-	"github.com/shakedown-k8s/shakedown/chaos/internal/child"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 

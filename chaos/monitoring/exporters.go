@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shakedown-k8s/shakedown/chaos/internal/child"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 	"github.com/shakedown-k8s/shakedown/preflight/cli"
 )

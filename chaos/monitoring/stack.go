@@ -15,8 +15,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/shakedown-k8s/shakedown/chaos/internal/child"
 	"github.com/shakedown-k8s/shakedown/ci"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 

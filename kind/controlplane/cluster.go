@@ -17,6 +17,9 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
+
+	"github.com/shakedown-k8s/shakedown/internal/child"
+	"github.com/shakedown-k8s/shakedown/internal/testenv"
 )
 
 // Options chooses what to start. The zero value is ready to use.
@@ -47,16 +50,14 @@ type Cluster struct {
 	mapper    *restmapper.DeferredDiscoveryRESTMapper
 
 	mutex     sync.Mutex
-	processes map[string]*process
+	processes map[string]*child.Process
 	loaded    []location
 }
 
-// StartForTest starts a cluster that stops with the test. Under "go test -short" it skips the test.
+// StartForTest starts a cluster that stops with the test. It skips the test under "go test -short", and off Linux.
 func StartForTest(t testing.TB, options Options) *Cluster {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs a control plane, which -short leaves out")
-	}
+	testenv.NeedServers(t)
 	cluster, err := Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
@@ -72,7 +73,7 @@ func StartForTest(t testing.TB, options Options) *Cluster {
 // Start gets the programs, runs them, and returns when the controllers are at work. The context bounds only that.
 // On Linux the programs die with the calling process, even if Stop is never called.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	c := &Cluster{options: options, processes: map[string]*process{}}
+	c := &Cluster{options: options, processes: map[string]*child.Process{}}
 	for _, step := range []func(context.Context) error{
 		c.makeDir, c.writeFiles, c.startEtcd, c.startFirstAPIServer, c.startControllers,
 	} {

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubectl/pkg/util/podutils"
+
+	"github.com/shakedown-k8s/shakedown/internal/testenv"
 )
 
 // The subtests share a cluster, which also shows that Reset leaves it fit for use.
@@ -37,7 +39,7 @@ func TestCluster(t *testing.T) {
 	}
 	g, running := NewWithT(t), c.processes[apiServer]
 	g.Expect(c.Stop()).To(Succeed())
-	g.Expect(running.exited).To(BeClosed())
+	g.Expect(running.Ended()).To(BeClosed())
 	g.Expect(c.dir).NotTo(BeAnExistingFile())
 }
 
@@ -133,9 +135,7 @@ func testRestart(t *testing.T, g *WithT, c *Cluster) {
 }
 
 func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs a control plane")
-	}
+	testenv.NeedServers(t)
 	g := NewWithT(t)
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)

@@ -9,10 +9,12 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 
@@ -77,14 +79,16 @@ func (c *Cluster) run(ctx context.Context, name string, args ...string) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if old := c.processes[name]; old != nil {
-		old.kill()
+		old.Kill()
 		delete(c.processes, name)
 	}
-	var env []string
+	command := exec.Command(path, args...)
+	// etcd and kwok take settings from the environment and the home folder, so they get neither of the user's.
+	command.Env = []string{"HOME=" + c.dir, "GOGC=300"}
 	if c.options.Small {
-		env = append(env, "GOMAXPROCS=1")
+		command.Env = append(command.Env, "GOMAXPROCS=1")
 	}
-	started, err := startProcess(path, args, env, c.file(name+".log"))
+	started, err := child.StartProcess(command, c.file(name+".log"))
 	if err == nil {
 		c.processes[name] = started
 	}
@@ -95,7 +99,7 @@ func (c *Cluster) kill(name string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if running := c.processes[name]; running != nil {
-		running.kill()
+		running.Kill()
 		delete(c.processes, name)
 	}
 }

@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
+
+	"github.com/shakedown-k8s/shakedown/internal/child"
 )
 
 // Each program has a module of its own, which keeps its requirements out of ours.
@@ -26,7 +27,7 @@ func ChaosMeshCRDs(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("get Chaos Mesh's CRDs: %w", err)
 	}
 	var module struct{ Dir string }
-	if err := json.Unmarshal(answer, &module); err != nil {
+	if err := json.Unmarshal([]byte(answer), &module); err != nil {
 		return "", fmt.Errorf("get Chaos Mesh's CRDs: read the answer of go mod download: %w", err)
 	}
 	return filepath.Join(module.Dir, "config", "crd", "bases"), nil
@@ -45,23 +46,23 @@ func (m goModule) install(ctx context.Context, dir string) error {
 }
 
 // run runs the go command in a temporary copy of the module.
-func (m goModule) run(ctx context.Context, args ...string) ([]byte, error) {
+func (m goModule) run(ctx context.Context, args ...string) (string, error) {
 	dir, err := os.MkdirTemp("", "shakedown-"+m.name+"-")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	for _, extension := range []string{".mod", ".sum"} {
 		content, err := modules.ReadFile("modules/" + m.name + extension)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		if err := os.WriteFile(filepath.Join(dir, "go"+extension), content, 0o600); err != nil {
-			return nil, err
+			return "", err
 		}
 	}
-	command := exec.CommandContext(ctx, "go", args...)
+	command := child.Program("go").Command(ctx, args...)
 	command.Dir = dir
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-	return output(command)
+	return child.Output(ctx, command)
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/internal/testenv"
 )
 
 const hostile = "w\x1b[2J\n<b id=injected>]]>'$(reboot) ``` [x](javascript:1) @team \u202e"
@@ -70,18 +71,9 @@ func TestClusterTextStaysText(t *testing.T) {
 }
 
 func TestHTMLInABrowser(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil || testing.Short() {
-		t.Skip("needs chromium on PATH")
-	}
+	chromium, flags := testenv.Chromium(t)
 	page := write(t, "report.html", []byte(run(t, append(hostileArgs(t), "html")...).out))
-	flags := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + filepath.Join(scratch(t), "profile"), "--dump-dom",
-	}
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox")
-	}
+	flags = append(flags, "--user-data-dir="+filepath.Join(scratch(t), "profile"), "--dump-dom")
 	dom, err := exec.CommandContext(t.Context(), chromium, append(flags, "file://"+page)...).Output()
 	must(t, err)
 	document, err := html.Parse(bytes.NewReader(dom))

@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/kind/pkg/cmd/kind/version"
 
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 )
 
 const (
@@ -28,13 +28,13 @@ func buildDebian(ctx context.Context, scratch string) error {
 		args = append(args, "--dpkgopt=path-exclude=/usr/share/"+unused+"/*")
 	}
 	args = append(append(args, suite, archive), hostSources()...)
-	cmd := engine.Program("mmdebstrap").Command(ctx, args...)
+	cmd := child.Program("mmdebstrap").Command(ctx, args...)
 	// Killed outright, it would leave its chroot behind with /dev and /proc mounted.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 0
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("mmdebstrap: %w: %s", err, engine.Tail(string(output)))
+		return fmt.Errorf("mmdebstrap: %w: %s", err, child.Tail(string(output)))
 	}
-	_, err := engine.Podman.Run(ctx, "import", archive, debianImage())
+	_, err := podman.Run(ctx, "import", archive, debianImage())
 	return err
 }
 
@@ -55,7 +55,7 @@ func kindModule() string {
 
 // kindFiles returns the folder with the entry point and systemd units of kind's own base image.
 func kindFiles(ctx context.Context, scratch string) (string, error) {
-	output, err := engine.Program("go").Run(ctx, "-C", scratch, "mod", "download", "-json", kindModule())
+	output, err := child.Program("go").Run(ctx, "-C", scratch, "mod", "download", "-json", kindModule())
 	if err != nil {
 		return "", err
 	}

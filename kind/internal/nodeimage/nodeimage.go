@@ -16,9 +16,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 	"github.com/shakedown-k8s/shakedown/kind/internal/layers"
 )
+
+const podman child.Program = "podman"
 
 // balancerImage is the name that the kind library runs.
 const balancerImage = "docker.io/kindest/haproxy:v20230606-42a2262b"
@@ -67,7 +69,7 @@ func Ensure(ctx context.Context, version string, log io.Writer) error {
 
 // Exists tells whether an image is in the store.
 func Exists(ctx context.Context, image string) bool {
-	_, err := engine.Podman.Run(ctx, "image", "exists", image)
+	_, err := podman.Run(ctx, "image", "exists", image)
 	return err == nil
 }
 
@@ -85,13 +87,13 @@ func derive(ctx context.Context, from, to, script string, options ...string) err
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		_, _ = engine.Podman.Run(ctx, "rm", "--force", "--time=0", container)
+		_, _ = podman.Run(ctx, "rm", "--force", "--time=0", container)
 	}()
 	args := append([]string{"run", "--name", container, "--pull=never", "--network=none", "--entrypoint=sh"}, options...)
-	if _, err := engine.Podman.Run(ctx, append(args, from, "-c", script)...); err != nil {
+	if _, err := podman.Run(ctx, append(args, from, "-c", script)...); err != nil {
 		return err
 	}
-	_, err := engine.Podman.Run(ctx, "commit", "--quiet",
+	_, err := podman.Run(ctx, "commit", "--quiet",
 		"--change", "ENV container=docker", "--change", "STOPSIGNAL 37", "--change", "CMD []",
 		"--change", `ENTRYPOINT ["/usr/local/bin/entrypoint", "/sbin/init"]`, container, to)
 	return err
@@ -99,7 +101,7 @@ func derive(ctx context.Context, from, to, script string, options ...string) err
 
 func inDebian(ctx context.Context, options []string, command ...string) (string, error) {
 	args := append([]string{"run", "--rm", "--pull=never", "--network=none", "--log-driver=none"}, options...)
-	return engine.Podman.Run(ctx, append(append(args, debianImage()), command...)...)
+	return podman.Run(ctx, append(append(args, debianImage()), command...)...)
 }
 
 // The balancer starts before kind writes its configuration, and exits unless it has something to listen on.
@@ -124,6 +126,6 @@ func buildBalancer(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	_, err = engine.Podman.Feed(ctx, bytes.NewReader(archive), "load", "--quiet")
+	_, err = podman.Feed(ctx, bytes.NewReader(archive), "load", "--quiet")
 	return err
 }

@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/shakedown-k8s/shakedown/kind/internal/engine"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 )
 
 const (
 	namespace     = "shakedown"
 	namespaceFile = "/run/netns/" + namespace
-	ip            = engine.Program("ip")
+	ip            = child.Program("ip")
 )
 
 // Inside tells whether this process runs in the sealed namespace.

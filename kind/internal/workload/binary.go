@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
+	"github.com/shakedown-k8s/shakedown/internal/child"
 )
 
 // Name is the program's file name in the image. A larger program that finds itself so named must call [Main].
@@ -55,11 +55,11 @@ func build(ctx context.Context, path, architecture string) error {
 	); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", Name, ".")
+	cmd := child.Program("go").Command(ctx, "build", "-trimpath", "-ldflags=-s -w", "-o", Name, ".")
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+architecture, "GOWORK=off")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w: %s", err, output)
+	if _, err := child.Output(ctx, cmd); err != nil {
+		return err
 	}
 	built, err := os.ReadFile(filepath.Join(dir, Name))
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package engine runs Docker, podman and the other programs that clusters are made with.
-package engine
+// Package child runs other programs: to their end for their output, or in the background as servers.
+package child
 
 import (
 	"bytes"
@@ -14,14 +14,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// A Program is the name of a command, most often a container engine.
+// A Program is the name or the path of a command.
 type Program string
-
-// The container engines.
-const (
-	Docker Program = "docker"
-	Podman Program = "podman"
-)
 
 const (
 	keptLines     = 15
@@ -31,7 +25,7 @@ const (
 // Command prepares the program without starting it.
 func (p Program) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, string(p), args...)
-	// An engine's monitor process outlives the command and may hold its pipes open.
+	// A container engine's monitor process outlives the command and may hold its pipes open.
 	cmd.WaitDelay = 2 * time.Second
 	return cmd
 }
@@ -43,16 +37,36 @@ func (p Program) Run(ctx context.Context, args ...string) (string, error) {
 
 // Feed is Run with standard input.
 func (p Program) Feed(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	var stdout bytes.Buffer
-	err := p.Stream(ctx, stdin, &stdout, args...)
-	return stdout.String(), err
+	cmd := p.Command(ctx, args...)
+	cmd.Stdin = stdin
+	return Output(ctx, cmd)
 }
 
 // Stream is Feed for output too large to hold.
 func (p Program) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	var stderr bytes.Buffer
 	cmd := p.Command(ctx, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	return run(ctx, cmd)
+}
+
+// Installed tells whether the program is on PATH.
+func (p Program) Installed() bool {
+	_, err := exec.LookPath(string(p))
+	return err == nil
+}
+
+// Output is Run for a command that needs a folder or an environment of its own.
+func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var stdout bytes.Buffer
+	cmd.Stdout = &stdout
+	err := run(ctx, cmd)
+	return stdout.String(), err
+}
+
+func run(ctx context.Context, cmd *exec.Cmd) error {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
@@ -60,17 +74,11 @@ func (p Program) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, 
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
-	line := shellescape.QuoteCommand(append([]string{string(p)}, args...))
+	line := shellescape.QuoteCommand(cmd.Args)
 	if len(line) > keptArguments {
 		line = line[:keptArguments] + "..."
 	}
 	return fmt.Errorf("%s: %w: %s", line, err, Tail(stderr.String()))
-}
-
-// Installed tells whether the program is on PATH.
-func (p Program) Installed() bool {
-	_, err := exec.LookPath(string(p))
-	return err == nil
 }
 
 // Tail returns the last lines of a program's output, where its complaint usually is.

@@ -1,4 +1,3 @@
-// Package child runs a server on loopback for the length of an experiment.
 package child
 
 import (
@@ -6,19 +5,17 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 )
 
-// A Server is a running program. On Linux it dies with this process.
+// A Server is a process that answers HTTP on loopback.
 type Server struct {
 	// URL is where it answers.
 	URL     string
-	command *exec.Cmd
-	ended   chan struct{}
+	process *Process
 }
 
 // FreeAddress returns an address on loopback that nothing listens on now.
@@ -51,26 +48,16 @@ func start(ctx context.Context, dir, readyPath string, build func(address, spare
 			return nil, err
 		}
 	}
-	s := &Server{URL: "http://" + addresses[0], command: build(addresses[0], addresses[1]), ended: make(chan struct{})}
-	name := filepath.Base(s.command.Path)
-	log, err := os.Create(filepath.Join(dir, name+".log"))
+	command := build(addresses[0], addresses[1])
+	name := filepath.Base(command.Path)
+	process, err := StartProcess(command, filepath.Join(dir, name+".log"))
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = log.Close() }()
-	s.command.Stdout, s.command.Stderr, s.command.Dir = log, log, dir
-	tieToParent(s.command)
-	if err := s.command.Start(); err != nil {
-		return nil, err
-	}
-	go func() {
-		defer close(s.ended)
-		_ = s.command.Wait() // Whoever needs it notices that it is gone.
-	}()
-	if err := AwaitReady(ctx, s.URL+readyPath, s.ended); err != nil {
+	s := &Server{URL: "http://" + addresses[0], process: process}
+	if err := AwaitReady(ctx, s.URL+readyPath, process.Ended()); err != nil {
 		s.Stop()
-		output, _ := os.ReadFile(log.Name())
-		return nil, fmt.Errorf("start %s: %w; its log ends:\n%s", name, err, output[max(0, len(output)-2000):])
+		return nil, fmt.Errorf("start %s: %w; its log ends:\n%s", name, err, process.logTail())
 	}
 	return s, nil
 }
@@ -102,7 +89,6 @@ func AwaitReady(ctx context.Context, url string, ended <-chan struct{}) error {
 // Stop kills the server. It is safe to repeat, and on nil.
 func (s *Server) Stop() {
 	if s != nil {
-		_ = s.command.Process.Kill() // It may have ended.
-		<-s.ended
+		s.process.Kill()
 	}
 }

@@ -25,6 +25,10 @@ type Finding struct {
 	// Evidence has one fact a line. Leading spaces show a chain of causes.
 	Evidence []string `json:"evidence"`
 	Remedy   Remedy   `json:"remedy"`
+	// CausedBy is the fingerprint of the finding that this one is a consequence of. Mend that one first.
+	CausedBy string `json:"causedBy,omitempty"`
+	// PossibleStall marks a warning of a stall that is not certain.
+	PossibleStall bool `json:"possibleStall,omitempty"`
 	// Waiver is set when the configuration accepts this finding, which then doesn't count for the verdict.
 	Waiver *Waiver `json:"waiver,omitempty"`
 }
@@ -47,7 +51,10 @@ func (o Object) String() string {
 
 // Remedy says what to do about a finding.
 type Remedy struct {
+	// Text is the whole remedy in prose. Where there are Steps, it ends with them, numbered.
 	Text string `json:"text"`
+	// Steps are to be taken in order.
+	Steps []string `json:"steps,omitempty"`
 	// Commands carry out the remedy, in order. They are quoted for a POSIX shell.
 	Commands []string `json:"commands,omitempty"`
 	// Fixes are alternatives, best first. With any one of them the stall was gone in the rehearsal.

@@ -25,7 +25,7 @@ type Report struct {
 	Inventory map[string]int `json:"inventory"`
 	Coverage  Coverage       `json:"coverage"`
 	Checks    []CheckResult  `json:"checks"`
-	// Findings has the blockers first.
+	// Findings has the blockers first, and causes before their effects.
 	Findings []Finding `json:"findings"`
 	// Rehearsal is absent when no selected check plays the roll.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
@@ -49,6 +49,15 @@ type Coverage struct {
 	Missing []Gap `json:"missing"`
 	// AssumedEmpty lists the kinds that a plain file doesn't mention, or that the user declared empty.
 	AssumedEmpty []string `json:"assumedEmpty"`
+	// NotSeen is the optional evidence that checks ran without.
+	NotSeen []Unseen `json:"notSeen,omitempty"`
+}
+
+// Unseen is one piece of optional evidence that was not there.
+type Unseen struct {
+	Detail string `json:"detail"`
+	// Checks are those that it would have refined.
+	Checks []string `json:"checks"`
 }
 
 // Gap is a kind that was not read whole.
@@ -93,6 +102,17 @@ func (r *Report) Count(severity Severity) int {
 	count := 0
 	for i := range r.Findings {
 		if r.Findings[i].Severity == severity && r.Findings[i].Waiver == nil {
+			count++
+		}
+	}
+	return count
+}
+
+// PossibleStalls returns the number of warnings, not waived, of a stall that is not certain.
+func (r *Report) PossibleStalls() int {
+	count := 0
+	for i := range r.Findings {
+		if f := &r.Findings[i]; f.PossibleStall && f.Severity == Warning && f.Waiver == nil {
 			count++
 		}
 	}

@@ -3,9 +3,11 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -17,10 +19,11 @@ type Pass struct {
 
 	check    *Check
 	run      *run
-	findings []report.Finding
+	findings []Finding
 	gaps     []report.Gap
 	doubts   []string
 	notes    []string
+	remarks  []string
 }
 
 // Finding is what a check reports. The driver adds the check's id and the fingerprint.
@@ -35,17 +38,24 @@ type Finding struct {
 	// Message gives the object, the fault and the consequence in one sentence, without a full stop.
 	Message  string
 	Evidence []string
-	Remedy   report.Remedy
+	// Remedy's Text only leads up to its Steps, if it has any.
+	Remedy report.Remedy
+	// Causes describe findings that this one would be a consequence of. The first that the report holds is its cause.
+	Causes []Cause
+	// PossibleStall marks a warning of a stall that is not certain.
+	PossibleStall bool
 }
 
 // Report adds a finding.
-func (p *Pass) Report(f Finding) { p.findings = append(p.findings, f.For(p.check.ID)) }
+func (p *Pass) Report(f Finding) { p.findings = append(p.findings, f) }
 
 // For returns the finding as a report holds it.
 func (f Finding) For(checkID string) report.Finding {
+	f.Remedy.Text = strings.TrimSpace(f.Remedy.Text + " " + words.Numbered(f.Remedy.Steps))
 	return report.Finding{
 		Check: checkID, Severity: f.Severity, Reason: f.Reason, Fingerprint: fingerprint(checkID, f),
 		Object: f.Object, Message: f.Message, Evidence: append([]string{}, f.Evidence...), Remedy: f.Remedy,
+		PossibleStall: f.PossibleStall,
 	}
 }
 
@@ -75,9 +85,15 @@ func (p *Pass) Unknown(format string, args ...any) {
 	p.doubts = append(p.doubts, fmt.Sprintf(format, args...))
 }
 
-// Note says which optional evidence the check ran without. Gaps in its Uses are noted for it.
+// Note says which optional evidence the check ran without. Gaps in its Uses are noted for it. A note shows in the
+// default text and fails --strict, so it is only for evidence that this cluster can have.
 func (p *Pass) Note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
+
+// Remark says something else about the check's run. Only a verbose report shows it.
+func (p *Pass) Remark(format string, args ...any) {
+	p.remarks = append(p.remarks, fmt.Sprintf(format, args...))
 }
 
 // ID is the id of the check that is running.

@@ -34,6 +34,7 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 		Findings:  []report.Finding{},
 	}
 	state := &run{checks: checks, shared: map[any]any{}, report: r}
+	var causes [][]Cause // For each of the report's findings.
 	for _, c := range checks {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
@@ -44,7 +45,13 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 		if result.Status == report.StatusSkipped {
 			continue
 		}
-		r.Findings = append(r.Findings, pass.findings...)
+		for _, f := range pass.findings {
+			r.Findings = append(r.Findings, f.For(c.ID))
+			causes = append(causes, f.Causes)
+		}
+		for _, note := range pass.notes {
+			r.Coverage.NotSeen = addUnseen(r.Coverage.NotSeen, note, c.ID)
+		}
 		r.Coverage.Missing = append(r.Coverage.Missing, pass.gaps...)
 		for _, view := range c.Views(settings) {
 			if s.Coverage(view).AssumedEmpty {
@@ -55,9 +62,19 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 	r.Coverage.Missing = sortedGaps(r.Coverage.Missing)
 	slices.Sort(r.Coverage.AssumedEmpty)
 	r.Coverage.AssumedEmpty = slices.Compact(r.Coverage.AssumedEmpty)
+	linkCauses(r.Findings, causes)
 	Conclude(r)
 	numberTwins(r.Findings)
 	return r, nil
+}
+
+func addUnseen(all []report.Unseen, detail, checkID string) []report.Unseen {
+	i := slices.IndexFunc(all, func(unseen report.Unseen) bool { return unseen.Detail == detail })
+	if i < 0 {
+		return append(all, report.Unseen{Detail: detail, Checks: []string{checkID}})
+	}
+	all[i].Checks = slices.Compact(append(all[i].Checks, checkID))
+	return all
 }
 
 func (p *Pass) execute() report.CheckResult {
@@ -90,22 +107,14 @@ func (p *Pass) execute() report.CheckResult {
 		p.Note("ran without %s", line)
 	}
 	result.Reason = strings.Join(slices.Compact(append(DescribeGaps(p.gaps), p.doubts...)), "; ")
-	result.Notes = p.notes
+	result.Notes = slices.Concat(p.notes, p.remarks)
 	return result
 }
 
 // Conclude sorts the findings, and derives each check's status and the verdict. Call it again after changing
 // severities or waiving findings.
 func Conclude(r *report.Report) {
-	position := map[string]int{}
-	for i, c := range r.Checks {
-		position[c.ID] = i
-	}
-	rank := map[report.Severity]int{report.Blocker: 0, report.Warning: 1, report.Info: 2}
-	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
-		return cmp.Or(rank[a.Severity]-rank[b.Severity], position[a.Check]-position[b.Check], cmp.Compare(a.Reason, b.Reason),
-			cmp.Compare(objectKey(a.Object), objectKey(b.Object)), cmp.Compare(a.Message, b.Message))
-	})
+	sortFindings(r)
 	worst := map[string]report.Severity{}
 	for i := range r.Findings {
 		if f := &r.Findings[i]; f.Waiver == nil && worst[f.Check] == "" {

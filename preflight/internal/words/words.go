@@ -26,6 +26,15 @@ func List(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed-1], ", "), len(names)-maxListed+1)
 }
 
+// Numbered puts steps on one line, as "1. First. 2. Second."
+func Numbered(steps []string) string {
+	numbered := make([]string, len(steps))
+	for i, step := range steps {
+		numbered[i] = fmt.Sprintf("%d. %s", i+1, step)
+	}
+	return strings.Join(numbered, " ")
+}
+
 // Name gives "namespace/name", or the name alone for a cluster-scoped object.
 func Name(object metav1.Object) string {
 	if object.GetNamespace() == "" {

@@ -65,7 +65,7 @@ var sweepers = []string{
 
 func findRequested(p *check.Pass) {
 	if p.Hop.Name != upgrade.OpenShift {
-		p.Note("ran without request counts, which only OpenShift keeps in its API")
+		p.Remark("ran without request counts, which only OpenShift keeps in its API")
 	}
 	for _, count := range views.APIRequestCounts.List(p.Snapshot) {
 		status := &count.Status

@@ -110,7 +110,9 @@ func reportUnplaced(pass *check.Pass, result *rehearsal.Result) {
 			Message: u.Workload.String() + " has a Pending pod already, while a node that it could use is cordoned",
 			Remedy:  report.Remedy{Text: "Uncordon the node once its work is done, or add one."},
 		}
-		if !u.Cordoned {
+		if u.Cordoned {
+			f.Causes = append([]check.Cause{{Check: "harvester-system", Object: f.Object}}, pass.NodesOutOfService()...)
+		} else {
 			f.Message = u.Workload.String() + " is critical and has a Pending pod already, which an upgrade that validates the cluster waits for"
 			f.Remedy.Text = "Make room for the pod, or lower the workload's replicas."
 		}

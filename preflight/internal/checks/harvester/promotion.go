@@ -64,7 +64,6 @@ func reportUnfinished(p *check.Pass, node *corev1.Node, managers []*corev1.Node)
 	}
 	if job != nil {
 		finding.Evidence = append(finding.Evidence, describeJob(p, job))
-		finding.Remedy.Commands = []string{words.Command("kubectl", "--namespace="+systemNamespace, "logs", "job/"+job.Name)}
 	}
 	switch {
 	case len(managers) >= p.Hop.Managers:
@@ -75,10 +74,13 @@ func reportUnfinished(p *check.Pass, node *corev1.Node, managers []*corev1.Node)
 			Commands: []string{words.Command("kubectl", "annotate", "node/"+node.Name, statusAnnotation+"-")},
 		}
 	case state == underWay:
-		finding.Remedy.Text = safeOrder(p, "Wait for the promotion to end.")
+		finding.Remedy = safeOrder(p, "Wait for the promotion to end.")
 	default:
-		finding.Remedy.Text = safeOrder(p, "Read the Job's log and mend the cause. Then delete the Job and remove the annotation "+
+		finding.Remedy = safeOrder(p, "Read the Job's log and mend the cause. Then delete the Job and remove the annotation "+
 			statusAnnotation+" from "+node.Name+", so that Harvester tries again.")
+	}
+	if job != nil && finding.Severity == report.Blocker {
+		finding.Remedy.Commands = []string{words.Command("kubectl", "--namespace="+systemNamespace, "logs", "job/"+job.Name)}
 	}
 	p.Report(finding)
 	return true
@@ -124,11 +126,16 @@ func describeJob(p *check.Pass, job *batchv1.Job) string {
 }
 
 // safeOrder puts a step into the order that keeps etcd's quorum.
-func safeOrder(p *check.Pass, step string) string {
-	return "In this order: (1) Reboot no manager, and start no upgrade. (2) Take an etcd snapshot. (3) " + step +
-		" A node that joins must be installed with the version that the nodes run now, not the target." +
-		fmt.Sprintf(" (4) Upgrade when %d managers are Ready. ", p.Hop.Managers) +
-		"Don't delete a Machine: that removes its node and its etcd member."
+func safeOrder(p *check.Pass, step string) report.Remedy {
+	return report.Remedy{
+		Text: "Don't delete a Machine: that removes its node and its etcd member. In this order:",
+		Steps: []string{
+			"Reboot no manager, and start no upgrade.",
+			"Take an etcd snapshot.",
+			step + " A node that joins must be installed with the version that the nodes run now, not the target.",
+			fmt.Sprintf("Upgrade when %d managers are Ready.", p.Hop.Managers),
+		},
+	}
 }
 
 func reportNoPromotion(p *check.Pass, nodes, managers []*corev1.Node) {
@@ -147,12 +154,12 @@ func reportNoPromotion(p *check.Pass, nodes, managers []*corev1.Node) {
 		Severity: report.Warning, Reason: "no-candidate",
 		Message:  fmt.Sprintf("Harvester has %d of %d managers and too few nodes that it can promote, so it stays that way", len(managers), p.Hop.Managers),
 		Evidence: append([]string{"managers: " + words.List(words.Names(managers))}, causes.Lines()...),
-		Remedy:   report.Remedy{Text: safeOrder(p, "Mend a worker so that it can be promoted, or join a node with the default or management role.")},
+		Remedy:   safeOrder(p, "Mend a worker so that it can be promoted, or join a node with the default or management role."),
 	}
 	if len(managers)+len(candidates) >= p.Hop.Managers {
 		finding.Reason = "not-started"
 		finding.Message = fmt.Sprintf("Harvester has %d of %d managers, and has not begun to promote %s", len(managers), p.Hop.Managers, words.List(candidates))
-		finding.Remedy.Text = safeOrder(p, "If no promotion begins within minutes, read the log of Deployment harvester-system/harvester.")
+		finding.Remedy = safeOrder(p, "If no promotion begins within minutes, read the log of Deployment harvester-system/harvester.")
 	}
 	if len(managers) == 2 {
 		finding.Severity = report.Blocker

@@ -67,6 +67,7 @@ func reportDeployment(p *check.Pass, deployment *appsv1.Deployment) {
 		finding.Message = fmt.Sprintf("%s needs %s and has %d, so its rollout will never finish", words.Name(deployment), words.Count(replicas, "schedulable node"), len(usable))
 		finding.Evidence = slices.Concat(finding.Evidence, []string{"its pods go one to a node; usable: " + cmp.Or(words.List(usable), "none")}, causes)
 		finding.Remedy.Text = "Bring those nodes back into service, or add one. If an upgrade or a promotion cordoned them, see to that first: it undoes an uncordon."
+		finding.Causes = append([]check.Cause{{Check: promotion.ID, Reason: "unfinished"}}, p.NodesOutOfService()...)
 		if isAwaited {
 			finding.Severity = report.Blocker
 		}

@@ -139,6 +139,7 @@ func (m machine) explainUnjoined(p *check.Pass, requests *requests, f *check.Fin
 	if !m.local {
 		return
 	}
+	f.Causes = []check.Cause{{Check: "machineconfig-mounts"}, {Check: "boot-image-age", Reason: "below-floor"}}
 	if age >= stuck {
 		f.Severity = report.Blocker
 	}
@@ -146,6 +147,7 @@ func (m machine) explainUnjoined(p *check.Pass, requests *requests, f *check.Fin
 	switch pending := slices.IndexFunc(own, isPending); {
 	case pending >= 0:
 		f.Reason = "awaits-approval"
+		f.Causes = nil
 		f.Evidence = append(f.Evidence, "its CSR "+own[pending].Name+" is pending, so the kubelet runs and waits for approval")
 		f.Remedy = report.Remedy{
 			Text:     "Make sure that the request comes from this host, approve it, and find out why the approver didn't.",

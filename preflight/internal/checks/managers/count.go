@@ -52,6 +52,7 @@ func countManagers(p *check.Pass) {
 			Message:  fmt.Sprintf("The cluster has %d of its %d managers, so the upgrade would restart a control plane that is already short", have, meant),
 			Evidence: append(evidence, why),
 			Remedy:   restore(p),
+			Causes:   []check.Cause{{Check: "harvester-promotion", Reason: "unfinished"}},
 		})
 	case have == 1:
 		p.Report(check.Finding{

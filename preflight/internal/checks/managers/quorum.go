@@ -88,6 +88,7 @@ func judgeQuorum(p *check.Pass) {
 		}
 	}
 	finding := check.Finding{Severity: severity(p), Reason: "no-spare-vote", Evidence: evidence, Remedy: restore(p)}
+	finding.Causes = quorumCauses(members)
 	switch {
 	case up <= quorum(voters):
 		finding.Message = fmt.Sprintf("etcd has %d of %s up and needs %d, so restarting one loses quorum", up, words.Count(voters, "voter"), quorum(voters))
@@ -101,10 +102,22 @@ func judgeQuorum(p *check.Pass) {
 		}
 		finding.Message = fmt.Sprintf("Unless %s was removed from etcd, restarting one of the other %d members loses quorum", words.List(gone), up)
 		finding.Remedy.Text = "List etcd's members, and remove any that has no Node."
+		finding.Remedy.Steps = nil
 	default:
 		return
 	}
 	p.Report(finding)
+}
+
+// quorumCauses are the findings that would explain a missing vote.
+func quorumCauses(members []member) []check.Cause {
+	causes := []check.Cause{{Check: "manager-count", Reason: "missing"}}
+	for _, m := range members {
+		if !views.NodeReady(m.node) {
+			causes = append(causes, check.Cause{Check: "node-health", Object: views.Nodes.Ref(m.node)})
+		}
+	}
+	return causes
 }
 
 func quorum(voters int) int { return voters/2 + 1 }

@@ -64,6 +64,11 @@ func findCordons(p *check.Pass) {
 		if evidence, remedy := holder(p.Snapshot, node); evidence != "" {
 			finding.Evidence, finding.Remedy = append(finding.Evidence, evidence), report.Remedy{Text: remedy}
 		}
+		finding.Causes = []check.Cause{
+			{Check: "harvester-promotion", Reason: "unfinished", Object: finding.Object},
+			{Check: "node-health", Reason: "not-ready", Object: finding.Object},
+			{Check: "upgrade-in-progress", Reason: "active"},
+		}
 		p.Report(finding)
 	}
 }

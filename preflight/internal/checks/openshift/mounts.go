@@ -119,6 +119,7 @@ func reportMount(p *check.Pass, pool *views.MachineConfigPool, m mount, remote b
 			Commands: []string{words.Command("oc", "get", "machineconfig/"+m.source.Name, "-o", "yaml")},
 		},
 	}
+	f.Causes = []check.Cause{{Check: "crd-pruning", Reason: "dropped-already", Object: f.Object}}
 	consequence := "its new nodes may fail to join"
 	switch {
 	case m.NoFail:

@@ -116,7 +116,7 @@ func setMigrations(p *check.Pass, fleet *kubevirt.Fleet) {
 	cells := 0
 	for _, vm := range vms {
 		if cells += len(vm.Needs.Nodes); len(rows) == maxMigrationRows || cells > maxMigrationCells {
-			p.Note("all %d VMs were judged; the report lists targets for the %d that have the fewest", len(vms), len(rows))
+			p.Remark("all %d VMs were judged; the report lists targets for the %d that have the fewest", len(vms), len(rows))
 			break
 		}
 		row := report.Migration{VM: *views.VMIs.Ref(vm), Node: vm.Node.Name, Targets: []string{}}

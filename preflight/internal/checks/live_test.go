@@ -65,7 +65,9 @@ func TestEveryCustomViewIsReadLive(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := fixtures.New("")
-	custom := slices.DeleteFunc(slices.Clone(e.Views()), func(view *snapshot.View) bool { return !view.Custom })
+	custom := slices.DeleteFunc(slices.Clone(e.Views()), func(view *snapshot.View) bool {
+		return !view.Custom || view.Group == views.DeviceGroup // That group is built in, and takes no CRD.
+	})
 	sampled := map[string]bool{}
 	for _, view := range custom {
 		if key := view.GroupKind().String() + view.Name; !sampled[key] {

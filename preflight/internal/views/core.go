@@ -23,10 +23,12 @@ var (
 
 	Budgets = snapshot.Define(snapshot.View{
 		Group: "policy", Version: "v1", Kind: "PodDisruptionBudget", Resource: "poddisruptionbudgets", Namespaced: true,
+		Annotations: withDeployers(),
 	}, trimBudget)
 
 	Quotas = snapshot.Define[corev1.ResourceQuota](snapshot.View{
 		Version: "v1", Kind: "ResourceQuota", Resource: "resourcequotas", Namespaced: true,
+		Annotations: withDeployers(),
 	}, nil)
 
 	LimitRanges = snapshot.Define[corev1.LimitRange](snapshot.View{
@@ -89,9 +91,14 @@ func trimBudget(budget *policyv1.PodDisruptionBudget, trim snapshot.Trim) bool {
 	return true
 }
 
-// trimVolume drops the volume's source but for its driver, since attributes and mount options can hold credentials.
+// trimVolume keeps only the type and the driver of the volume's source, since attributes and mount options can hold credentials.
 func trimVolume(volume *corev1.PersistentVolume, _ snapshot.Trim) bool {
-	source := corev1.PersistentVolumeSource{Local: volume.Spec.Local, HostPath: volume.Spec.HostPath}
+	source := typeOnly(volume.Spec.PersistentVolumeSource)
+	source.Local = volume.Spec.Local
+	source.HostPath = volume.Spec.HostPath
+	if flex := volume.Spec.FlexVolume; flex != nil {
+		source.FlexVolume.Driver = flex.Driver
+	}
 	if csi := volume.Spec.CSI; csi != nil {
 		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: csi.Driver, VolumeHandle: csi.VolumeHandle}
 	}

@@ -1,92 +1,99 @@
 package views
 
 import (
-	"slices"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
-// Pods keeps what eviction, placement and readiness depend on. Pods with equal specs share that memory.
+// Pods keeps what admission, eviction, placement and readiness depend on. Pods with equal specs share that memory.
 var Pods = snapshot.Define(snapshot.View{
 	Version: "v1", Kind: "Pod", Resource: "pods", Namespaced: true, Annotations: podAnnotations,
 }, trimPod)
 
+// LimitRangerAnnotation lists the requests and limits that a LimitRange gave to a pod's containers.
+const LimitRangerAnnotation = "kubernetes.io/limit-ranger"
+
 var podAnnotations = []string{
 	"cluster-autoscaler.kubernetes.io/safe-to-evict",
 	"karpenter.sh/do-not-*",
+	LimitRangerAnnotation,
+	corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix + "*",
 	"kubeadm.kubernetes.io/*",
 	"kubevirt.io/domain",
 	"vpaUpdates",
 	corev1.MirrorPodAnnotationKey,
 }
 
-// keptFlags are the only parts of a command line that are kept; they list etcd's members.
-var keptFlags = []string{"--initial-cluster=", "--etcd-servers="}
-
 func trimPod(pod *corev1.Pod, trim snapshot.Trim) bool {
-	node, volumes := pod.Spec.NodeName, trimVolumes(pod.Spec.Volumes)
-	pod.Spec.NodeName, pod.Spec.Volumes = "", nil
-	shareSpec(&pod.Spec, trim.Pool)
-	pod.Spec.NodeName, pod.Spec.Volumes = node, volumes
+	node := pod.Spec.NodeName
+	pod.Spec.NodeName = ""
+	trimSpec(&pod.Spec, trim.Pool)
+	pod.Spec.NodeName = node
 	pod.GenerateName = ""
 	pod.Labels = shareLabels(pod.Labels, trim.Pool)
 	pod.OwnerReferences = shareOwner(pod.OwnerReferences, trim.Pool)
-	pod.Status = corev1.PodStatus{
+
+	resizing := PodResizing(pod)
+	status := corev1.PodStatus{
 		Phase:                 pod.Status.Phase,
 		Reason:                pod.Status.Reason,
 		StartTime:             pod.Status.StartTime,
 		NominatedNodeName:     pod.Status.NominatedNodeName,
 		Conditions:            trimPodConditions(pod.Status.Conditions),
-		InitContainerStatuses: troubled(pod.Status.InitContainerStatuses),
-		ContainerStatuses:     troubled(pod.Status.ContainerStatuses),
+		InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses, resizing),
+		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses, resizing),
 	}
+	if resizing {
+		status.Resize = pod.Status.Resize
+		status.Resources = pod.Status.Resources
+		status.AllocatedResources = pod.Status.AllocatedResources
+	}
+	pod.Status = status
 	return true
 }
 
-// trimTemplate treats a controller's template as trimPod does its pods.
-func trimTemplate(template *corev1.PodTemplateSpec, pool *snapshot.Pool) {
-	template.ObjectMeta = metav1.ObjectMeta{
-		Labels:      shareLabels(template.Labels, pool),
-		Annotations: snapshot.KeepKeys(template.Annotations, podAnnotations),
-		Finalizers:  template.Finalizers,
+// PodResizing tells whether the kubelet reports other requests than the pod's spec asks for.
+func PodResizing(pod *corev1.Pod) bool {
+	if own, enacted := pod.Spec.Resources, pod.Status.Resources; own != nil && enacted != nil {
+		if requestsDiffer(own.Requests, enacted.Requests) {
+			return true
+		}
 	}
-	volumes := trimVolumes(template.Spec.Volumes)
-	template.Spec.Volumes = nil
-	shareSpec(&template.Spec, pool)
-	template.Spec.Volumes = volumes
+	return resizing(pod.Spec.Containers, pod.Status.ContainerStatuses) ||
+		resizing(pod.Spec.InitContainers, pod.Status.InitContainerStatuses)
 }
 
-func shareSpec(spec *corev1.PodSpec, pool *snapshot.Pool) {
-	trimmed := &corev1.PodSpec{
-		InitContainers:                trimContainers(spec.InitContainers),
-		Containers:                    trimContainers(spec.Containers),
-		RestartPolicy:                 spec.RestartPolicy,
-		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
-		ActiveDeadlineSeconds:         spec.ActiveDeadlineSeconds,
-		NodeSelector:                  spec.NodeSelector,
-		NodeName:                      spec.NodeName,
-		HostNetwork:                   spec.HostNetwork,
-		Affinity:                      spec.Affinity,
-		SchedulerName:                 spec.SchedulerName,
-		Tolerations:                   spec.Tolerations,
-		PriorityClassName:             spec.PriorityClassName,
-		Priority:                      spec.Priority,
-		PreemptionPolicy:              spec.PreemptionPolicy,
-		RuntimeClassName:              spec.RuntimeClassName,
-		Overhead:                      spec.Overhead,
-		TopologySpreadConstraints:     spec.TopologySpreadConstraints,
-		SchedulingGates:               spec.SchedulingGates,
-		ResourceClaims:                spec.ResourceClaims,
-		Resources:                     spec.Resources,
+func resizing(containers []corev1.Container, statuses []corev1.ContainerStatus) bool {
+	for i := range statuses {
+		status := &statuses[i]
+		if status.Resources == nil && status.AllocatedResources == nil {
+			continue
+		}
+		for j := range containers {
+			if containers[j].Name != status.Name {
+				continue
+			}
+			wanted := containers[j].Resources.Requests
+			if requestsDiffer(wanted, status.AllocatedResources) ||
+				status.Resources != nil && requestsDiffer(wanted, status.Resources.Requests) {
+				return true
+			}
+			break
+		}
 	}
-	if key, err := trimmed.Marshal(); err == nil {
-		trimmed = snapshot.Share(pool, key, trimmed)
+	return false
+}
+
+// requestsDiffer compares the two resources that can be resized, where the kubelet reports them.
+func requestsDiffer(wanted, reported corev1.ResourceList) bool {
+	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if amount, stated := reported[name]; stated && amount.Cmp(wanted[name]) != 0 {
+			return true
+		}
 	}
-	*spec = *trimmed
+	return false
 }
 
 func shareLabels(labels map[string]string, pool *snapshot.Pool) map[string]string {
@@ -108,56 +115,38 @@ func shareOwner(owners []metav1.OwnerReference, pool *snapshot.Pool) []metav1.Ow
 	return snapshot.Share(pool, key, owners)
 }
 
-func trimContainers(containers []corev1.Container) []corev1.Container {
-	for i := range containers {
-		c := &containers[i]
-		var flags []string
-		for _, word := range slices.Concat(c.Command, c.Args) {
-			if !strings.ContainsAny(word, "@ \n") && slices.ContainsFunc(keptFlags, func(flag string) bool { return strings.HasPrefix(word, flag) }) {
-				flags = append(flags, word)
-			}
-		}
-		*c = corev1.Container{Name: c.Name, Image: c.Image, Args: flags, Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
-	}
-	return containers
-}
-
-// trimVolumes keeps the volumes that bear on a drain or a placement, without their options.
-func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
-	var kept []corev1.Volume
-	for i := range volumes {
-		v := &volumes[i]
-		source := corev1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, EmptyDir: v.EmptyDir}
-		if v.Ephemeral != nil {
-			source.Ephemeral = &corev1.EphemeralVolumeSource{}
-		}
-		if source != (corev1.VolumeSource{}) {
-			kept = append(kept, corev1.Volume{Name: v.Name, VolumeSource: source})
-		}
-	}
-	return kept
-}
-
+// trimPodConditions puts the condition that dates the pod's readiness first.
 func trimPodConditions(conditions []corev1.PodCondition) []corev1.PodCondition {
-	var kept []corev1.PodCondition
+	var kept, resize []corev1.PodCondition
 	for _, c := range conditions {
-		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled && c.Status != corev1.ConditionTrue {
+		switch {
+		case c.Type == corev1.PodReady, c.Type == corev1.PodScheduled && c.Status != corev1.ConditionTrue:
 			kept = append(kept, c)
+		case c.Type == corev1.PodResizePending:
+			resize = append(resize, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
 		}
 	}
-	return kept
+	return append(kept, resize...)
 }
 
-// troubled keeps the containers that are not ready or have restarted. Messages go: they are the program's own output.
-func troubled(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+// trimStatuses keeps the containers that are not ready or have restarted, and all those of a pod that is being
+// resized. Messages go: they are the program's own output.
+func trimStatuses(statuses []corev1.ContainerStatus, resizing bool) []corev1.ContainerStatus {
 	var kept []corev1.ContainerStatus
 	for i := range statuses {
-		if s := &statuses[i]; !s.Ready || s.RestartCount > 0 {
-			kept = append(kept, corev1.ContainerStatus{
-				Name: s.Name, Ready: s.Ready, RestartCount: s.RestartCount,
-				State: trimState(s.State), LastTerminationState: trimState(s.LastTerminationState),
-			})
+		s := &statuses[i]
+		if s.Ready && s.RestartCount == 0 && !resizing {
+			continue
 		}
+		status := corev1.ContainerStatus{
+			Name: s.Name, Ready: s.Ready, RestartCount: s.RestartCount,
+			State: trimState(s.State), LastTerminationState: trimState(s.LastTerminationState),
+		}
+		if resizing {
+			status.Resources = s.Resources
+			status.AllocatedResources = s.AllocatedResources
+		}
+		kept = append(kept, status)
 	}
 	return kept
 }

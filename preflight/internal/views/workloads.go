@@ -2,6 +2,7 @@ package views
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,6 +59,63 @@ var (
 func workload(group, kind, resource string) snapshot.View {
 	return snapshot.View{
 		Group: group, Version: "v1", Kind: kind, Resource: resource, Namespaced: true,
-		Annotations: []string{"deployment.kubernetes.io/revision", "management.cattle.io/scale-available"},
+		Annotations: withDeployers(RevisionAnnotation, "management.cattle.io/scale-available"),
 	}
+}
+
+// RevisionAnnotation numbers a Deployment's ReplicaSets; the newest has the Deployment's own number.
+const RevisionAnnotation = "deployment.kubernetes.io/revision"
+
+// withDeployers adds the annotations by which Helm and Argo CD mark what they own. Flux uses labels, and every
+// view keeps those.
+func withDeployers(annotations ...string) []string {
+	return append(annotations, "meta.helm.sh/release-*", "argocd.argoproj.io/tracking-id")
+}
+
+// HPAs keeps each HorizontalPodAutoscaler's target, bounds and state, and none of its metrics.
+var HPAs = snapshot.Define(snapshot.View{
+	Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler", Resource: "horizontalpodautoscalers",
+	Namespaced: true, Annotations: withDeployers(),
+}, func(hpa *autoscalingv2.HorizontalPodAutoscaler, _ snapshot.Trim) bool {
+	hpa.Spec.Metrics = nil
+	hpa.Status.CurrentMetrics = nil
+	for i := range hpa.Status.Conditions {
+		hpa.Status.Conditions[i].Message = "" // It can quote a metric's address.
+	}
+	return true
+})
+
+// Revision is one of a StatefulSet's templates, present or past.
+type Revision struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Template          corev1.PodTemplateSpec `json:"template"`
+}
+
+// Revisions keeps the ControllerRevisions of StatefulSets. Other controllers store data of any shape in theirs.
+var Revisions = snapshot.DefineFunc(snapshot.View{
+	Group: "apps", Version: "v1", Kind: "ControllerRevision", Resource: "controllerrevisions", Namespaced: true,
+}, decodeRevision)
+
+func decodeRevision(raw snapshot.Raw, pool *snapshot.Pool) (*Revision, error) {
+	var head metav1.PartialObjectMetadata
+	if err := snapshot.Unmarshal(raw.Data, &head); err != nil {
+		return nil, err
+	}
+	owner := metav1.GetControllerOfNoCopy(&head)
+	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "StatefulSet" {
+		return nil, nil
+	}
+	var stored struct {
+		Data struct {
+			Spec struct {
+				Template corev1.PodTemplateSpec `json:"template"`
+			} `json:"spec"`
+		} `json:"data"`
+	}
+	if err := snapshot.Unmarshal(raw.Data, &stored); err != nil {
+		return nil, err
+	}
+	revision := &Revision{ObjectMeta: head.ObjectMeta, Template: stored.Data.Spec.Template}
+	trimTemplate(&revision.Template, pool)
+	return revision, nil
 }

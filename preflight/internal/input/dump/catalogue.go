@@ -17,21 +17,23 @@ import (
 var builtIn = map[string]string{
 	"": "ComponentStatus:cs ConfigMap:cm Endpoints:ep Event:ev LimitRange:limits Namespace:ns Node:no PersistentVolume:pv " +
 		"PersistentVolumeClaim:pvc Pod:po PodTemplate ReplicationController:rc ResourceQuota:quota Secret Service:svc ServiceAccount:sa",
-	"admissionregistration.k8s.io": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
-	"apiextensions.k8s.io":         "CustomResourceDefinition:crd",
-	"apiregistration.k8s.io":       "APIService",
-	"apps":                         "ControllerRevision DaemonSet:ds Deployment:deploy ReplicaSet:rs StatefulSet:sts",
-	"autoscaling":                  "HorizontalPodAutoscaler:hpa",
-	"batch":                        "CronJob:cj Job",
-	"certificates.k8s.io":          "CertificateSigningRequest:csr",
-	"coordination.k8s.io":          "Lease",
-	"discovery.k8s.io":             "EndpointSlice",
-	"networking.k8s.io":            "Ingress:ing IngressClass NetworkPolicy:netpol",
-	"node.k8s.io":                  "RuntimeClass",
-	"policy":                       "PodDisruptionBudget:pdb PodSecurityPolicy:psp",
-	"rbac.authorization.k8s.io":    "ClusterRole ClusterRoleBinding Role RoleBinding",
-	"scheduling.k8s.io":            "PriorityClass:pc",
-	"storage.k8s.io":               "CSIDriver CSINode StorageClass:sc VolumeAttachment",
+	"admissionregistration.k8s.io": "MutatingWebhookConfiguration ValidatingWebhookConfiguration " +
+		"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
+	"apiextensions.k8s.io":      "CustomResourceDefinition:crd",
+	"apiregistration.k8s.io":    "APIService",
+	"apps":                      "ControllerRevision DaemonSet:ds Deployment:deploy ReplicaSet:rs StatefulSet:sts",
+	"autoscaling":               "HorizontalPodAutoscaler:hpa",
+	"batch":                     "CronJob:cj Job",
+	"certificates.k8s.io":       "CertificateSigningRequest:csr",
+	"coordination.k8s.io":       "Lease",
+	"discovery.k8s.io":          "EndpointSlice",
+	"networking.k8s.io":         "Ingress:ing IngressClass NetworkPolicy:netpol",
+	"node.k8s.io":               "RuntimeClass",
+	"policy":                    "PodDisruptionBudget:pdb PodSecurityPolicy:psp",
+	"rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding Role RoleBinding",
+	"resource.k8s.io":           "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
+	"scheduling.k8s.io":         "PriorityClass:pc",
+	"storage.k8s.io":            "CSIDriver CSINode StorageClass:sc VolumeAttachment",
 }
 
 var wellKnown = map[string]string{

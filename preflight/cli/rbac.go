@@ -70,9 +70,16 @@ func rbacKind(kind string) metav1.TypeMeta {
 }
 
 // rules has one rule for each API group, and one for each kind of which only named objects are read.
+// The last is for the API server's own paths.
 func rules(views []*snapshot.View) []rbacv1.PolicyRule {
 	byKey := map[string]rbacv1.PolicyRule{}
+	var paths []string
 	for _, view := range views {
+		if view.Path != "" {
+			path, _, _ := strings.Cut(view.Path, "?")
+			paths = withSorted(paths, path)
+			continue
+		}
 		key := view.Group
 		if view.Name != "" {
 			key += " " + view.Resource
@@ -88,6 +95,9 @@ func rules(views []*snapshot.View) []rbacv1.PolicyRule {
 	var all []rbacv1.PolicyRule
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		all = append(all, byKey[key])
+	}
+	if len(paths) > 0 {
+		all = append(all, rbacv1.PolicyRule{NonResourceURLs: paths, Verbs: []string{"get"}})
 	}
 	return all
 }

@@ -60,6 +60,7 @@ func (f Finding) For(checkID string) report.Finding {
 }
 
 // Require makes the check unknown if any of these declared views has a gap, and tells whether all are complete.
+// A gap in an Optional view is only noted.
 func (p *Pass) Require(views ...*snapshot.View) bool { return p.RequireIn("", views...) }
 
 // RequireIn is Require for one namespace.
@@ -67,7 +68,9 @@ func (p *Pass) RequireIn(namespace string, views ...*snapshot.View) bool {
 	complete := true
 	for _, view := range views {
 		gaps := p.Snapshot.Gaps(view, namespace)
-		p.gaps = append(p.gaps, gaps...)
+		if !view.Optional {
+			p.gaps = append(p.gaps, gaps...)
+		}
 		complete = complete && len(gaps) == 0
 	}
 	return complete
@@ -75,9 +78,15 @@ func (p *Pass) RequireIn(namespace string, views ...*snapshot.View) bool {
 
 // Missing makes the check unknown for want of an object that is evidently there, such as a pod's claim.
 func (p *Pass) Missing(view *snapshot.View, namespace, format string, args ...any) {
-	if p.RequireIn(namespace, view) {
-		p.gaps = append(p.gaps, view.Gap(namespace, snapshot.NotCollected, fmt.Sprintf(format, args...)))
+	if !p.RequireIn(namespace, view) {
+		return
 	}
+	gap := view.Gap(namespace, snapshot.NotCollected, fmt.Sprintf(format, args...))
+	if view.Optional {
+		p.Note("ran without %s", DescribeGaps([]report.Gap{gap})[0])
+		return
+	}
+	p.gaps = append(p.gaps, gap)
 }
 
 // Unknown makes the check unknown for a reason that no gap describes.

@@ -49,7 +49,7 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 			r.Findings = append(r.Findings, f.For(c.ID))
 			causes = append(causes, f.Causes)
 		}
-		for _, note := range pass.notes {
+		for _, note := range pass.unseen() {
 			r.Coverage.NotSeen = addUnseen(r.Coverage.NotSeen, note, c.ID)
 		}
 		r.Coverage.Missing = append(r.Coverage.Missing, pass.gaps...)

@@ -26,26 +26,29 @@ type Builder struct {
 	views  []*View
 	byKind map[schema.GroupKind][]*View
 
-	mu       sync.Mutex
-	objects  map[string]map[key]metav1.Object
-	seen     map[schema.GroupKind]map[uint64]struct{}
-	counted  map[string]int
-	coverage map[string]Coverage
+	mu        sync.Mutex
+	objects   map[string]map[key]metav1.Object
+	seen      map[schema.GroupKind]map[uint64]struct{}
+	counted   map[string]int
+	coverage  map[string]Coverage
+	revisions map[string]int
 }
 
 // NewBuilder starts a snapshot of the given views.
 func NewBuilder(views []*View) *Builder {
 	b := &Builder{
-		Pool:     &Pool{},
-		views:    views,
-		byKind:   map[schema.GroupKind][]*View{},
-		objects:  map[string]map[key]metav1.Object{},
-		seen:     map[schema.GroupKind]map[uint64]struct{}{},
-		coverage: map[string]Coverage{},
+		Pool:      &Pool{},
+		views:     views,
+		byKind:    map[schema.GroupKind][]*View{},
+		objects:   map[string]map[key]metav1.Object{},
+		seen:      map[schema.GroupKind]map[uint64]struct{}{},
+		coverage:  map[string]Coverage{},
+		revisions: map[string]int{},
 	}
 	for _, view := range views {
 		b.byKind[view.GroupKind()] = append(b.byKind[view.GroupKind()], view)
 		b.objects[view.ID] = map[key]metav1.Object{}
+		b.revisions[view.ID] = len(view.Revisions)
 	}
 	return b
 }
@@ -140,7 +143,7 @@ func (b *Builder) Build() *Snapshot {
 		objects := slices.SortedFunc(maps.Values(b.objects[view.ID]), func(x, y metav1.Object) int {
 			return keyOf(x).compare(keyOf(y))
 		})
-		s.tables[view.ID] = table{objects: objects, typed: view.collect(objects)}
+		s.tables[view.ID] = table{objects: objects, typed: view.collect(objects), revision: b.revisions[view.ID]}
 	}
 	maps.Copy(s.inventory, b.counted)
 	for kind, seen := range b.seen {

@@ -27,6 +27,9 @@ type Coverage struct {
 
 // Gap describes a part of the view that was not read. Namespace is empty if the gap may be anywhere.
 func (v *View) Gap(namespace, cause, detail string) report.Gap {
+	if v.Path != "" {
+		return report.Gap{Kind: v.Path, Cause: cause, Detail: detail, Collect: "run against the live cluster"}
+	}
 	if namespace == "" {
 		namespace = v.Namespace
 	}

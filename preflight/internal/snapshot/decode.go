@@ -16,7 +16,7 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 
 // sparing passes over the bulky parts of built-in kinds that no view keeps. They are most of a pod, and pods are most of a dump.
 var sparing = json.JoinOptions(lenient, json.WithUnmarshalers(json.JoinUnmarshalers(
-	skip[[]metav1.ManagedFieldsEntry](),
+	skip[*metav1.FieldsV1](),
 	skip[[]corev1.EnvVar](),
 	skip[[]corev1.VolumeMount](),
 	skip[[]corev1.VolumeMountStatus](),

@@ -25,6 +25,8 @@ type Header struct {
 	Meta      Meta                `json:"meta"`
 	Inventory map[string]int      `json:"inventory"`
 	Coverage  map[string]Coverage `json:"coverage"`
+	// Revisions counts, by view, the Revisions that the objects have. A view that is not listed has none.
+	Revisions map[string]int `json:"revisions,omitempty"`
 }
 
 // IsFile tells whether a file that starts with these bytes is a saved snapshot.
@@ -32,7 +34,13 @@ func IsFile(start []byte) bool { return fileStart.Match(start) }
 
 // Save writes the snapshot as one JSON document, with an object on each line.
 func (s *Snapshot) Save(w io.Writer) error {
-	header, err := json.Marshal(Header{Meta: s.Meta, Inventory: s.inventory, Coverage: s.coverage})
+	revisions := map[string]int{}
+	for id, t := range s.tables {
+		if t.revision > 0 {
+			revisions[id] = t.revision
+		}
+	}
+	header, err := json.Marshal(Header{Meta: s.Meta, Inventory: s.inventory, Coverage: s.coverage, Revisions: revisions})
 	if err != nil {
 		return err
 	}
@@ -92,6 +100,11 @@ func (b *Builder) Load(r io.Reader) (Header, error) {
 	}
 	if err != nil {
 		return Header{}, fmt.Errorf("snapshot: %w", err)
+	}
+	for _, view := range b.views {
+		if _, saved := header.Coverage[view.ID]; saved {
+			b.holdBack(view, header.Revisions[view.ID])
+		}
 	}
 	if !header.Meta.Live { // A live run counts only what its checks read, and so does its replay.
 		b.mu.Lock()

@@ -28,14 +28,15 @@ type Meta struct {
 	ServerVersion string `json:"serverVersion,omitempty"`
 	// Formats names the kinds of dump that were read, such as "insights".
 	Formats []string `json:"formats,omitempty"`
-	// Facts holds optional evidence that is no API object, as a source extracted it, by "subject/name".
-	Facts map[string]string `json:"facts,omitempty"`
+	Facts   Facts    `json:"facts,omitempty"`
 }
 
 // table holds one view's objects, sorted by namespace and name.
 type table struct {
 	objects []metav1.Object
 	typed   any
+	// revision counts the view's Revisions that all of the objects have.
+	revision int
 }
 
 // Inventory counts the distinct objects read, by Kind.group.
@@ -55,11 +56,12 @@ func (o Of[T]) In(s *Snapshot, namespace string) []*T {
 	return o.List(s)[first:end:end]
 }
 
+// Objects is List for code that handles any kind.
+func (v *View) Objects(s *Snapshot) []metav1.Object { return s.tables[v.ID].objects }
+
 // Get returns one object, or nil.
 func (o Of[T]) Get(s *Snapshot, namespace, name string) *T {
-	i, found := slices.BinarySearchFunc(s.tables[o.ID].objects, key{namespace, name}, func(object metav1.Object, want key) int {
-		return keyOf(object).compare(want)
-	})
+	i, found := search(s.tables[o.ID].objects, key{namespace, name})
 	if !found {
 		return nil
 	}
@@ -70,6 +72,12 @@ func (o Of[T]) Get(s *Snapshot, namespace, name string) *T {
 func (v *View) Ref(object metav1.Object) *report.Object {
 	apiVersion, kind := v.GroupKind().WithVersion(v.Version).ToAPIVersionAndKind()
 	return &report.Object{APIVersion: apiVersion, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+func search(sorted []metav1.Object, want key) (int, bool) {
+	return slices.BinarySearchFunc(sorted, want, func(object metav1.Object, want key) int {
+		return keyOf(object).compare(want)
+	})
 }
 
 type key struct{ namespace, name string }

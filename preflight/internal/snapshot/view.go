@@ -24,10 +24,19 @@ type View struct {
 	FieldSelector string
 	// Annotations lists the keys to keep; a trailing * matches a prefix. Others can hold secrets, and are dropped.
 	Annotations []string
+	// Optional marks a view that the first release didn't read. Older roles and snapshots lack it, so a gap in it
+	// is named in the report, and never makes a check unknown.
+	Optional bool
+	// Revisions lists what the view has started to keep since it was released. Files store how many of them they
+	// have, so only ever append to it.
+	Revisions []Revision
+	// Path is set for an Endpoint, which has no objects.
+	Path string
 
 	decode   func(Raw, *Pool) (metav1.Object, error)
 	restore  func([]byte, *Pool) (metav1.Object, error)
 	collect  func([]metav1.Object) any
+	digest   func([]byte, Facts) error
 	protobuf bool
 }
 
@@ -132,7 +141,7 @@ func (v *View) selects(namespace, name string) bool {
 }
 
 func (v *View) trimMeta(object metav1.Object, raw Raw) {
-	object.SetManagedFields(nil)
+	object.SetManagedFields(prereleaseWriters(object.GetManagedFields()))
 	object.SetSelfLink("")
 	object.SetAnnotations(KeepKeys(object.GetAnnotations(), v.Annotations))
 	if !v.Namespaced {
@@ -143,6 +152,21 @@ func (v *View) trimMeta(object metav1.Object, raw Raw) {
 	if typed, ok := object.(interface{ GetObjectKind() schema.ObjectKind }); ok && !v.Custom {
 		typed.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{}) // JSON has it and protobuf doesn't.
 	}
+}
+
+// prereleaseWriters keeps who wrote the object through an alpha or beta API, and when, since a release may remove
+// that API. Which fields they wrote goes.
+func prereleaseWriters(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	var kept []metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		version := entry.APIVersion[strings.LastIndex(entry.APIVersion, "/")+1:]
+		if strings.Contains(version, "alpha") || strings.Contains(version, "beta") {
+			entry.FieldsType = ""
+			entry.FieldsV1 = nil
+			kept = append(kept, entry)
+		}
+	}
+	return kept
 }
 
 // KeepKeys returns the entries whose keys are listed, or nil. A trailing * matches a prefix.

@@ -7,9 +7,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
-// DisksUnread is the fact that says why a kubelet that was asked gave no statistics.
-const DisksUnread = "unread/disks"
-
 // diskFormat is how a snapshot stores a node's disks: size, used and available bytes of the root disk, then of the image disk.
 const diskFormat = "%d %d %d %d %d %d"
 
@@ -39,7 +36,7 @@ type KubeletSummary struct {
 }
 
 // NoteIn adds the node's disks to a snapshot's facts.
-func (k *KubeletSummary) NoteIn(facts map[string]string) error {
+func (k *KubeletSummary) NoteIn(facts snapshot.Facts) error {
 	root, images := k.Node.Root, k.Node.Runtime.Images
 	if k.Node.Name == "" || !root.plausible() {
 		return errors.New("the kubelet's statistics have no figures for its disk")
@@ -47,13 +44,25 @@ func (k *KubeletSummary) NoteIn(facts map[string]string) error {
 	if !images.plausible() {
 		images = root
 	}
-	facts["disks/"+k.Node.Name] = fmt.Sprintf(diskFormat, root.Size, root.Used, root.Available, images.Size, images.Used, images.Available)
+	nodeDisks.Set(facts, k.Node.Name, Disks{Root: root, Images: images})
 	return nil
 }
 
 // DisksOf returns a node's disks, if its kubelet's statistics were read.
-func DisksOf(s *snapshot.Snapshot, node string) (d Disks, measured bool) {
-	_, err := fmt.Sscanf(s.Facts["disks/"+node], diskFormat,
+func DisksOf(s *snapshot.Snapshot, node string) (Disks, bool) {
+	d, measured := nodeDisks.Get(s.Facts, node)
+	return d, measured && d.Root.plausible() && d.Images.plausible()
+}
+
+// MarshalText gives the form in which snapshots store the disks.
+func (d Disks) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, diskFormat,
+		d.Root.Size, d.Root.Used, d.Root.Available, d.Images.Size, d.Images.Used, d.Images.Available), nil
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (d *Disks) UnmarshalText(text []byte) error {
+	_, err := fmt.Sscanf(string(text), diskFormat,
 		&d.Root.Size, &d.Root.Used, &d.Root.Available, &d.Images.Size, &d.Images.Used, &d.Images.Available)
-	return d, err == nil && d.Root.plausible() && d.Images.plausible()
+	return err
 }

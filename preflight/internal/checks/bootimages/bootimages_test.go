@@ -99,7 +99,7 @@ func TestMachineSets(t *testing.T) {
 			policy(`bootImageSkewEnforcementStatus: {mode: Manual, manual: {rhcosVersion: 9.0.20220101-0}}`)), Want: []checktest.Want{checktest.Blocker("records a RHEL 9.0")}},
 	}, bootImageAge)
 
-	logged := snapshot.Meta{Facts: map[string]string{"aleph/worker-1": "42.80.20191010.0"}}
+	logged := snapshot.Meta{Facts: snapshot.Facts{"aleph/worker-1": []byte(`"42.80.20191010.0"`)}}
 	checktest.Run(t, []checktest.Case{
 		{Name: "a first-boot log", Cluster: booting(ami, ami, "4.3.1"), Request: to("4.4.0"), Want: []checktest.Want{checktest.Blocker("log of worker-1")}},
 		{Name: "the log of another image", Cluster: booting(ami, otherAMI, "4.3.1"), Request: to("4.4.0"), Want: []checktest.Want{checktest.Info("doesn't show")}},

@@ -102,7 +102,8 @@ func (h history) learnFrom(m *views.Machine) {
 	name, node := imageOf(&m.Spec.ProviderSpec.Value).name, m.Status.NodeRef.Name
 	h.joined[name] = h.joined[name] || node != ""
 	known, seen := h.byImage[name]
-	if b := parseRHCOS(h.Snapshot.Facts["aleph/"+node]); b.id != "" && (known.id == "" || b.date.After(known.date)) {
+	aleph, _ := views.Aleph.Get(h.Snapshot.Facts, node)
+	if b := parseRHCOS(aleph); b.id != "" && (known.id == "" || b.date.After(known.date)) {
 		h.byImage[name] = dating{b, fmt.Sprintf("the log of %s, whose Machine has this image, shows that it first booted %s (%s)", node, b.id, b), true}
 	} else if !seen && m.IsManager() && h.birth.known() && m.CreationTimestamp.Sub(h.birth.date) < installing {
 		h.byImage[name] = dating{h.birth, fmt.Sprintf("%s has had the same image since the cluster was installed (%s)", m.Name, h.birth), true}

@@ -51,7 +51,8 @@ var diskSpace = &check.Check{
 }
 
 func noteUnmeasured(p *check.Pass, nodes int) {
-	switch cause := p.Snapshot.Facts[views.DisksUnread]; {
+	cause, _ := views.Unread.Get(p.Snapshot.Facts, views.KubeletDisks)
+	switch {
 	case nodes == 0:
 	case cause != "":
 		p.Note("free space was not measured on %s (%s)", words.Count(nodes, "node"), cause)

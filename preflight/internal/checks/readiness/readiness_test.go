@@ -124,7 +124,7 @@ func TestMeasuredDiskSpace(t *testing.T) {
 	} {
 		var summary views.KubeletSummary
 		summary.Node.Name, summary.Node.Root, summary.Node.Runtime.Images = c.cluster.Objects[0].GetName(), c.root, c.images
-		meta := snapshot.Meta{Facts: map[string]string{}}
+		meta := snapshot.Meta{Facts: snapshot.Facts{}}
 		if err := summary.NoteIn(meta.Facts); err != nil {
 			t.Fatal(err)
 		}

@@ -100,7 +100,8 @@ func TestControlPlane(t *testing.T) {
 	}, certificateExpiry)
 
 	serving := func(left time.Duration) *check.Check {
-		return checktest.Knowing(certificateExpiry, snapshot.Meta{Facts: map[string]string{"tls/apiserver": now.Add(left).Format(time.RFC3339)}})
+		stored := now.Add(left).Format(`"` + time.RFC3339 + `"`)
+		return checktest.Knowing(certificateExpiry, snapshot.Meta{Facts: snapshot.Facts{"tls/apiserver": []byte(stored)}})
 	}
 	checktest.Run(t, []checktest.Case{
 		{Name: "Harvester refuses", Cluster: harvester("v1.5.0"), Want: []checktest.Want{checktest.Blocker("6 days")}},

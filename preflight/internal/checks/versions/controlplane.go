@@ -32,8 +32,7 @@ func findExpiringControlPlane(p *check.Pass) {
 	if !yearly {
 		remedy = "Renew the control plane's certificates in the way that its distribution describes."
 	}
-	until, err := time.Parse(time.RFC3339, p.Snapshot.Facts["tls/apiserver"])
-	seen := err == nil
+	until, seen := views.ServingUntil.Get(p.Snapshot.Facts, views.APIServer)
 	if !seen {
 		p.Note("ran without the API server's serving certificate, which only a live run sees")
 	} else if findExpiringServer(p, until, remedy) {

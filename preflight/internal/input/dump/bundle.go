@@ -69,7 +69,7 @@ type bundle struct {
 	sonobuoy sonobuoyRun
 	aleph    alephs
 	// facts has the optional evidence that needs no other file to be understood.
-	facts map[string]string
+	facts snapshot.Facts
 	// everyNamespace is set for a stream of `kubectl cluster-info dump --all-namespaces`.
 	everyNamespace bool
 }
@@ -77,7 +77,7 @@ type bundle struct {
 func newBundle(l *layout) *bundle {
 	return &bundle{
 		contents: newContents(), layout: l, whole: set[part]{}, some: set[part]{}, failures: map[part]failure{}, folders: set[string]{},
-		aleph: alephs{builds: map[string]string{}, nodes: map[string]string{}}, facts: map[string]string{},
+		aleph: alephs{builds: map[string]string{}, nodes: map[string]string{}}, facts: snapshot.Facts{},
 	}
 }
 

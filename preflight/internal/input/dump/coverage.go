@@ -30,6 +30,9 @@ var homes = map[string]string{
 
 // coverage merges what all sources say of a view: a gap remains only where none of them fills it.
 func (r *reader) coverage(view *snapshot.View, assumeEmpty bool) snapshot.Coverage {
+	if view.Path != "" {
+		return r.endpointCoverage(view)
+	}
 	var c snapshot.Coverage
 	kind := view.GroupKind()
 	found := r.builder.Count(kind) > 0
@@ -51,6 +54,18 @@ func (r *reader) coverage(view *snapshot.View, assumeEmpty bool) snapshot.Covera
 	excused := func(gap report.Gap) bool { return gap.Cause != snapshot.Unreadable }
 	if assumeEmpty && slices.ContainsFunc(c.Gaps, excused) {
 		c.AssumedEmpty, c.Gaps = true, slices.DeleteFunc(c.Gaps, excused)
+	}
+	return c
+}
+
+// endpointCoverage is what the snapshots say of one of the API server's own paths. No other file has its answer.
+func (r *reader) endpointCoverage(view *snapshot.View) snapshot.Coverage {
+	gap := view.Gap("", snapshot.NotCollected, "only a live run sees it")
+	c := snapshot.Coverage{Served: true, Gaps: []report.Gap{gap}}
+	for _, header := range r.snapshots {
+		if len(c.Gaps) > 0 {
+			c = saved(header).of(view)
+		}
 	}
 	return c
 }
@@ -197,8 +212,8 @@ func (s saved) gap(view *snapshot.View, namespace string) (report.Gap, bool) {
 
 // meta merges what the sources know beside their objects. The time is that of the latest source.
 func (r *reader) meta() snapshot.Meta {
-	m := snapshot.Meta{CapturedAt: r.plain.newest, ServerVersion: r.plain.serverVersion, Facts: map[string]string{}}
-	add := func(at time.Time, version string, formats []string, facts map[string]string) {
+	m := snapshot.Meta{CapturedAt: r.plain.newest, ServerVersion: r.plain.serverVersion, Facts: snapshot.Facts{}}
+	add := func(at time.Time, version string, formats []string, facts snapshot.Facts) {
 		if version != "" && (m.ServerVersion == "" || at.After(m.CapturedAt)) {
 			m.ServerVersion = version
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // mustGather is the layout of `oc adm must-gather` and `oc adm inspect`.
@@ -133,11 +134,12 @@ func (a alephs) read(pod string, log io.Reader) error {
 	return lines.Err()
 }
 
-func (a alephs) facts() map[string]string {
-	facts := map[string]string{}
+func (a alephs) facts() snapshot.Facts {
+	facts := snapshot.Facts{}
 	for pod, build := range a.builds {
 		if node := a.nodes[pod]; node != "" {
-			facts["aleph/"+node] = max(facts["aleph/"+node], build)
+			other, _ := views.Aleph.Get(facts, node)
+			views.Aleph.Set(facts, node, max(other, build))
 		}
 	}
 	return facts

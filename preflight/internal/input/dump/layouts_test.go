@@ -197,7 +197,8 @@ func TestAlephComesFromTheDaemonsLog(t *testing.T) {
 			with(daemonPod+name+"/machine-config-daemon/machine-config-daemon/logs/current.log", log)
 	}
 	facts := mustRead(t, from(f.folder(t))).Facts
-	if len(facts) != 2 || facts["aleph/a"] != "43.81.202001142154.0" || facts["aleph/b"] != "415.92.202402201450-0" {
+	if len(facts) != 2 || string(facts["aleph/a"]) != `"43.81.202001142154.0"` ||
+		string(facts["aleph/b"]) != `"415.92.202402201450-0"` {
 		t.Errorf("got %v", facts)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/internal/buildinfo"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 const (
@@ -127,9 +128,9 @@ func (s certificateSpy) RoundTrip(request *http.Request) (*http.Response, error)
 
 // Meta describes the cluster as of now.
 func (c *Client) Meta() snapshot.Meta {
-	meta := snapshot.Meta{Live: true, CapturedAt: time.Now().Truncate(time.Second), ServerVersion: c.ServerVersion, Facts: map[string]string{}}
+	meta := snapshot.Meta{Live: true, CapturedAt: time.Now().Truncate(time.Second), ServerVersion: c.ServerVersion, Facts: snapshot.Facts{}}
 	if until := c.servingUntil.Load(); until != nil {
-		meta.Facts["tls/apiserver"] = until.UTC().Format(time.RFC3339)
+		views.ServingUntil.Set(meta.Facts, views.APIServer, until.UTC())
 	}
 	return meta
 }

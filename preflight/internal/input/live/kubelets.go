@@ -34,16 +34,21 @@ func (c *Client) measureDisks(ctx context.Context, s *snapshot.Snapshot) {
 		})
 	}
 	refusal := group.Wait()
+	var cause string
 	for i, node := range nodes {
-		if summaries[i].Node.Name = node.Name; failures[i] == nil {
+		summaries[i].Node.Name = node.Name
+		if failures[i] == nil {
 			failures[i] = summaries[i].NoteIn(s.Facts)
 		}
-		if failures[i] != nil && s.Facts[views.DisksUnread] == "" {
-			s.Facts[views.DisksUnread] = words.Clip(node.Name + ": " + plain(failures[i]).Error())
+		if failures[i] != nil && cause == "" {
+			cause = words.Clip(node.Name + ": " + plain(failures[i]).Error())
 		}
 	}
 	if refusal != nil {
-		s.Facts[views.DisksUnread] = refusal.Error()
+		cause = refusal.Error()
+	}
+	if cause != "" {
+		views.Unread.Set(s.Facts, views.KubeletDisks, cause)
 	}
 }
 

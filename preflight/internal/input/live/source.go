@@ -83,6 +83,10 @@ func (c Cluster) readWith(parent context.Context, wanted []*snapshot.View, f *fo
 	for _, view := range wanted {
 		group.Go(func() error {
 			defer r.showProgress(1)
+			if view.Path != "" {
+				r.readEndpoint(listing, view)
+				return nil
+			}
 			if f != nil && f.serve(listing, r, view) {
 				return nil
 			}

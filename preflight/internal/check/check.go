@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
@@ -25,6 +26,8 @@ type Check struct {
 	Uses []*snapshot.View
 	// Extra returns further views that the settings call for. They count as Uses. It may be nil.
 	Extra func(Settings) []*snapshot.View
+	// Claims are the kinds of stall that the check reports. Each kind has one owner.
+	Claims []cause.Kind
 	// Skip returns why the check doesn't apply, or "". Missing evidence is never a reason. It may be nil.
 	Skip func(*Pass) string
 	// Run reports findings. It is called even when evidence has gaps, so it must ask View.Complete before it
@@ -41,6 +44,16 @@ type Settings struct {
 	TargetCRDs [][]byte
 	// ReadSecrets allows views of Secrets, such as Helm releases.
 	ReadSecrets bool
+}
+
+// Claimant returns the id of the check that claims a kind of stall, or "".
+func Claimant(checks []*Check, kind cause.Kind) string {
+	for _, c := range checks {
+		if slices.Contains(c.Claims, kind) {
+			return c.ID
+		}
+	}
+	return ""
 }
 
 // Views returns everything that the check reads under these settings.

@@ -1,10 +1,12 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -112,6 +114,12 @@ func (p *Pass) ID() string { return p.check.ID }
 func (p *Pass) Selected(id string) bool {
 	return slices.ContainsFunc(p.run.checks, func(c *Check) bool { return c.ID == id })
 }
+
+// Claimant returns the id of the selected check that claims a kind of stall, or "".
+func (p *Pass) Claimant(kind cause.Kind) string { return Claimant(p.run.checks, kind) }
+
+// Context ends when the run is to stop. The report is then thrown away, so a check may return at once.
+func (p *Pass) Context() context.Context { return p.run.ctx }
 
 // ForTarget is the severity of a blocker that holds only for the target version: a warning when that is assumed.
 func (p *Pass) ForTarget() report.Severity {

@@ -16,6 +16,7 @@ import (
 )
 
 type run struct {
+	ctx    context.Context
 	checks []*Check
 	shared map[any]any
 	report *report.Report
@@ -33,14 +34,14 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 		Coverage:  report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}},
 		Findings:  []report.Finding{},
 	}
-	state := &run{checks: checks, shared: map[any]any{}, report: r}
+	state := &run{ctx: ctx, checks: checks, shared: map[any]any{}, report: r}
 	var causes [][]Cause // For each of the report's findings.
 	for _, c := range checks {
+		pass := &Pass{Snapshot: s, Hop: hop, Settings: settings, check: c, run: state}
+		result := pass.execute()
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		pass := &Pass{Snapshot: s, Hop: hop, Settings: settings, check: c, run: state}
-		result := pass.execute()
 		r.Checks = append(r.Checks, result)
 		if result.Status == report.StatusSkipped {
 			continue

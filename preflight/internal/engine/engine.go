@@ -13,6 +13,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/config"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -47,6 +48,9 @@ type Engine struct {
 // New checks the options and loads the files that they name, so that mistakes show before a cluster is read.
 func New(ctx context.Context, o Options) (*Engine, error) {
 	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	if err := stalls.Validate(checks.All()); err != nil {
 		return nil, err
 	}
 	configured, err := config.Load(o.Config, checks.All())

@@ -4,7 +4,7 @@ package operators
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 )
 
 // All lists the models. The first that claims a pod or a budget has it.

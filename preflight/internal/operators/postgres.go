@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -146,7 +146,7 @@ func (p *postgresPlay) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer 
 		return operator.Answer{}
 	}
 	return operator.Answer{Hold: &operator.Hold{
-		Check: "drain-rehearsal", Reason: "replica-down", Object: views.Budgets.Ref(db.replicaBudget), WaitsFor: down,
+		Kind: operator.WaitsForPods, Reason: "replica-down", Object: views.Budgets.Ref(db.replicaBudget), WaitsFor: down,
 		Cause:    fmt.Sprintf("%s needs %s of the database to stay", words.Name(db.replicaBudget), words.Count(need, "replica")),
 		Evidence: []string{fmt.Sprintf("%s can't be evicted: without it %d would be Ready", words.Name(pod), staying)},
 		Remedy:   report.Remedy{Text: "Get every instance Ready, and on a node of its own, before the upgrade."},
@@ -155,7 +155,7 @@ func (p *postgresPlay) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer 
 
 func (p *postgresPlay) noSwitchover(db *database, primary *corev1.Pod) *operator.Hold {
 	hold := &operator.Hold{
-		Check: "pdb-headroom", Reason: "no-switchover", Object: views.Budgets.Ref(db.primaryBudget),
+		Kind: operator.NeverReleases, Reason: "no-switchover", Object: views.Budgets.Ref(db.primaryBudget),
 		Cause: words.Name(db.primaryBudget) + " protects a primary that has no replica to switch over to",
 		Evidence: []string{
 			fmt.Sprintf("%s can't be evicted while it is the primary", words.Name(primary)),

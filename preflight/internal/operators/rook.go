@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -71,7 +71,7 @@ func (p *cephPlay) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
 	}
 	budget := p.budgets[pod.Namespace]
 	return operator.Answer{Hold: &operator.Hold{
-		Check: "drain-rehearsal", Reason: "osd-down", Object: views.Budgets.Ref(budget), WaitsFor: down,
+		Kind: operator.WaitsForPods, Reason: "osd-down", Object: views.Budgets.Ref(budget), WaitsFor: down,
 		Cause:    "Rook keeps " + words.Name(budget) + " closed while an OSD on another node is down",
 		Evidence: []string{words.Name(pod) + " can't be evicted"},
 		Doubt:    "whether both are in one failure domain, and on Ceph healing without the OSD",

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -87,7 +87,7 @@ func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 	budget := o.budgets[key]
 	if !o.cleaner {
 		hold := &operator.Hold{
-			Check: "pdb-headroom", Reason: "no-drain-cleaner", Object: views.Budgets.Ref(budget),
+			Kind: operator.NeverReleases, Reason: "no-drain-cleaner", Object: views.Budgets.Ref(budget),
 			Cause:    words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner is not installed",
 			Evidence: []string{words.Name(pod) + " can't be evicted", "no validating webhook is named " + drainCleaner},
 			Remedy:   report.Remedy{Text: "Install the Drain Cleaner, or set podDisruptionBudget.maxUnavailable to 1 in the Kafka object's template."},
@@ -102,7 +102,7 @@ func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 		return operator.Answer{}
 	}
 	return operator.Answer{Hold: &operator.Hold{
-		Check: "drain-rehearsal", Reason: "broker-down", Object: views.Budgets.Ref(budget), WaitsFor: down,
+		Kind: operator.WaitsForPods, Reason: "broker-down", Object: views.Budgets.Ref(budget), WaitsFor: down,
 		Cause:    "Strimzi restarts the pods of " + words.Name(budget) + " one at a time, and one stays down",
 		Evidence: []string{words.Name(pod) + " waits for the operator to restart it"},
 		Doubt:    "whether the topics keep enough in-sync replicas without both",

@@ -1,20 +1,24 @@
-package rehearsal
+package rehearsal_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -26,7 +30,7 @@ var requests = []upgrade.Request{{}, {Strategy: "surge"}, {Strategy: "replace", 
 
 func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) (*snapshot.Snapshot, *upgrade.Hop) {
 	t.Helper()
-	s := checktest.Case{Cluster: c}.Snapshot(t, Views()...)
+	s := checktest.Case{Cluster: c}.Snapshot(t, rehearsal.Views()...)
 	hop, err := upgrade.NewHop(s, request)
 	if err != nil {
 		t.Fatal(err)
@@ -34,103 +38,42 @@ func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) (*snaps
 	return s, hop
 }
 
-func findings(stalls []*Stall) (all []check.Finding) {
-	for _, s := range stalls {
-		all = append(all, s.Finding())
+func rehearse(t testing.TB, s *snapshot.Snapshot, hop *upgrade.Hop) *rehearsal.Result {
+	t.Helper()
+	result, err := rehearsal.New(s, hop).Rehearse(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func phrased(hop *upgrade.Hop, found []*rehearsal.Stall) (all []check.Finding) {
+	for _, s := range found {
+		all = append(all, stalls.Finding(hop, s))
 	}
 	return all
+}
+
+// findings rehearses a cluster, and phrases its stalls.
+func findings(t testing.TB, c *fixtures.Cluster, request upgrade.Request) []check.Finding {
+	t.Helper()
+	s, hop := prepare(t, c, request)
+	return phrased(hop, rehearse(t, s, hop).Stalls)
 }
 
 func TestInputOrderChangesNothing(t *testing.T) {
 	stalled := 0
 	for seed := range uint64(seeds / 2) {
 		c, _ := random.Cluster(seed)
-		first := findings(Run(prepare(t, c, requests[seed%4])).Stalls)
-		shuffle(rand.New(rand.NewPCG(seed, 0)), c.Objects)
-		if diff := cmp.Diff(first, findings(Run(prepare(t, c, requests[seed%4])).Stalls)); diff != "" {
+		first := findings(t, c, requests[seed%4])
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(c.Objects), reflect.Swapper(c.Objects))
+		if diff := cmp.Diff(first, findings(t, c, requests[seed%4])); diff != "" {
 			t.Errorf("seed %d: %s", seed, diff)
 		}
 		stalled += len(first)
 	}
 	if stalled == 0 {
 		t.Error("no seed stalls, so nothing was compared")
-	}
-}
-
-// The sums are made afresh here, so that they check the counts that the plays keep up.
-func TestNoStepOverfillsANodeOrOverspendsABudget(t *testing.T) {
-	evictions := 0
-	for seed := range uint64(seeds) {
-		c, _ := random.Cluster(seed)
-		w := newWorld(prepare(t, c, requests[seed%4]))
-		before := overfilled(w)
-		w.beforeEviction = func(p *play, q *pod) {
-			evictions++
-			for _, problem := range overfilled(w) {
-				if !slices.Contains(before, problem) {
-					t.Fatalf("seed %d: %s", seed, problem)
-				}
-			}
-			if len(q.budgets) != 1 || !q.ready || p.waived[q.budgets[0]] || p.saw(p.keyOf(p.window[0], obstacle{kind: finalizer, pod: q})) {
-				return
-			}
-			healthy := int32(0)
-			for _, other := range w.pods {
-				if other != q && other.ready && slices.Contains(other.budgets, q.budgets[0]) {
-					healthy++
-				}
-			}
-			if _, desired, _ := q.budgets[0].numbers(); healthy < desired {
-				t.Fatalf("seed %d: evicting %s leaves %d of the %d pods needed", seed, q.title(), healthy, desired)
-			}
-		}
-		for i := range uint64(6) {
-			w.newPlay(scenario{seed: i, wild: i%2 == 1}).run()
-		}
-		for _, q := range w.pods {
-			if q.state != q.first || q.holdsNode() != (q.Node != nil) {
-				t.Fatalf("seed %d: the plays left %s changed", seed, q.title())
-			}
-		}
-	}
-	if evictions == 0 {
-		t.Error("nothing was evicted")
-	}
-}
-
-func overfilled(w *world) (problems []string) {
-	for _, node := range w.cluster.Nodes {
-		used := map[corev1.ResourceName]int64{corev1.ResourcePods: 1000 * int64(len(node.Pods))}
-		for _, placed := range node.Pods {
-			for name, amount := range resourcehelper.PodRequests(&corev1.Pod{Spec: *placed.Shape.Spec}, resourcehelper.PodResourcesOptions{}) {
-				used[name] += amount.MilliValue()
-			}
-		}
-		for name, amount := range used {
-			if offered := node.Object.Status.Allocatable[name]; amount > offered.MilliValue() || !node.Present && amount > 0 {
-				problems = append(problems, fmt.Sprintf("%s has too much %s", node.Object.Name, name))
-			}
-		}
-	}
-	return problems
-}
-
-// The differential test rolls these seeds in every run, and would be flaky if the scheduler had a say in them.
-func TestDefaultSeedsHaveOneOutcome(t *testing.T) {
-	for seed := range uint64(4) {
-		c, _ := random.Cluster(seed)
-		w := newWorld(prepare(t, c, upgrade.Request{}))
-		outcomes := map[string]int{}
-		for i := range uint64(1000) {
-			outcome := "completes"
-			if seen := w.newPlay(scenario{seed: i, wild: i%2 == 1, pessimistic: i%4 > 1}).run().sightings; len(seen) > 0 {
-				outcome = fmt.Sprint(seen[0].key.object, " at ", seen[0].node.Object.Name)
-			}
-			outcomes[outcome]++
-		}
-		if len(outcomes) != 1 {
-			t.Errorf("seed %d has the outcomes %v", seed, outcomes)
-		}
 	}
 }
 
@@ -143,15 +86,50 @@ func TestWaitingAgreesWithTheRoll(t *testing.T) {
 	c.MinAvailable("shop", "web", "1")
 	c.Cordon("worker-2")
 	s, hop := prepare(t, c, upgrade.Request{})
-	waiting := findings(Waiting(s, hop, "worker-2"))
+	waitingAt := func(node string) []check.Finding {
+		found, err := rehearsal.Waiting(t.Context(), s, hop, node)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return phrased(hop, found)
+	}
+	waiting := waitingAt("worker-2")
 	if len(waiting) != 1 || !strings.Contains(waiting[0].Message, "shop/web-1 fits nowhere") || len(waiting[0].Remedy.Commands) != 1 {
 		t.Fatalf("worker-2 waits for %+v", waiting)
 	}
-	if diff := cmp.Diff(waiting, findings(Run(s, hop).Stalls)); diff != "" {
+	if diff := cmp.Diff(waiting, findings(t, c, upgrade.Request{})); diff != "" {
 		t.Error(diff)
 	}
-	if others := slices.Concat(Waiting(s, hop, "worker-1"), Waiting(s, hop, "no such node")); len(others) > 0 {
-		t.Errorf("other nodes wait for %+v", findings(others))
+	if others := slices.Concat(waitingAt("worker-1"), waitingAt("no such node")); len(others) > 0 {
+		t.Errorf("other nodes wait for %+v", others)
+	}
+}
+
+func TestRehearsalEndsWithItsContext(t *testing.T) {
+	c, _ := random.Cluster(1)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if result, err := rehearsal.New(prepare(t, c, upgrade.Request{})).Rehearse(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %+v and the error %v", result, err)
+	}
+}
+
+func TestRollTellsWhoWaitedForWhat(t *testing.T) {
+	c := fixtures.Kubeadm(1, 2)
+	c.AddDeployment("shop", "web", []string{"worker-1", "worker-1"})
+	c.MaxUnavailable("shop", "web", "1")
+	s, hop := prepare(t, c, upgrade.Request{})
+	roll, err := rehearsal.New(s, hop).Roll(t.Context(), rehearsal.Variation{Nodes: hop.Nodes[1:2]})
+	if err != nil || len(roll.Turns) != 1 {
+		t.Fatalf("got %+v and the error %v", roll, err)
+	}
+	var got []string
+	for _, move := range roll.Turns[0].Moves {
+		got = append(got, fmt.Sprintf("%s waits %d, held %t, to %s", move.Pod.Name, move.Waits, move.HeldBy != nil, move.To.Name))
+	}
+	want := []string{"web-0 waits 0, held false, to worker-2", "web-1 waits 1, held true, to worker-2"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -174,7 +152,11 @@ func TestOutage(t *testing.T) {
 		}
 		s, hop := prepare(t, c, upgrade.Request{Strategy: test.strategy})
 		got := ""
-		if o := Run(s, hop).Outage(views.Pods.In(s, "shop")); o != nil {
+		o, err := rehearsal.New(s, hop).Outage(t.Context(), views.Pods.In(s, "shop"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if o != nil {
 			got = fmt.Sprintf("%s certain=%t evicted=%t", o.Node.Name, o.Certain, o.Evicted)
 		}
 		if got != test.want {

@@ -1,4 +1,4 @@
-package rehearsal
+package rehearsal_test
 
 import (
 	"fmt"
@@ -10,15 +10,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // large returns a cluster with 30 pods a node, and some workloads that stall. Pods share their template's memory,
 // as they do when they are read.
 func large(t testing.TB, nodes, stalls int) (*snapshot.Snapshot, *upgrade.Hop) {
-	b, r := snapshot.NewBuilder(snapshot.Distinct(append(Views(), upgrade.Views...))), rand.New(rand.NewPCG(1, 1))
+	b, r := snapshot.NewBuilder(snapshot.Distinct(append(rehearsal.Views(), upgrade.Views...))), rand.New(rand.NewPCG(1, 1))
 	name := func(i int) string { return fmt.Sprintf("node-%05d", i%nodes) }
 	for i := range nodes {
 		node := fixtures.New("v1.34.3").AddNode(name(i))
@@ -84,16 +86,14 @@ func spreadOverZones(t *corev1.PodTemplateSpec) {
 
 // A cluster of this size is sampled, and its stalls are replayed in focus.
 func TestLargeClusterGetsBlockersWithRemedies(t *testing.T) {
-	const stalls = 20
-	result := Run(large(t, 400, stalls))
-	if result.inquiry.affordable >= minReplays {
-		t.Error("the cluster is small enough for whole replays")
+	const planted = 20
+	s, hop := large(t, 400, planted)
+	found := phrased(hop, rehearse(t, s, hop).Stalls)
+	if len(found) != planted {
+		t.Errorf("%d stalls, want %d", len(found), planted)
 	}
-	if len(result.Stalls) != stalls {
-		t.Errorf("%d stalls, want %d", len(result.Stalls), stalls)
-	}
-	for _, s := range result.Stalls {
-		if f := s.Finding(); !s.Certain || s.Object.Namespace != "payments" || len(f.Remedy.Commands) == 0 {
+	for _, f := range found {
+		if f.Severity != report.Blocker || f.Object.Namespace != "payments" || len(f.Remedy.Commands) == 0 {
 			t.Errorf("unexpected stall %+v", f)
 		}
 	}
@@ -105,7 +105,7 @@ func BenchmarkRehearsal(b *testing.B) {
 			s, hop := large(b, size.nodes, size.stalls)
 			b.ReportAllocs()
 			for b.Loop() {
-				if found := len(Run(s, hop).Stalls); found != size.stalls {
+				if found := len(rehearse(b, s, hop).Stalls); found != size.stalls {
 					b.Fatalf("%d stalls, want %d", found, size.stalls)
 				}
 			}

@@ -1,10 +1,14 @@
 package watch
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -24,7 +28,7 @@ type diagnosis struct {
 	findings []report.Finding
 }
 
-func (d *diagnosis) of(p *picture) []report.Finding {
+func (d *diagnosis) of(ctx context.Context, p *picture) []report.Finding {
 	draining := slices.DeleteFunc(slices.Clone(p.Nodes), func(n progress.Node) bool { return !n.Cordoned || !n.InProgress() })
 	slices.SortStableFunc(draining, func(a, b progress.Node) int { return a.Since.Compare(b.Since) })
 	draining = draining[:min(len(draining), maxDiagnosed)]
@@ -34,10 +38,15 @@ func (d *diagnosis) of(p *picture) []report.Finding {
 	}
 	*d = diagnosis{about: about, made: p.now}
 	for _, node := range draining {
-		for _, stall := range rehearsal.Waiting(p.snapshot, p.hop, node.Name) {
-			f := stall.Finding()
+		waiting, err := rehearsal.Waiting(ctx, p.snapshot, p.hop, node.Name)
+		if err != nil {
+			return nil // The watch is ending.
+		}
+		for _, stall := range waiting {
+			f := stalls.Finding(p.hop, stall)
+			owner := check.Claimant(checks.All(), stall.Key.Kind)
 			d.findings = append(d.findings, report.Finding{
-				Check: stall.Check, Severity: f.Severity, Object: f.Object, Message: f.Message, Evidence: f.Evidence, Remedy: f.Remedy,
+				Check: owner, Severity: f.Severity, Object: f.Object, Message: f.Message, Evidence: f.Evidence, Remedy: f.Remedy,
 			})
 		}
 	}

@@ -62,7 +62,7 @@ func (w Watch) Run(ctx context.Context) (completed bool, err error) {
 		p.now = time.Now()
 		p.idle = clock.observe(&p.Status, p.now)
 		if p.outage == nil {
-			p.findings = doctor.of(&p)
+			p.findings = doctor.of(ctx, &p)
 		}
 		if err := show(&p); err != nil {
 			return false, err

@@ -7,7 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -29,21 +30,21 @@ var downtime = &check.Check{
 
 // harms says how to tell of each harm. One finding gathers all the workloads that suffer it.
 var harms = []struct {
-	harm                    rehearsal.Harm
+	harm                    sim.Harm
 	reason, message, remedy string
 }{
-	{rehearsal.Stranded, "left-pending", "will be left with pods that can't run again",
+	{sim.Stranded, "left-pending", "will be left with pods that can't run again",
 		"Make sure that the pods can run on the nodes that remain, and that their volumes can follow."},
-	{rehearsal.Outage, "down-with-node", "will have no Ready pod for as long as a node is out",
+	{sim.DownWithNode, "down-with-node", "will have no Ready pod for as long as a node is out",
 		"Plan for the downtime, or let the pods run on another node."},
-	{rehearsal.Gap, "no-ready-pod", "will briefly have no Ready pod",
+	{sim.Gap, "no-ready-pod", "will briefly have no Ready pod",
 		"Where that matters, run two or more replicas on different nodes, under a budget."},
-	{rehearsal.Degraded, "pending-during-drain", "will have pods Pending while a node is out",
+	{sim.Degraded, "pending-during-drain", "will have pods Pending while a node is out",
 		"Accept the lower capacity, or add a node that the pods can use."},
 }
 
 func findDowntime(pass *check.Pass) {
-	result := rehearsal.Shared.Get(pass)
+	result := stalls.Get(pass)
 	reportUnplaced(pass, result)
 	if nodes := views.Nodes.List(pass.Snapshot); len(nodes) == 1 && pass.Hop.Strategy == upgrade.Restart {
 		pass.Report(check.Finding{
@@ -53,11 +54,11 @@ func findDowntime(pass *check.Pass) {
 		return
 	}
 	for _, h := range harms {
-		var own, vendors []rehearsal.Downtime
+		var own, vendors []sim.Downtime
 		for _, d := range result.Downtime {
 			switch {
 			case d.Harm != h.harm:
-			case ofPlatform(d.Workload.Namespace) && d.Harm != rehearsal.Stranded:
+			case ofPlatform(d.Workload.Namespace) && d.Harm != sim.Stranded:
 				vendors = append(vendors, d)
 			default:
 				own = append(own, d)
@@ -79,7 +80,7 @@ func findDowntime(pass *check.Pass) {
 	reportLoneZones(pass, result)
 }
 
-func nameWorkloads(all []rehearsal.Downtime) string {
+func nameWorkloads(all []sim.Downtime) string {
 	if len(all) == 1 {
 		return all[0].Workload.String()
 	}
@@ -87,26 +88,27 @@ func nameWorkloads(all []rehearsal.Downtime) string {
 }
 
 // describe names every workload that there is room for, and explains the first few.
-func describe(all []rehearsal.Downtime) []string {
+func describe(all []sim.Downtime) []string {
 	const explained = 3
 	// A workload with several replicas is the surprise, so it comes first.
-	all = slices.SortedStableFunc(slices.Values(all), func(a, b rehearsal.Downtime) int { return min(b.Replicas, 2) - min(a.Replicas, 2) })
+	all = slices.SortedStableFunc(slices.Values(all), func(a, b sim.Downtime) int { return min(b.Replicas, 2) - min(a.Replicas, 2) })
 	var lines []string
 	for i, d := range all {
 		lines = append(lines, fmt.Sprintf("%s (%s), in the turn of %s", d.Workload, words.Count(d.Replicas, "replica"), d.Node.Name))
-		for _, why := range d.Why {
-			if i < explained {
-				lines = append(lines, "  "+why)
-			}
+		if i >= explained || d.Why == nil {
+			continue
+		}
+		for _, why := range stalls.DescribeUnready(*d.Why).Details {
+			lines = append(lines, "  "+why)
 		}
 	}
 	return clipLines(lines)
 }
 
-func reportUnplaced(pass *check.Pass, result *rehearsal.Result) {
-	for _, u := range result.Unplaced() {
+func reportUnplaced(pass *check.Pass, result *stalls.Rehearsed) {
+	for _, u := range result.Unplaced {
 		f := check.Finding{
-			Severity: report.Warning, Reason: "pending-already", Object: &u.Workload, Evidence: u.Why,
+			Severity: report.Warning, Reason: "pending-already", Object: &u.Workload, Evidence: stalls.Rejections(u.Rejections),
 			Message: u.Workload.String() + " has a Pending pod already, while a node that it could use is cordoned",
 			Remedy:  report.Remedy{Text: "Uncordon the node once its work is done, or add one."},
 		}
@@ -124,7 +126,7 @@ func reportUnplaced(pass *check.Pass, result *rehearsal.Result) {
 
 // reportLoneZones finds volumes in a zone with one node. The rehearsal puts its successor in the same zone, but a
 // node group that spans zones need not.
-func reportLoneZones(pass *check.Pass, result *rehearsal.Result) {
+func reportLoneZones(pass *check.Pass, result *stalls.Rehearsed) {
 	sizes := map[string]int{}
 	for _, node := range views.Nodes.List(pass.Snapshot) {
 		sizes[node.Labels[corev1.LabelTopologyZone]]++
@@ -133,11 +135,11 @@ func reportLoneZones(pass *check.Pass, result *rehearsal.Result) {
 		return
 	}
 	var lines []string
-	result.Evictions(func(e rehearsal.Eviction) {
+	for e := range result.Evictions() {
 		if zone := e.Node.Labels[corev1.LabelTopologyZone]; zone != "" && sizes[zone] == 1 && e.Zonal {
 			lines = append(lines, fmt.Sprintf("%s has a volume in %s, where %s is the only node", words.Name(e.Pod), zone, e.Node.Name))
 		}
-	})
+	}
 	if len(lines) > 0 {
 		pass.Report(check.Finding{
 			Severity: report.Warning, Reason: "lone-zone", Evidence: clipLines(lines),

@@ -7,7 +7,11 @@ import (
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
@@ -16,7 +20,7 @@ import (
 func Checks() []*check.Check { return []*check.Check{headroom, overlap, roll, eviction, downtime} }
 
 var overlap = &check.Check{
-	ID:      rehearsal.OverlapCheck,
+	ID:      "pdb-overlap",
 	Summary: "No pod that the upgrade evicts is under two budgets",
 	Cause: "The Eviction API refuses a running pod that more than one PodDisruptionBudget selects, even if each of them " +
 		"allows a disruption. It answers 500, and kubectl drain gives up without a retry. Loose or empty selectors are the usual reason.",
@@ -24,11 +28,12 @@ var overlap = &check.Check{
 	Remedy:   "Delete all but one of the budgets, or narrow their selectors.",
 	Needs:    rehearsal.Needs(),
 	Uses:     uses(),
-	Run:      func(pass *check.Pass) { rehearsal.Shared.Get(pass).Report(pass) },
+	Claims:   []cause.Kind{sim.Overlap{}.Kind()},
+	Run:      stalls.Report,
 }
 
 var roll = &check.Check{
-	ID:      rehearsal.RehearsalCheck,
+	ID:      stalls.CatchAll,
 	Summary: "Every node drains when the whole roll is played",
 	Cause: "A budget that is open today returns only when the evicted pod's replacement is Ready. If that pod can't be created, " +
 		"fits on no node or never starts, the next eviction is refused for ever.",
@@ -37,13 +42,13 @@ var roll = &check.Check{
 		"and any other is a warning that says what it depends on.",
 	Remedy: "Small fixes are tried in the rehearsal, and only those that end the stall are offered: a replica more, a looser " +
 		"budget, an uncordoned or added node, another order.",
-	Needs: rehearsal.Needs(),
-	Uses:  uses(),
+	Needs:  rehearsal.Needs(),
+	Uses:   uses(),
+	Claims: []cause.Kind{sim.BudgetClosedByRoll, operator.WaitsForPods},
 	Run: func(pass *check.Pass) {
-		result := rehearsal.Shared.Get(pass)
-		result.Report(pass)
-		for _, need := range result.Gaps() {
-			pass.RequireIn(need.Namespace, need.View)
+		stalls.Report(pass)
+		for _, gap := range stalls.Get(pass).Gaps {
+			pass.RequireIn(gap.Namespace, gap.View)
 		}
 	},
 }

@@ -8,7 +8,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -16,7 +18,7 @@ import (
 )
 
 var eviction = &check.Check{
-	ID:      rehearsal.EvictionCheck,
+	ID:      "pod-eviction",
 	Summary: "Every pod that the upgrade evicts can go",
 	Cause: "A drain waits for each pod to be gone. A finalizer, an unreachable node or a long grace period keeps a pod; a drain " +
 		"without the right flags refuses bare pods and emptyDir volumes; a pod that tolerates the cordon comes back; and " +
@@ -25,10 +27,18 @@ var eviction = &check.Check{
 	Remedy:   "Remove what holds the pod, or give the drain the flag or the time that it needs.",
 	Needs:    withoutBudgets,
 	Uses:     uses(views.Budgets.View, views.KarpenterPools.View),
+	Claims: []cause.Kind{
+		sim.Unmanaged{}.Kind(),
+		sim.EmptyDir{}.Kind(),
+		sim.EvictionDenied{}.Kind(),
+		sim.NodeUnreachable{}.Kind(),
+		sim.StuckTerminating{}.Kind(),
+		sim.Finalizer{}.Kind(),
+		sim.ToleratesCordon{}.Kind(),
+	},
 	Run: func(pass *check.Pass) {
-		result := rehearsal.Shared.Get(pass)
-		result.Report(pass)
-		reportRisks(pass, result)
+		stalls.Report(pass)
+		reportRisks(pass, stalls.Get(pass))
 	},
 }
 
@@ -36,7 +46,7 @@ var eviction = &check.Check{
 type risk struct {
 	reason string
 	// applies returns a few words about the pod, or "".
-	applies func(*upgrade.Hop, rehearsal.Eviction) string
+	applies func(*upgrade.Hop, sim.Eviction) string
 	// message takes the number of workloads.
 	message func(*upgrade.Hop, int) string
 	remedy  string
@@ -48,7 +58,7 @@ const longGrace = time.Hour
 var risks = []risk{
 	{
 		reason: "bare-pod",
-		applies: func(hop *upgrade.Hop, e rehearsal.Eviction) string {
+		applies: func(hop *upgrade.Hop, e sim.Eviction) string {
 			// A pod with an owner that is not its controller, such as a catalog's, is made again by that owner.
 			if e.Bare && hop.Drain.Force && len(e.Pod.OwnerReferences) == 0 {
 				return "on " + e.Node.Name
@@ -62,7 +72,7 @@ var risks = []risk{
 	},
 	{
 		reason: "long-grace",
-		applies: func(hop *upgrade.Hop, e rehearsal.Eviction) string {
+		applies: func(hop *upgrade.Hop, e sim.Eviction) string {
 			grace, limit := ptr.Deref(e.Pod.Spec.TerminationGracePeriodSeconds, 0), hop.Drain.Timeout
 			if limit == 0 {
 				limit = longGrace
@@ -82,7 +92,7 @@ var risks = []risk{
 	},
 	{
 		reason: "tolerates-cordon",
-		applies: func(_ *upgrade.Hop, e rehearsal.Eviction) string {
+		applies: func(_ *upgrade.Hop, e sim.Eviction) string {
 			if e.ToleratesCordon {
 				return "tolerates " + corev1.TaintNodeUnschedulable
 			}
@@ -95,18 +105,18 @@ var risks = []risk{
 	},
 }
 
-func reportRisks(pass *check.Pass, result *rehearsal.Result) {
+func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 	type topic struct {
 		reason   string
 		workload report.Object
 	}
 	told := map[topic]bool{}
 	for _, stall := range result.Stalls {
-		told[topic{stall.Reason, ptr.Deref(stall.Object, report.Object{})}] = true
+		told[topic{string(stall.Key.Kind), stall.Key.Object}] = true
 	}
 	// For each risk, the lines about the user's workloads and about the platform's.
 	own, vendors := make([][]string, len(risks)), make([][]string, len(risks))
-	result.Evictions(func(e rehearsal.Eviction) {
+	for e := range result.Evictions() {
 		if mark := disruptionMark(e); mark != "" && !told[topic{mark, *e.Workload}] {
 			told[topic{mark, *e.Workload}] = true
 			reportMark(pass, e, mark)
@@ -123,7 +133,7 @@ func reportRisks(pass *check.Pass, result *rehearsal.Result) {
 				own[i] = append(own[i], line)
 			}
 		}
-	})
+	}
 	for i, r := range risks {
 		if n := len(own[i]); n > 0 {
 			pass.Report(check.Finding{
@@ -141,16 +151,16 @@ func reportRisks(pass *check.Pass, result *rehearsal.Result) {
 }
 
 // disruptionMark returns the annotation by which a pod keeps Karpenter from replacing its node, or "".
-func disruptionMark(e rehearsal.Eviction) string {
+func disruptionMark(e sim.Eviction) string {
 	for _, key := range []string{"karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"} {
-		if e.Pod.Annotations[key] == "true" && rehearsal.ManagedByKarpenter(e.Node) {
+		if e.Pod.Annotations[key] == "true" && sim.ManagedByKarpenter(e.Node) {
 			return key
 		}
 	}
 	return ""
 }
 
-func reportMark(pass *check.Pass, e rehearsal.Eviction, mark string) {
+func reportMark(pass *check.Pass, e sim.Eviction, mark string) {
 	f := check.Finding{
 		Severity: report.Blocker, Reason: "do-not-disrupt", Object: e.Workload,
 		Message:  fmt.Sprintf("%s is marked %s, so Karpenter will not replace %s", words.Name(e.Pod), mark, e.Node.Name),

@@ -10,7 +10,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -18,7 +22,7 @@ import (
 )
 
 var headroom = &check.Check{
-	ID:      rehearsal.HeadroomCheck,
+	ID:      "pdb-headroom",
 	Summary: "Every budget allows the evictions that the upgrade needs",
 	Cause: "A drain retries a refused eviction for as long as it runs. A PodDisruptionBudget that needs all of its pods, that " +
 		"unready pods have spent, or that its controller can't compute, refuses for ever.",
@@ -27,10 +31,11 @@ var headroom = &check.Check{
 	Remedy: "Add a replica, let the budget allow one pod to be down, or get the unready pods Ready.",
 	Needs:  rehearsal.Needs(),
 	Uses:   uses(views.CronJobs.View),
+	Claims: []cause.Kind{sim.BudgetClosedAtFirst, operator.NeverReleases},
 	Run: func(pass *check.Pass) {
-		result := rehearsal.Shared.Get(pass)
-		result.Report(pass)
-		for _, budget := range result.Released() {
+		stalls.Report(pass)
+		result := stalls.Get(pass)
+		for _, budget := range result.Released {
 			pass.Report(check.Finding{
 				Severity: report.Info, Reason: "released", Object: views.Budgets.Ref(budget),
 				Message:  words.Name(budget) + " allows no eviction now, but its operator will let the pod go when the node is drained",
@@ -44,10 +49,10 @@ var headroom = &check.Check{
 }
 
 // reportCronJobs finds the budgets that work now, and will stop working whenever a CronJob has a pod.
-func reportCronJobs(pass *check.Pass, result *rehearsal.Result) {
+func reportCronJobs(pass *check.Pass, result *stalls.Rehearsed) {
 	reported := map[report.Object]bool{}
 	for _, stall := range result.Stalls {
-		reported[ptr.Deref(stall.Object, report.Object{})] = true
+		reported[stall.Key.Object] = true
 	}
 	for _, cron := range views.CronJobs.List(pass.Snapshot) {
 		if ptr.Deref(cron.Spec.Suspend, false) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -37,6 +39,7 @@ var longhornVolumes = &check.Check{
 		}
 		return "the cluster has no Longhorn"
 	},
+	Claims: []cause.Kind{operator.VolumeNeedsNode},
 	Run: func(p *check.Pass) {
 		storage := longhorn.Analyze(p.Snapshot, p.Hop)
 		requireEvidence(p, storage)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -27,6 +29,7 @@ var cpuMigration = &check.Check{
 	Remedy: "Give the VM a named CPU model that all nodes offer, or start it on the oldest CPU; both need a restart. Or shut it down " +
 		"for the upgrade. spec.configuration.cpuModel of the KubeVirt object sets the model for every VM that names none.",
 	Needs: needs, Uses: kubevirt.Views, Skip: skipWithoutKubeVirt,
+	Claims: []cause.Kind{operator.VMNeedsCPU},
 	Run: func(p *check.Pass) {
 		fleet := readFleet(p)
 		for _, vm := range fleet.VMs {

@@ -4,8 +4,11 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -25,6 +28,7 @@ var migration = &check.Check{
 	Remedy: "Remove what ties the VM to its node, make room for it, or shut it down for the upgrade. From Harvester 1.6, restoreVM " +
 		"in the upgrade-config setting stops and restarts such VMs for you.",
 	Needs: needs, Uses: slices.Concat(rehearsal.Views(), []*snapshot.View{views.VirtualMachines.View}), Skip: skipWithoutKubeVirt,
+	Claims: []cause.Kind{operator.VMStays},
 	Run: func(p *check.Pass) {
 		fleet := readFleet(p)
 		var restarted []*kubevirt.VM
@@ -74,11 +78,10 @@ func reportStalls(p *check.Pass, fleet *kubevirt.Fleet) {
 	for _, vm := range fleet.VMs {
 		reported[*views.VMIs.Ref(vm)] = vm.Obstacle
 	}
-	result := *rehearsal.Shared.Get(p)
-	result.Stalls = slices.DeleteFunc(slices.Clone(result.Stalls), func(stall *rehearsal.Stall) bool {
-		return stall.Reason == string(kubevirt.NoEvidence) || stall.Object != nil && string(reported[*stall.Object]) == stall.Reason
-	})
-	result.Report(p)
+	stalls.ReportSome(p, slices.DeleteFunc(slices.Clone(stalls.Get(p).Stalls), func(stall *rehearsal.Stall) bool {
+		reason := kubevirt.Obstacle(stall.Key.Subject)
+		return reason == kubevirt.NoEvidence || reason != "" && reported[stall.Key.Object] == reason
+	}))
 }
 
 func reportFailedMigration(p *check.Pass, vm *kubevirt.VM) {

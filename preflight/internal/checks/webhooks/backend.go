@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -68,7 +69,7 @@ func (h hook) backends() (pods []*corev1.Pod, known bool) {
 
 // judgeSelfGating is for a backend that is up, and that can't be replaced while it is not.
 func (h hook) judgeSelfGating(pods []*corev1.Pod) {
-	outage := rehearsal.Shared.Get(h.pass).Outage(pods)
+	outage := stalls.Outage(h.pass, pods)
 	if outage == nil {
 		h.judgeSurvivors(pods)
 		return
@@ -123,7 +124,7 @@ func (h hook) judgeDown(pods []*corev1.Pod) {
 	} else if len(pods) > 0 {
 		state = "not Ready: " + words.List(words.Names(pods))
 	}
-	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return rehearsal.Starting(pod, h.pass.Hop.Now) }) {
+	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return sim.Starting(pod, h.pass.Hop.Now) }) {
 		severity, state = report.Warning, state+", but it may still be starting"
 	}
 	h.report(check.Finding{

@@ -8,7 +8,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -54,7 +54,7 @@ func (h hook) judgeUncordon(pods []*corev1.Pod) {
 		slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return h.canAvoid(pod, node) }) {
 		return
 	}
-	if outage := rehearsal.Shared.Get(p).Outage(pods); outage == nil || !outage.Evicted {
+	if outage := stalls.Outage(p, pods); outage == nil || !outage.Evicted {
 		return
 	}
 	h.report(check.Finding{

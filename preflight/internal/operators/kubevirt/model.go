@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -45,7 +45,7 @@ func (p play) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 	vm := p.launched[pod]
 	if p.orphans[pod] || vm != nil && vm.Outcome == Unseen {
 		return operator.Answer{Fate: operator.Ends, Hold: &operator.Hold{
-			Check: Fate{}.Check(), Reason: string(NoEvidence), Object: views.Pods.Ref(pod),
+			Kind: operator.VMStays, Reason: string(NoEvidence), Object: views.Pods.Ref(pod),
 			Cause: "The VM in " + words.Name(pod) + " can't be judged", Doubt: "KubeVirt objects that were not read",
 			Evidence: []string{"its VMI, or the settings that decide its eviction, are missing"},
 			Remedy:   report.Remedy{Text: "Run vm-migration, which says what to collect."},
@@ -70,7 +70,10 @@ func (p play) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 }
 
 func (p play) hold(vm *VM, fate Fate, refusal *operator.Refusal) operator.Answer {
-	hold := &operator.Hold{Check: fate.Check(), Reason: string(fate.Obstacle), Object: views.VMIs.Ref(vm), Refusal: refusal}
+	hold := &operator.Hold{Kind: operator.VMStays, Reason: string(fate.Obstacle), Object: views.VMIs.Ref(vm), Refusal: refusal}
+	if fate.Obstacle == NoCPU {
+		hold.Kind = operator.VMNeedsCPU
+	}
 	hold.Cause, hold.Evidence, hold.Remedy = p.Explain(vm, fate)
 	switch fate.Outcome {
 	case Stops:

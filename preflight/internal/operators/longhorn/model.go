@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -55,13 +55,13 @@ func (p play) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
 			continue
 		}
 		answer.Hold = &operator.Hold{
-			Check: CheckID, Reason: o.Reason, Object: views.LonghornVolumes.Ref(o.Volume),
+			Kind: operator.VolumeNeedsNode, Reason: o.Reason, Object: views.LonghornVolumes.Ref(o.Volume),
 			Cause: o.Cause, Doubt: o.Doubt, Evidence: o.Evidence, Remedy: o.Remedy,
 		}
 	}
 	if answer.Hold == nil && len(p.Gaps) > 0 {
 		answer.Hold = &operator.Hold{
-			Check: CheckID, Reason: "unseen", Cause: "Longhorn's volumes can't be judged", Doubt: "Longhorn objects that were not read",
+			Kind: operator.VolumeNeedsNode, Reason: "unseen", Cause: "Longhorn's volumes can't be judged", Doubt: "Longhorn objects that were not read",
 			Evidence: []string{p.Gaps[0].View.ID + " is missing"}, Remedy: report.Remedy{Text: "Run " + CheckID + ", which says what to collect."},
 		}
 	}

@@ -93,17 +93,17 @@ func (s *Shape) affinityRefuses(node *Node) refusal {
 		// The first of a group of pods that want each other may go anywhere.
 		first := s.ownAffinity && !slices.ContainsFunc(s.affinity, func(k *counter) bool { return len(k.matching) > 0 })
 		if domain := k.topology.of(node); domain == noDomain || k.matching[domain] == 0 && !first {
-			return refusal{noCompanion, i}
+			return refusal{NoCompanion, i}
 		}
 	}
 	for i, k := range s.antiAffinity {
 		if k.matching[k.topology.of(node)] > 0 {
-			return refusal{repelled, i}
+			return refusal{Repelled, i}
 		}
 	}
 	for i, k := range s.group.counters {
 		if len(k.holders) > 0 && k.holders[k.topology.of(node)] > 0 {
-			return refusal{repels, i}
+			return refusal{Repels, i}
 		}
 	}
 	return refusal{}

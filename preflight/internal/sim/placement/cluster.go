@@ -26,7 +26,6 @@ type Cluster struct {
 	resources  []corev1.ResourceName
 	topologies map[string]*topology
 	namespaces []*namespace
-	demands    map[*corev1.Container]*demand
 	reaches    map[string]*reach
 	counters   map[string]*counter
 	watching   selectors.Index[*counter]
@@ -62,7 +61,7 @@ type Pod struct {
 func New(s *snapshot.Snapshot) *Cluster {
 	c := &Cluster{
 		snapshot: s, byName: map[string]*Node{}, byLabel: map[string]*labelIndex{}, topologies: map[string]*topology{},
-		demands: map[*corev1.Container]*demand{}, reaches: map[string]*reach{}, counters: map[string]*counter{},
+		reaches: map[string]*reach{}, counters: map[string]*counter{},
 		scopes: map[string]*scope{}, lowestPriority: math.MaxInt32,
 	}
 	for _, object := range views.Nodes.List(s) {

@@ -2,155 +2,130 @@ package placement
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-
-	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
-// maxReasons keeps an explanation readable where nodes refuse a pod for many reasons.
-const maxReasons = 8
+// Rejection is one reason for which some nodes refuse a pod.
+type Rejection struct {
+	Filter Filter
+	Nodes  []*corev1.Node
+	// Name is the taint's key, the resource, the CSI driver or the topology key; or the caller's own reason.
+	Name string
+	// Need is the amount of the resource, the host port, or the constraint's maxSkew. CPU is in millicores.
+	Need int64
+	// Free is the most of the resource that one of the nodes has left.
+	Free int64
+	// Volumes names the volumes that tie the pod to other nodes.
+	Volumes []string
+	// Selector is that of the affinity term.
+	Selector string
+	// MinDomains is set when a spread constraint has fewer domains than this.
+	MinDomains int32
+	// CountsCordoned is set when a spread constraint counts cordoned and tainted nodes.
+	CountsCordoned bool
+}
 
-// Explain says why each node refuses a pod, one line for each reason, the nearest misses first. Extra may give a
-// reason of the caller's own for a node within the pod's reach; it may be nil.
-func (c *Cluster) Explain(pod *Pod, extra func(*Node) string) []string {
+// Explain says why each node refuses a pod, the nearest misses first. Extra may give a reason of the caller's own for a
+// node within the pod's reach, or Fits; it may be nil.
+func (c *Cluster) Explain(pod *Pod, extra func(*Node) (Filter, string)) []Rejection {
 	type reason struct {
 		refusal
-		text  string
-		nodes []*Node
+		name string
 	}
 	shape := pod.Shape
 	c.resolve(shape.group)
 	r := c.reachOf(shape)
-	var reasons []*reason
+	var reasons []reason
+	nodes := map[reason][]*Node{}
 	for _, node := range c.Nodes {
 		if !node.Present || pod.Only != nil && node != pod.Only {
 			continue
 		}
 		c.Work++
 		this := reason{refusal: r.refuses(node)}
-		if this.cause == tainted {
-			this.text, this.index = "tainted "+node.taints[this.index].Key, 0
+		if this.filter == Tainted {
+			this = reason{refusal{filter: Tainted}, node.taints[this.index].Key}
 		} else if extra != nil {
-			this.text = extra(node)
-		}
-		if this.cause == fits && this.text == "" {
-			if this.refusal = c.refuses(shape, node); this.cause == fits {
-				continue
+			if filter, name := extra(node); filter != Fits {
+				this = reason{refusal{filter: filter}, name}
 			}
 		}
-		i := slices.IndexFunc(reasons, func(other *reason) bool { return other.refusal == this.refusal && other.text == this.text })
-		if i < 0 {
-			i, reasons = len(reasons), append(reasons, &reason{refusal: this.refusal, text: this.text})
+		if this.filter == Fits {
+			this.refusal = c.refuses(shape, node)
 		}
-		reasons[i].nodes = append(reasons[i].nodes, node)
-	}
-	slices.SortStableFunc(reasons, func(a, b *reason) int { return cmp.Compare(b.cause, a.cause) })
-	var lines []string
-	for _, each := range reasons[:min(len(reasons), maxReasons)] {
-		if each.text == "" {
-			each.text = c.describe(shape, each.refusal, each.nodes)
+		if this.filter == Fits {
+			continue
 		}
-		lines = append(lines, nameNodes(each.nodes)+": "+each.text)
+		if nodes[this] == nil {
+			reasons = append(reasons, this)
+		}
+		nodes[this] = append(nodes[this], node)
 	}
-	if more := len(reasons) - maxReasons; more > 0 {
-		lines = append(lines, "the other nodes: "+words.Count(more, "more reason"))
+	slices.SortStableFunc(reasons, func(a, b reason) int { return cmp.Compare(b.filter, a.filter) })
+	var rejections []Rejection
+	for _, each := range reasons {
+		rejection := Rejection{Filter: each.filter, Name: each.name}
+		c.addDetails(&rejection, shape, each.index, nodes[each])
+		rejections = append(rejections, rejection)
 	}
-	return lines
+	return rejections
 }
 
-func nameNodes(nodes []*Node) string {
-	const listed = 4
-	var names []string
-	for _, node := range nodes[:min(len(nodes), listed)] {
-		names = append(names, node.Object.Name)
+// addDetails takes the index of the resource, port, volume or term that the filter is about.
+func (c *Cluster) addDetails(r *Rejection, shape *Shape, index int, nodes []*Node) {
+	for _, node := range nodes {
+		r.Nodes = append(r.Nodes, node.Object)
 	}
-	if len(nodes) > listed {
-		return fmt.Sprintf("%s and %d more nodes", strings.Join(names[:listed-1], ", "), len(nodes)-listed+1)
+	shortage := func(need int64, free func(*Node) int64) {
+		r.Need = need
+		for _, node := range nodes {
+			r.Free = max(r.Free, free(node))
+		}
 	}
-	return strings.Join(names, ", ")
-}
-
-func (c *Cluster) describe(shape *Shape, r refusal, nodes []*Node) string {
-	shortage := func(need int64, format func(int64) string, unit string, free func(*Node) int64) string {
-		most := max(free(slices.MaxFunc(nodes, func(a, b *Node) int { return cmp.Compare(free(a), free(b)) })), 0)
-		return fmt.Sprintf("it needs %s %s, and %s%s is free", format(need), unit, words.Pick(len(nodes), "", "at most "), format(most))
+	term := func(k *counter) {
+		r.Name = k.topology.key
+		r.Selector = k.selections[0].selector.String()
 	}
-	switch r.cause {
-	case notSelected:
-		return "not matched by its node selector or node affinity"
-	case volumeElsewhere:
-		return "out of reach of " + volumeNames(shape)
-	case cordoned:
-		return "cordoned"
-	case noCPU:
-		return shortage(shape.cpu, cores, "CPU", func(n *Node) int64 { return n.cpu.free() })
-	case noMemory:
-		return shortage(shape.memory, quantity, "of memory", func(n *Node) int64 { return n.memory.free() })
-	case noOther:
-		other := shape.others[r.index]
-		return shortage(other.amount, quantity, string(c.resources[other.resource]), func(n *Node) int64 { return c.freeOther(n, other.resource) })
-	case noPodSlot:
-		return "at the limit of pods per node"
-	case portTaken:
-		return fmt.Sprintf("host port %d is taken", shape.ports[r.index].HostPort)
-	case attachLimit:
-		return "at the limit of attached volumes for " + shape.volumes[r.index].Spec.CSI.Driver
-	case noTopology:
-		return "no label " + shape.spreads[r.index].topology.key + ", which its spread constraint needs"
-	case skewed:
-		return shape.spreads[r.index].describe()
-	case noCompanion:
-		return "its pod affinity finds no " + shape.affinity[r.index].describe()
-	case repelled:
-		return "its anti-affinity finds a " + shape.antiAffinity[r.index].describe()
-	default:
-		return "the anti-affinity of a pod there forbids a " + shape.group.counters[r.index].describe()
+	switch r.Filter {
+	case VolumeElsewhere:
+		r.Volumes = volumeNames(shape)
+	case NoCPU:
+		shortage(shape.cpu, func(n *Node) int64 { return n.cpu.free() })
+	case NoMemory:
+		shortage(shape.memory, func(n *Node) int64 { return n.memory.free() })
+	case NoOtherResource:
+		other := shape.others[index]
+		r.Name = string(c.resources[other.resource])
+		shortage(other.amount, func(n *Node) int64 { return c.freeOther(n, other.resource) })
+	case PortTaken:
+		r.Need = int64(shape.ports[index].HostPort)
+	case AttachLimit:
+		r.Name = shape.volumes[index].Spec.CSI.Driver
+	case NoTopologyLabel, Skewed:
+		s := shape.spreads[index]
+		r.Name = s.topology.key
+		r.Need = int64(s.maxSkew)
+		r.CountsCordoned = s.scope.keepsCordoned
+		if len(s.scope.sizes) < int(s.minDomains) {
+			r.MinDomains = s.minDomains
+		}
+	case NoCompanion:
+		term(shape.affinity[index])
+	case Repelled:
+		term(shape.antiAffinity[index])
+	case Repels:
+		term(shape.group.counters[index])
 	}
 }
 
-func (k *counter) describe() string {
-	where := "with the same " + k.topology.key
-	if k.topology.key == corev1.LabelHostname {
-		where = "on the node"
-	}
-	if selector := k.selections[0].selector.String(); selector != "" {
-		return "pod with " + selector + " " + where
-	}
-	return "pod " + where
-}
-
-func (s spread) describe() string {
-	text := fmt.Sprintf("would exceed maxSkew %d over %s", s.maxSkew, s.topology.key)
-	switch {
-	case len(s.scope.sizes) < int(s.minDomains):
-		return fmt.Sprintf("%s (fewer domains than minDomains %d)", text, s.minDomains)
-	case s.scope.keepsCordoned:
-		return text + " (cordoned and tainted nodes count too, unless nodeTaintsPolicy is Honor)"
-	}
-	return text
-}
-
-func volumeNames(shape *Shape) string {
+func volumeNames(shape *Shape) []string {
 	var names []string
 	for _, volume := range shape.volumes {
 		if volume.Spec.NodeAffinity != nil || len(shape.reach.volumes) == 0 {
 			names = append(names, volume.Name)
 		}
 	}
-	return words.Pick(len(names), "its volume ", "its volumes ") + words.List(names)
-}
-
-func cores(milli int64) string { return strconv.FormatFloat(float64(milli)/1000, 'f', -1, 64) }
-
-func quantity(value int64) string {
-	if value >= 1<<20 {
-		value &^= 1<<20 - 1
-	}
-	return resource.NewQuantity(value, resource.BinarySI).String()
+	return names
 }

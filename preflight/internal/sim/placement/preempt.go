@@ -39,7 +39,7 @@ func (c *Cluster) worthRemoving(shape *Shape, node *Node) []*Pod {
 		return nil
 	}
 	c.Work += int64(len(node.Pods))
-	short := c.roomRefuses(shape, node).cause != fits
+	short := c.roomRefuses(shape, node).filter != Fits
 	cpu, memory, helps := node.cpu.free(), node.memory.free(), false
 	for _, pod := range node.Pods {
 		if other := pod.Shape; other.Priority < shape.Priority {
@@ -73,9 +73,9 @@ func (c *Cluster) victimsOn(shape *Shape, node *Node, lower []*Pod, chooser *Cho
 		c.Unbind(pod)
 	}
 	var victims []*Pod
-	possible := c.refuses(shape, node).cause == fits
+	possible := c.refuses(shape, node).filter == Fits
 	for _, pod := range lower {
-		if c.Bind(pod, node); possible && c.refuses(shape, node).cause != fits {
+		if c.Bind(pod, node); possible && c.refuses(shape, node).filter != Fits {
 			c.Unbind(pod)
 			victims = append(victims, pod)
 		}
@@ -95,7 +95,7 @@ func protection(pod *Pod, chooser *Chooser) int64 {
 
 // costOf ranks a set of victims: by broken budgets, the highest priority, their number, and the sum of priorities.
 func costOf(victims []*Pod, chooser *Chooser) []int64 {
-	if chooser.Wild {
+	if chooser.AnyNode {
 		return nil
 	}
 	broken, highest, sum := int64(0), int64(victims[0].Shape.Priority), int64(0)

@@ -62,7 +62,7 @@ func (c *Cluster) reachOf(shape *Shape) *reach {
 	}
 	r := shape.reach
 	for ; r.seen < len(c.Nodes); r.seen++ {
-		if node := c.Nodes[r.seen]; r.refuses(node).cause == fits {
+		if node := c.Nodes[r.seen]; r.refuses(node).filter == Fits {
 			r.nodes = append(r.nodes, node)
 		}
 	}
@@ -96,7 +96,7 @@ func (c *Cluster) findReach(shape *Shape) *reach {
 		r.volumes = append(r.volumes, nodeaffinity.NewLazyErrorNodeSelector(selector))
 	}
 	for _, node := range c.narrow(spec.NodeSelector, append(selectors, requiredNodes(spec))) {
-		if r.refuses(node).cause == fits {
+		if r.refuses(node).filter == Fits {
 			r.nodes = append(r.nodes, node)
 		}
 	}
@@ -120,19 +120,19 @@ func untolerated(tolerations []corev1.Toleration, node *Node) int {
 
 func (r *reach) refuses(node *Node) refusal {
 	if i := untolerated(r.tolerations, node); i >= 0 {
-		return refusal{tainted, i}
+		return refusal{Tainted, i}
 	}
 	if matches, _ := r.affinity.Match(node.Object); !matches {
-		return refusal{cause: notSelected}
+		return refusal{filter: NotSelected}
 	}
 	for _, volume := range r.volumes {
 		if matches, _ := volume.Match(node.Object); !matches {
-			return refusal{cause: volumeElsewhere}
+			return refusal{filter: VolumeElsewhere}
 		}
 	}
 	for _, rule := range r.zones {
 		if value := cmp.Or(node.Object.Labels[rule.keys[0]], node.Object.Labels[rule.keys[1]]); value != "" && !slices.Contains(rule.values, value) {
-			return refusal{cause: volumeElsewhere}
+			return refusal{filter: VolumeElsewhere}
 		}
 	}
 	return refusal{}
@@ -155,7 +155,7 @@ func (c *Cluster) Pinned(shape *Shape) bool {
 	if len(r.nodes) == 0 {
 		return len(r.volumes) > 0 || shape.Spec.NodeSelector[corev1.LabelHostname] != ""
 	}
-	return r.refuses(&Node{Object: copyNode(r.nodes[0].Object, "another node")}).cause != fits
+	return r.refuses(&Node{Object: copyNode(r.nodes[0].Object, "another node")}).filter != Fits
 }
 
 // narrow returns a superset of the nodes that match all of these, sorted by ID. It spares a pod that is tied to

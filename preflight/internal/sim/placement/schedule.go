@@ -17,8 +17,8 @@ type Chooser struct {
 	Rand *rand.Rand
 	// Slack is how many points below the best a node may score and still be chosen.
 	Slack int
-	// Wild ignores the scores: any node that fits may be chosen.
-	Wild bool
+	// AnyNode ignores the scores: any node that fits may be chosen.
+	AnyNode bool
 	// Refuses rules out more nodes. It may be nil.
 	Refuses func(*Node) bool
 	// Protected tells whether preempting a pod would break a budget. Preemption is tried only where it is set.
@@ -83,7 +83,7 @@ func (c *Cluster) feasible(shape *Shape, nodes []*Node, chooser *Chooser) []cand
 	found := c.scratch[:0]
 	try := func(node *Node) {
 		c.Work++
-		if node.Present && c.refuses(shape, node).cause == fits && (chooser.Refuses == nil || !chooser.Refuses(node)) {
+		if node.Present && c.refuses(shape, node).filter == Fits && (chooser.Refuses == nil || !chooser.Refuses(node)) {
 			found = append(found, candidate{node: node})
 		}
 	}
@@ -93,7 +93,7 @@ func (c *Cluster) feasible(shape *Shape, nodes []*Node, chooser *Chooser) []cand
 		}
 	} else {
 		for _, node := range c.returned {
-			if !chooser.Wild && shape.reach.contains(node) {
+			if !chooser.AnyNode && shape.reach.contains(node) {
 				try(node)
 			}
 		}
@@ -112,7 +112,7 @@ func (c *Cluster) feasible(shape *Shape, nodes []*Node, chooser *Chooser) []cand
 }
 
 func (c *Cluster) choose(pod *Pod, candidates []candidate, chooser *Chooser) *Node {
-	if chooser.Wild || len(candidates) == 1 {
+	if chooser.AnyNode || len(candidates) == 1 {
 		return candidates[chooser.Rand.IntN(len(candidates))].node
 	}
 	c.Work += int64(len(candidates))

@@ -107,13 +107,9 @@ func (c *Cluster) readClaim(shape *Shape, name string) {
 	}
 }
 
-// demandOf relies on equal specs sharing their containers, and on no others doing so.
 func (c *Cluster) demandOf(spec *corev1.PodSpec) *demand {
 	if len(spec.Containers) == 0 {
 		return &demand{}
-	}
-	if d := c.demands[&spec.Containers[0]]; d != nil {
-		return d
 	}
 	requests := resourcehelper.PodRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
 	d := &demand{cpu: requests.Cpu().MilliValue(), memory: requests.Memory().Value(), ports: hostPorts(spec)}
@@ -128,7 +124,6 @@ func (c *Cluster) demandOf(spec *corev1.PodSpec) *demand {
 			d.others = append(d.others, amount{slices.Index(c.resources, name), quantity.Value()})
 		}
 	}
-	c.demands[&spec.Containers[0]] = d
 	return d
 }
 

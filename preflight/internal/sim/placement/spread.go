@@ -127,10 +127,10 @@ func (s *Shape) spreadRefuses(node *Node) refusal {
 	for i, constraint := range s.spreads {
 		domain := constraint.topology.of(node)
 		if domain == noDomain {
-			return refusal{noTopology, i}
+			return refusal{NoTopologyLabel, i}
 		}
 		if excess := constraint.matching[domain] + constraint.self - constraint.maxSkew; excess > 0 && excess > constraint.fewest() {
-			return refusal{skewed, i}
+			return refusal{Skewed, i}
 		}
 	}
 	return refusal{}

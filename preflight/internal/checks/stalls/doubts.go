@@ -1,0 +1,50 @@
+package stalls
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+)
+
+// doubts each complete "it depends on …". The doubt's subject takes the place of ABOUT.
+var doubts = map[cause.DoubtKind]string{
+	cause.Stated:               "ABOUT",
+	cause.BudgetPodsUnread:     "pods of this budget that were not read",
+	cause.StatusMayCatchUp:     "whether the disruption controller catches up",
+	cause.UnknownController:    "what the controller of ABOUT does about a cordon",
+	cause.NodeMayReturn:        "whether the node comes back or is removed",
+	cause.PodMayGo:             "whether the pod still goes by itself",
+	cause.FinalizerMayClear:    "whether the controller behind the finalizer is working",
+	cause.DrainMayFinishFirst:  "where the scheduler puts the pod, and how often the drain looks again",
+	cause.JobMayEnd:            "a Job ending",
+	cause.ControllerMayRecover: "whether its controller can create pods again",
+	cause.ControllerIsLate:     "why its controller has not created it yet",
+	cause.VolumeUnread:         "where the volume of claim ABOUT is, which was not read",
+	cause.ClaimUnbound:         "whether claim ABOUT gets a volume",
+	cause.ResourceClaims:       "where the devices of its resource claims are free",
+	cause.SchedulingGates:      "whether its scheduling gates are lifted",
+	cause.OtherScheduler:       "what the scheduler ABOUT does",
+	cause.PendingUnexplained:   "why the scheduler has found no node for it, though one seems to fit",
+	cause.AutoscalerMayAdd:     "whether ABOUT adds a node",
+	cause.NewPodMayStart:       "whether a new pod turns Ready where the old one is not",
+	cause.PodMayBeStarting:     "whether ABOUT is only starting",
+
+	cause.Placements:     "where the scheduler puts pods, and on the order of evictions",
+	cause.NodeOrder:      "the order in which ABOUT takes the nodes",
+	cause.OtherPodsStart: "other pods that may or may not start",
+	cause.DrainUnderWay:  "whether ABOUT, which is cordoned, is drained before the nodes ahead of it",
+	cause.NotExamined:    "placements that were not replayed, as the cluster has too many stalls",
+}
+
+func describeDoubts(hop *upgrade.Hop, all []cause.Doubt) string {
+	var parts []string
+	for _, doubt := range all {
+		if doubt.Kind == cause.NodeOrder {
+			doubt.About = cmp.Or(doubt.About, hop.Title)
+		}
+		parts = append(parts, strings.Replace(doubts[doubt.Kind], "ABOUT", doubt.About, 1))
+	}
+	return strings.Join(parts, "; and on ")
+}

@@ -1,0 +1,137 @@
+package stalls
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+// phrasing is a stall being put into words.
+type phrasing struct {
+	*rehearsal.Stall
+	hop    *upgrade.Hop
+	reason string
+	// fault is the first half of the message.
+	fault    string
+	evidence []string
+	remedy   report.Remedy
+	// failsAtOnce is set where the drain gives up without a retry.
+	failsAtOnce bool
+}
+
+// Finding phrases a stall.
+func Finding(hop *upgrade.Hop, s *rehearsal.Stall) check.Finding {
+	p := phrase(hop, s)
+	for _, now := range s.UnderWay {
+		p.say(0, "%s is cordoned now, and a drain of it waits for the same:", hop.NodeTitle(now.Node))
+		p.sayAll(1, phrase(hop, now).evidence)
+	}
+	if !s.Certain {
+		p.say(0, "not certain: it depends on %s", describeDoubts(hop, s.Doubts))
+	}
+	p.addFixes()
+	finding := check.Finding{
+		Severity: report.Warning,
+		Reason:   p.reason,
+		Subject:  s.Key.Subject,
+		Message:  fmt.Sprintf("%s, so draining %s %s", p.fault, hop.NodeTitle(s.Node), p.consequence()),
+		Evidence: p.evidence,
+		Remedy:   p.remedy,
+	}
+	if object := s.Key.Object; object != (report.Object{}) {
+		finding.Object = &object
+	}
+	if drainOf(hop, s).DeletesAfterTimeout {
+		return finding
+	}
+	if s.Certain {
+		finding.Severity = report.Blocker
+	} else {
+		finding.PossibleStall = true
+	}
+	return finding
+}
+
+// drainOf returns the flags of the drain that stalls.
+func drainOf(hop *upgrade.Hop, _ *rehearsal.Stall) upgrade.Drain { return hop.Drain }
+
+func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
+	p := &phrasing{Stall: s, hop: hop, reason: string(s.Key.Kind)}
+	switch c := s.Cause.(type) {
+	case sim.ClosedBudget:
+		p.closedBudget(c)
+	case sim.Overlap:
+		p.overlap(c)
+	case sim.OperatorHold:
+		p.operatorHold(c)
+	case sim.EvictionDenied:
+		p.evictionDenied(c)
+	case sim.Unmanaged:
+		p.unmanaged()
+	case sim.EmptyDir:
+		p.emptyDir()
+	case sim.NodeUnreachable:
+		p.nodeUnreachable(c)
+	case sim.StuckTerminating:
+		p.stuckTerminating(c)
+	case sim.Finalizer:
+		p.finalizer(c)
+	case sim.ToleratesCordon:
+		p.toleratesCordon()
+	}
+	if s.Earlier != nil {
+		p.say(0, "with other placements it stalls earlier, at %s", hop.NodeTitle(s.Earlier))
+	}
+	if s.AmongOthers {
+		p.say(0, "all %d replays stall: %d on this, the rest on something else", s.Replays, s.Seen)
+	} else if s.Replays > 0 {
+		p.say(0, "%d of %d replays show it", s.Seen, s.Replays)
+	}
+	return p
+}
+
+// say adds a line of evidence, at some depth in the chain of causes.
+func (p *phrasing) say(depth int, format string, args ...any) {
+	p.evidence = append(p.evidence, strings.Repeat("  ", depth)+fmt.Sprintf(format, args...))
+}
+
+func (p *phrasing) sayAll(depth int, lines []string) {
+	for _, line := range lines {
+		p.say(depth, "%s", line)
+	}
+}
+
+func (p *phrasing) consequence() string {
+	will := "may"
+	if p.Certain {
+		will = "will"
+	}
+	drain := drainOf(p.hop, p.Stall)
+	switch {
+	case drain.DeletesAfterTimeout:
+		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway", will, words.Age(drain.Timeout), p.hop.Title)
+	case p.failsAtOnce:
+		return will + " fail"
+	case drain.Timeout > 0:
+		return fmt.Sprintf("%s fail after %s", will, words.Age(drain.Timeout))
+	}
+	return will + " never finish"
+}
+
+// title names a pod in a sentence.
+func title(pod sim.PodRef) string {
+	name := pod.Workload.Namespace + "/" + pod.Name
+	switch {
+	case pod.Name == "":
+		return "a new pod of " + pod.Workload.String()
+	case pod.Replacement:
+		return "the replacement for " + name
+	}
+	return name
+}

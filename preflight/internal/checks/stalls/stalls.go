@@ -1,0 +1,103 @@
+// Package stalls is how checks read the rehearsal. It makes the one rehearsal of a run, hands each stall to the check
+// that claims its kind of cause, and puts the simulator's data into words.
+package stalls
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+)
+
+// CatchAll is the check that reports a stall when the check that claims it is not selected.
+const CatchAll = "drain-rehearsal"
+
+// Rehearsed is the rehearsal of a run, and the means to ask more of it.
+type Rehearsed struct {
+	*rehearsal.Result
+	*rehearsal.Rehearser
+}
+
+var shared = check.Share(func(pass *check.Pass) *Rehearsed {
+	rehearser := rehearsal.New(pass.Snapshot, pass.Hop)
+	result, err := rehearser.Rehearse(pass.Context())
+	if err != nil {
+		// The context has ended, so the driver throws this run away.
+		return &Rehearsed{&rehearsal.Result{}, rehearser}
+	}
+	pass.SetRehearsal(summarize(pass, result))
+	return &Rehearsed{result, rehearser}
+})
+
+// Get returns the rehearsal. A check that calls it must declare rehearsal.Views.
+func Get(pass *check.Pass) *Rehearsed { return shared.Get(pass) }
+
+// Outage returns the first step at which none of these pods, or of their replacements, is Ready, or nil.
+func Outage(pass *check.Pass, pods []*corev1.Pod) *rehearsal.Outage {
+	outage, _ := Get(pass).Outage(pass.Context(), pods) // The driver sees for itself that the context has ended.
+	return outage
+}
+
+// Validate rejects a set of checks in which a kind of cause has no owner, or several.
+func Validate(checks []*check.Check) error {
+	var problems []error
+	for _, kind := range sim.Kinds() {
+		owners := 0
+		for _, c := range checks {
+			if slices.Contains(c.Claims, kind) {
+				owners++
+			}
+		}
+		if owners != 1 {
+			problems = append(problems, fmt.Errorf("%d checks claim the cause %s, which needs one", owners, kind))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// reporter returns the check that reports a stall in this run, or "" if none that is selected does.
+func reporter(pass *check.Pass, s *rehearsal.Stall) string {
+	if id := pass.Claimant(s.Key.Kind); id != "" {
+		return id
+	}
+	if pass.Selected(CatchAll) {
+		return CatchAll
+	}
+	return ""
+}
+
+// Report reports the stalls that fall to the pass's check.
+func Report(pass *check.Pass) { ReportSome(pass, Get(pass).Stalls) }
+
+// ReportSome is Report for some of the stalls.
+func ReportSome(pass *check.Pass, stalls []*rehearsal.Stall) {
+	for _, s := range stalls {
+		if reporter(pass, s) != pass.ID() {
+			continue
+		}
+		finding := Finding(pass.Hop, s)
+		if _, held := s.Cause.(sim.OperatorHold); held {
+			finding.Subject = pass.ID() + "/" + finding.Subject // Stored fingerprints have this form.
+		}
+		pass.Report(finding)
+		for _, unseen := range s.Unseen {
+			pass.Missing(unseen.View, unseen.Namespace, "%s", describeUnseen(unseen))
+		}
+	}
+}
+
+func describeUnseen(unseen sim.Unseen) string {
+	switch unseen.View {
+	case views.Claims.View:
+		return "claim " + unseen.Name + " is in use but not in the input"
+	case views.Volumes.View:
+		return "volume " + unseen.Name + " is bound but not in the input"
+	}
+	return "budget " + unseen.Namespace + "/" + unseen.Name + " counts pods that are not in the input"
+}

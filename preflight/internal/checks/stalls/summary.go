@@ -1,0 +1,66 @@
+package stalls
+
+import (
+	"slices"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+// summarize gives the report's account of the roll.
+func summarize(pass *check.Pass, result *rehearsal.Result) *report.Rehearsal {
+	summary := &report.Rehearsal{Outcome: report.Completes, Strategy: string(pass.Hop.Strategy), Steps: []report.Step{}}
+	incomplete := func(view *snapshot.View) bool { return !view.Complete(pass.Snapshot) }
+	if slices.ContainsFunc(rehearsal.Needs(), incomplete) || len(result.Gaps) > 0 {
+		summary.Outcome = report.OutcomeUnknown
+	}
+	for _, played := range result.Steps {
+		summary.Steps = append(summary.Steps, report.Step{
+			Node:    played.Node.Name,
+			Outcome: report.Completes,
+			Evicted: played.Evicted,
+			Pending: played.Pending,
+			CPU:     played.CPU,
+			Memory:  played.Memory,
+		})
+	}
+	for _, s := range result.Stalls {
+		outcome := report.OutcomeUnknown
+		if drainOf(pass.Hop, s).DeletesAfterTimeout {
+			outcome = report.Completes
+		} else if s.Certain {
+			outcome = report.Stalls
+		}
+		mark(summary, s.Node.Name, reporter(pass, s), outcome)
+	}
+	return summary
+}
+
+// mark notes that a check's finding gives a node's step this outcome, unless the step has a worse one.
+func mark(summary *report.Rehearsal, node, checkID string, outcome report.Outcome) {
+	position := func(name string) int {
+		return slices.IndexFunc(summary.Steps, func(step report.Step) bool { return step.Node == name })
+	}
+	i := position(node)
+	if i < 0 {
+		return
+	}
+	step := &summary.Steps[i]
+	if checkID != "" && !slices.Contains(step.Checks, checkID) {
+		step.Checks = append(step.Checks, checkID)
+	}
+	if outcome == report.Completes {
+		return
+	}
+	if step.Outcome != report.Stalls {
+		step.Outcome = outcome
+	}
+	if summary.Outcome != report.Stalls {
+		summary.Outcome = outcome
+	}
+	if outcome == report.Stalls && (summary.StalledAt == "" || i < position(summary.StalledAt)) {
+		summary.StalledAt = node
+	}
+}

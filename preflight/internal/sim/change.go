@@ -1,0 +1,75 @@
+package sim
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+)
+
+// Change is made to the cluster before a roll begins. Any of its parts may be set.
+type Change struct {
+	// Budget gets the spec BudgetSpec.
+	Budget     *policyv1.PodDisruptionBudget
+	BudgetSpec *policyv1.PodDisruptionBudgetSpec
+	// MorePods, where it is not zero, is added to the replicas of the controller of ScaledPod.
+	ScaledPod PodID
+	MorePods  int32
+	Uncordon  *corev1.Node
+	// AddLike gets a copy.
+	AddLike *corev1.Node
+}
+
+// applyChange returns what undoes the changes that World.restore doesn't.
+func (p *play) applyChange() (undo func()) {
+	change := p.Change
+	if change == nil {
+		return func() {}
+	}
+	b := p.budgetOf(change.Budget)
+	if b != nil {
+		b.spec = change.BudgetSpec
+	}
+	if change.MorePods > 0 {
+		p.scaleUp(p.pods[change.ScaledPod].owner, change.MorePods)
+	}
+	if change.Uncordon != nil {
+		p.setNode(p.nodeOf(change.Uncordon), true, false)
+	}
+	if change.AddLike != nil {
+		p.join(p.copyOf(p.nodeOf(change.AddLike), addition))
+	}
+	return func() {
+		if b != nil {
+			b.spec = &b.object.Spec
+		}
+		if change.MorePods > 0 {
+			p.pods[change.ScaledPod].owner.workload.replicas -= change.MorePods
+		}
+	}
+}
+
+func (p *play) scaleUp(o *owner, more int32) {
+	for int32(len(o.spares)) < more {
+		ordinal := o.firstOrdinal() + o.wanted + int32(len(o.spares))
+		o.spares = append(o.spares, p.addUnmade(o, ordinal, unused))
+	}
+	for _, spare := range o.spares[:more] {
+		p.set(spare, state{phase: owed})
+		p.owed = append(p.owed, spare)
+		if p.focus != nil {
+			p.focus = append(p.focus, spare)
+		}
+	}
+	o.workload.replicas += more
+}
+
+// changeHasTaken tells whether the pods that the change adds are Ready before the roll begins. Any that are not would
+// help only by winning a race for room or quota.
+func (p *play) changeHasTaken() bool {
+	if p.Change == nil || p.Change.MorePods == 0 {
+		return true
+	}
+	added := p.pods[p.Change.ScaledPod].owner.spares[:p.Change.MorePods]
+	return !slices.ContainsFunc(added, func(q *pod) bool { return !q.ready })
+}

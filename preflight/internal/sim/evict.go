@@ -1,0 +1,82 @@
+package sim
+
+import (
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+)
+
+// evictAll tries each pod that the drains wait for once, and tells whether any went.
+func (p *play) evictAll() bool {
+	var attempts []attempt
+	for _, t := range p.window {
+		for _, q := range t.waiting {
+			attempts = append(attempts, attempt{turn: t, pod: q})
+		}
+		t.waiting = t.waiting[:0]
+	}
+	// Evictions race with the controllers and the scheduler; only a kubelet is surely slower.
+	eagerness := 0.0
+	if p.Seed != 0 {
+		shuffle(p.rand, attempts)
+		eagerness = max(1.5*p.rand.Float64()-0.5, 0)
+	}
+	went := false
+	for i := range attempts {
+		a := &attempts[i]
+		p.cluster.Work++
+		p.blamed = a.turn.node
+		if a.pod.node != a.turn.node || a.pod.phase == finished {
+			went = true // It was preempted, or has ended.
+			continue
+		}
+		if !p.try(a, evictionRules) {
+			a.turn.waiting = append(a.turn.waiting, a.pod)
+			p.note(PodHeld, a.turn.node, a.pod)
+			continue
+		}
+		p.evict(a)
+		went = true
+		if eagerness > 0 && p.rand.Float64() < eagerness {
+			p.createAll()
+			p.scheduleAll()
+		}
+	}
+	return went
+}
+
+func (p *play) evict(a *attempt) {
+	t, q := a.turn, a.pod
+	if p.beforeEviction != nil {
+		p.beforeEviction(p, q)
+	}
+	t.evicted++
+	p.note(PodEvicted, t.node, q)
+	switch a.answer.Fate {
+	case operator.Replaced:
+		p.displace(q, false)
+	case operator.Returns:
+		p.end(q, t.node)
+		t.returning = append(t.returning, q)
+	case operator.Ends:
+		p.end(q, t.node)
+	}
+}
+
+// end deletes a pod that no controller replaces.
+func (p *play) end(q *pod, node *placement.Node) {
+	wasReady := q.ready
+	p.set(q, state{variant: q.variant, left: node, phase: lost})
+	if wasReady {
+		p.record.lose(p, q, true)
+	}
+}
+
+// displace deletes a pod, and leaves it to its controller.
+func (p *play) displace(q *pod, preempted bool) {
+	wasReady := q.ready
+	p.set(q, state{variant: q.variant, left: p.blamed, phase: leaving, fresh: q.fresh, preempted: preempted})
+	p.owed = append(p.owed, q)
+	if wasReady {
+		p.record.lose(p, q, true)
+	}
+}

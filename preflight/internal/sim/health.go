@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+)
+
+// patience is how long a pod may be unready or terminating, or a node silent, before that is taken to last.
+const patience = 10 * time.Minute
+
+// condition is how a pod was doing in the snapshot.
+type condition uint8
+
+const (
+	well          condition = iota // Nothing speaks against it.
+	starting                       // It has been unready for a short time, and is not crash-looping.
+	unready                        // It has been unready for long.
+	failing                        // It is crash-looping, or has long been unable to start.
+	stranded                       // It is unready because its node is down.
+	unschedulable                  // The scheduler has long found no node for it.
+	unexplained                    // So it has, though by our filters there is one.
+	unmade                         // Its controller has not created it.
+)
+
+// outlook is whether a replacement will turn Ready.
+type outlook uint8
+
+const (
+	recovers outlook = iota
+	mayRecover
+	neverRecovers
+)
+
+// readState sets the pod's first state and its condition.
+func (w *World) readState(p *pod) {
+	source, s := p.source, &p.first
+	switch {
+	case views.PodFinished(source):
+		s.phase = finished
+		p.surplus = true
+	case source.DeletionTimestamp != nil:
+		s.phase = terminating
+		p.surplus = true
+		if w.since(source.DeletionTimestamp.Time) < patience && len(foreignFinalizers(source)) == 0 && !nodeDown(s) {
+			*s = state{variant: s.variant, phase: lost}
+		}
+	case source.Spec.NodeName == "":
+		s.phase = pending
+		p.condition = starting
+		if w.unreadyFor(source) >= patience {
+			p.condition = unschedulable
+		}
+	case views.PodReady(source):
+		s.phase = running
+		s.ready = true
+	default:
+		s.phase = running
+		p.condition = w.conditionOf(p)
+		if source.Status.Phase == corev1.PodPending {
+			s.phase = bound
+		}
+	}
+}
+
+func nodeDown(s *state) bool {
+	if s.node == nil {
+		return false
+	}
+	status := views.NodeCondition(s.node.Object, corev1.NodeReady).Status
+	return status != "" && status != corev1.ConditionTrue
+}
+
+func (w *World) conditionOf(p *pod) condition {
+	switch {
+	case nodeDown(&p.first):
+		return stranded
+	case Starting(p.source, w.hop.Now):
+		return starting
+	case waitingFor(p.source) != "":
+		return failing
+	}
+	return unready
+}
+
+// Starting tells whether a pod that is not Ready may yet be: it has been so for a short time, and is not crash-looping.
+func Starting(source *corev1.Pod, now time.Time) bool {
+	return !views.PodReady(source) && waitingFor(source) != crashLoop && now.Sub(unreadySince(source)) < patience
+}
+
+const crashLoop = "CrashLoopBackOff"
+
+// waitingFor returns the reason for which a container can't run, or "".
+func waitingFor(source *corev1.Pod) string {
+	for _, status := range slices.Concat(source.Status.InitContainerStatuses, source.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil && (strings.Contains(waiting.Reason, "BackOff") ||
+			strings.Contains(waiting.Reason, "Err") || waiting.Reason == "InvalidImageName") {
+			return waiting.Reason
+		}
+		// Between two back-offs a crash-looping container shows as running or as just ended.
+		const looping = 5
+		last := status.LastTerminationState.Terminated
+		if ended := status.State.Terminated; !status.Ready && status.RestartCount >= looping &&
+			(ended != nil && ended.ExitCode != 0 || ended == nil && last != nil && last.FinishedAt.Sub(last.StartedAt.Time) < patience) {
+			return crashLoop
+		}
+	}
+	return ""
+}
+
+func (w *World) since(t time.Time) time.Duration { return w.hop.Now.Sub(t) }
+
+func (w *World) unreadyFor(source *corev1.Pod) time.Duration { return w.since(unreadySince(source)) }
+
+// unreadySince reads the Ready or the PodScheduled condition, which are all that a snapshot keeps.
+func unreadySince(source *corev1.Pod) time.Time {
+	for i := range source.Status.Conditions {
+		if at := source.Status.Conditions[i].LastTransitionTime.Time; !at.IsZero() {
+			return at
+		}
+	}
+	return source.CreationTimestamp.Time
+}
+
+// outlookOf judges a replacement by the pod itself, and by the others that were made from the same template.
+func (p *pod) outlookOf() outlook {
+	if p.source != nil && p.owner.remakesAlike(p) {
+		switch p.condition {
+		case failing, unready:
+			return max(mayRecover, p.owner.outlook)
+		case starting:
+			return mayRecover
+		case well:
+			if p.first.ready {
+				return recovers
+			}
+		}
+	}
+	return p.owner.outlook
+}
+
+// judgeTemplate sets the outlook for pods that are made from the owner's present template.
+func (o *owner) judgeTemplate() {
+	for _, p := range o.pods {
+		switch {
+		case p.source == nil || !o.isCurrent(p.source):
+		case p.first.ready:
+			o.outlook = recovers
+			return
+		// The only bare pod that comes back is a guard, which is unready because what it guards is.
+		case p.condition == failing || p.condition == unready && o.kind == bare:
+			o.outlook = neverRecovers
+			o.witness = p
+		case p.condition == unready || p.condition == starting:
+			o.outlook = max(o.outlook, mayRecover)
+		}
+	}
+}
+
+// foreignFinalizers returns those that Kubernetes itself doesn't remove.
+func foreignFinalizers(source *corev1.Pod) []string {
+	return slices.DeleteFunc(slices.Clone(source.Finalizers), func(name string) bool {
+		return name == "batch.kubernetes.io/job-tracking" || name == "foregroundDeletion" || name == "orphan"
+	})
+}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -26,9 +26,11 @@ func bindSelection(flags *pflag.FlagSet, o *engine.Options) {
 // bindUpgrade adds the flags that describe the upgrade.
 func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringVar(&o.To, "to", "", "target `version`, in the platform's own numbers (default: the next minor)")
-	flags.StringVar(&o.Platform, "platform", "auto", "`name`: auto, "+strings.Join(upgrade.Names(), ", "))
-	flags.StringVar(&o.Strategy, "strategy", "", "`name`: in-place, surge, replace or restart (default: the platform's)")
-	flags.StringVar(&o.MaxUnavailable, "max-unavailable", "", "nodes out at once, as `N|P%` (default: 1, or what each OpenShift pool says)")
+	flags.StringVar(&o.Platform, "platform", "auto", "`name`: auto, "+strings.Join(platforms.Names(), ", "))
+	flags.StringVar(&o.Strategy, "strategy", "", "`name`: in-place, surge, replace, restart or retire (default: each upgrader's)")
+	flags.StringVar(&o.Upgrader, "upgrader", "",
+		"what rolls the nodes, by `name` (default: detected for each node group): "+strings.Join(platforms.UpgraderNames(), ", "))
+	flags.StringVar(&o.MaxUnavailable, "max-unavailable", "", "nodes out at once, as `N|P%` (default: what each node group says, or 1)")
 	flags.StringVar(&o.Nodes, "nodes", "", "label `selector` of the nodes that are upgraded (default: all)")
 	flags.IntVar(&o.Managers, "managers", 0, "the control plane is meant to have `N` nodes (default: inferred)")
 	flags.Func("drain-timeout", "`duration` after which a drain gives up; 0 for never (default: the platform's)", func(text string) error {

@@ -8,16 +8,15 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/bootimages"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/crds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/drain"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/harvester"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/machines"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/managers"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/nodes"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/openshift"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/readiness"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/storage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/versions"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/virt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/webhooks"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 )
 
 // All returns the built-in checks, in the order in which reports show them.
@@ -31,14 +30,13 @@ func All() []*check.Check {
 		drain.Checks(),
 		webhooks.Checks(),
 
-		// Virtual machines, storage and Harvester.
+		// Virtual machines, storage, and what belongs to one platform.
 		virt.Checks(),
 		storage.Checks(),
-		harvester.Checks(),
+		platforms.Checks(),
 		readiness.Checks(),
 
-		// OpenShift, machines and versions.
-		openshift.Checks(),
+		// Machines and versions.
 		bootimages.Checks(),
 		machines.Checks(),
 		crds.Checks(),

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
@@ -50,7 +50,7 @@ const sharedField = "Setting.longhorn.io.default is not in the CRD"
 
 // A misspelt field decodes to its zero value without an error, and its check then passes in silence.
 func TestViewsMatchTheRealCRDs(t *testing.T) {
-	crds, wanted := realCRDs(t), slices.Clone(upgrade.Views)
+	crds, wanted := realCRDs(t), platforms.Views()
 	for _, c := range All() {
 		wanted = append(wanted, c.Views(check.Settings{})...)
 	}

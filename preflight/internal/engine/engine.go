@@ -16,6 +16,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/config"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -47,7 +48,7 @@ type Engine struct {
 
 // New checks the options and loads the files that they name, so that mistakes show before a cluster is read.
 func New(ctx context.Context, o Options) (*Engine, error) {
-	if err := o.Validate(); err != nil {
+	if err := platforms.Validate(o.Request); err != nil {
 		return nil, err
 	}
 	if err := stalls.Validate(checks.All()); err != nil {
@@ -75,7 +76,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 
 // Views returns what the selected checks read.
 func (e *Engine) Views() []*snapshot.View {
-	views := slices.Clone(upgrade.Views)
+	views := platforms.Views()
 	for _, c := range e.checks {
 		views = append(views, c.Views(e.settings)...)
 	}
@@ -84,7 +85,7 @@ func (e *Engine) Views() []*snapshot.View {
 
 // Hop returns the upgrade that the options describe for this snapshot.
 func (e *Engine) Hop(s *snapshot.Snapshot) (*upgrade.Hop, error) {
-	return upgrade.NewHop(s, e.request)
+	return platforms.NewHop(s, e.request)
 }
 
 // Judge runs the selected checks.

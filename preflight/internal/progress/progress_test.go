@@ -5,12 +5,12 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
@@ -82,7 +82,7 @@ func TestRead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, s := NewWithT(t), checktest.Case{Cluster: c.cluster}.Snapshot(t, progress.Views...)
-			hop, err := upgrade.NewHop(s, upgrade.Request{To: c.to})
+			hop, err := platforms.NewHop(s, upgrade.Request{To: c.to})
 			g.Expect(err).NotTo(HaveOccurred())
 			status := progress.Read(s, hop)
 			var got []string

@@ -76,10 +76,10 @@ func (s Status) Complete() bool {
 // cluster is on its way to.
 func Read(s *snapshot.Snapshot, hop *upgrade.Hop) Status {
 	g, drains, pools := goalOf(s, hop), Drains(s), views.PoolsOfNodes(s)
-	status := Status{Target: g.target.Text, WaitsFor: g.waitsFor}
+	status := Status{Target: g.Target.Text, WaitsFor: g.WaitsFor}
 	for _, node := range hop.Nodes {
 		pool, drain := pools[node.Name], drains[node.Name]
-		arrived := reaches(g.versionOf(node), g.nodeTarget) && !Behind(node, pool)
+		arrived := g.VersionOf(node).Reaches(g.NodeTarget) && !Behind(node, pool)
 		n := Node{Name: node.Name, Stage: ToCome, Cordoned: drain != nil}
 		switch told := machineConfig(node, "desiredConfig") != machineConfig(node, "currentConfig"); {
 		case !views.NodeReady(node):
@@ -93,7 +93,7 @@ func Read(s *snapshot.Snapshot, hop *upgrade.Hop) Status {
 		case pool != nil && told:
 			n.Stage, n.WaitsFor = Upgrading, describeDaemon(node)
 		case drain != nil:
-			n.Stage, n.WaitsFor = Upgrading, "its upgrade; it runs "+g.versionOf(node).Text
+			n.Stage, n.WaitsFor = Upgrading, "its upgrade; it runs "+g.VersionOf(node).Text
 		case pool != nil && pool.Spec.Paused:
 			n.WaitsFor = "pool " + pool.Name + ", which is paused"
 		}

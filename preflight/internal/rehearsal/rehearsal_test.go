@@ -18,6 +18,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -31,7 +32,7 @@ var requests = []upgrade.Request{{}, {Strategy: "surge"}, {Strategy: "replace", 
 func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) (*snapshot.Snapshot, *upgrade.Hop) {
 	t.Helper()
 	s := checktest.Case{Cluster: c}.Snapshot(t, rehearsal.Views()...)
-	hop, err := upgrade.NewHop(s, request)
+	hop, err := platforms.NewHop(s, request)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -20,7 +21,7 @@ import (
 // large returns a cluster with 30 pods a node, and some workloads that stall. Pods share their template's memory,
 // as they do when they are read.
 func large(t testing.TB, nodes, stalls int) (*snapshot.Snapshot, *upgrade.Hop) {
-	b, r := snapshot.NewBuilder(snapshot.Distinct(append(rehearsal.Views(), upgrade.Views...))), rand.New(rand.NewPCG(1, 1))
+	b, r := snapshot.NewBuilder(snapshot.Distinct(append(rehearsal.Views(), platforms.Views()...))), rand.New(rand.NewPCG(1, 1))
 	name := func(i int) string { return fmt.Sprintf("node-%05d", i%nodes) }
 	for i := range nodes {
 		node := fixtures.New("v1.34.3").AddNode(name(i))
@@ -70,7 +71,7 @@ func large(t testing.TB, nodes, stalls int) (*snapshot.Snapshot, *upgrade.Hop) {
 		b.Cover(view, snapshot.Coverage{})
 	}
 	s := b.Build()
-	hop, err := upgrade.NewHop(s, upgrade.Request{})
+	hop, err := platforms.NewHop(s, upgrade.Request{})
 	if err != nil {
 		t.Fatal(err)
 	}

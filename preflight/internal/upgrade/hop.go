@@ -3,137 +3,169 @@ package upgrade
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
-// Request is what the user says about the upgrade. Empty fields take the platform's defaults.
-type Request struct {
-	Platform, To, Strategy, MaxUnavailable, Nodes string
-	Managers                                      int
-	Now                                           time.Time
-	// DrainForce, DrainDeleteEmptyDir and DrainTimeout replace the platform's drain flags.
-	DrainForce, DrainDeleteEmptyDir *bool
-	DrainTimeout                    *time.Duration
-}
-
-// Hop is one upgrade, from the running version to a target: the platform's profile with the user's choices applied.
+// Hop is one upgrade, from the running version to a target: what was detected, with the user's choices applied.
 type Hop struct {
-	Profile
+	Platform Platform
+	Traits
 	// Version and Target are in the platform's own numbers.
 	Version, Target Version
 	// TargetAssumed is set when Target is only the next minor. A finding that rests on it is at most a warning.
 	TargetAssumed                bool
 	Kubernetes, TargetKubernetes Version
-	// Nodes are those that get upgraded: managers first, then the rest, each in name order.
-	Nodes []*corev1.Node
-	// MaxUnavailable is how many nodes are out at once; MaxUnavailableGiven, whether the user said so.
+	// Groups are in the order of the roll, managers first. Nodes are their nodes, group after group.
+	Groups []*NodeGroup
+	Nodes  []*corev1.Node
+	// Strategy, Drain and NameOrder are those of the largest group of workers. Prefer GroupOf and DrainOf.
+	Strategy  Strategy
+	Drain     Drain
+	NameOrder bool
+	// MaxUnavailable is how many workers are out at once in all, if MaxUnavailableGiven says that the user set that.
 	MaxUnavailable      int
 	MaxUnavailableGiven bool
 	// ExpectedManagers is the control-plane size that the user gave, or 0.
 	ExpectedManagers int
 	Now              time.Time
 
-	selector labels.Selector
+	groupOf map[string]*NodeGroup
 }
 
-// Validate finds bad values before anything is read.
-func (r Request) Validate() error {
-	if r.Platform != "" && r.Platform != "auto" {
-		if _, err := Lookup(r.Platform); err != nil {
-			return fmt.Errorf("--platform: %w", err)
-		}
+// NewHop applies a valid request to a snapshot of this platform. The upgrader is the one that the user named, or nil.
+func NewHop(s *snapshot.Snapshot, r Request, platform Platform, upgrader Upgrader) (*Hop, error) {
+	selector, err := labels.Parse(r.Nodes)
+	if err != nil {
+		return nil, fmt.Errorf("--nodes: %w", err)
 	}
-	if r.To != "" && !validTarget.MatchString(r.To) {
-		return fmt.Errorf("--to: %q is not a version such as 1.35, 4.16.3 or v1.4.0", r.To)
-	}
-	if !slices.Contains([]Strategy{"", InPlace, Surge, Replace, Restart}, Strategy(r.Strategy)) {
-		return fmt.Errorf("--strategy: unknown strategy %q; use in-place, surge, replace or restart", r.Strategy)
-	}
-	if digits, percent := strings.CutSuffix(r.MaxUnavailable, "%"); r.MaxUnavailable != "" {
-		if n, err := strconv.ParseInt(digits, 10, 32); err != nil || n < 1 || percent && n > 100 {
-			return fmt.Errorf("--max-unavailable: %q is neither a positive number nor a percentage from 1%% to 100%%", r.MaxUnavailable)
-		}
-	}
-	if _, err := labels.Parse(r.Nodes); err != nil {
-		return fmt.Errorf("--nodes: %q is not a label selector: %w", r.Nodes, err)
-	}
-	if r.Managers < 0 {
-		return fmt.Errorf("--managers: %d is negative", r.Managers)
-	}
-	if r.DrainTimeout != nil && *r.DrainTimeout < 0 {
-		return fmt.Errorf("--drain-timeout: %v is negative", *r.DrainTimeout)
-	}
-	return nil
-}
-
-// NewHop applies a request to a snapshot.
-func NewHop(s *snapshot.Snapshot, r Request) (*Hop, error) {
-	if err := r.Validate(); err != nil {
-		return nil, err
-	}
-	if r.Platform == "" || r.Platform == "auto" {
-		r.Platform = Detect(s)
-	}
-	profile, _ := Lookup(r.Platform) // Validate has checked this and the selector.
-	selector, _ := labels.Parse(r.Nodes)
-	hop := &Hop{Profile: profile, ExpectedManagers: r.Managers, Now: cmp.Or(r.Now, s.CapturedAt), selector: selector}
-	hop.setVersions(s, r.To)
-
 	all := views.Nodes.List(s)
-	for _, managers := range []bool{true, false} {
-		for _, node := range all {
-			if views.IsManager(node) == managers && hop.Upgrades(node) {
-				hop.Nodes = append(hop.Nodes, node)
-			}
-		}
-	}
-	if len(hop.Nodes) == 0 && len(all) > 0 {
+	selected := slices.DeleteFunc(slices.Clone(all), func(node *corev1.Node) bool {
+		return !selector.Matches(labels.Set(node.Labels))
+	})
+	if len(selected) == 0 && len(all) > 0 {
 		return nil, fmt.Errorf("--nodes: %q selects none of the %d nodes", r.Nodes, len(all))
 	}
-	if len(all) == 1 && hop.Strategy != Surge {
-		hop.Strategy = Restart
+	hop := &Hop{Platform: platform, Traits: platform.Traits(), ExpectedManagers: r.Managers, Now: cmp.Or(r.Now, s.CapturedAt)}
+	if r.Platform == "" || r.Platform == "auto" {
+		hop.Hosted = hop.Hosted && !ManagersInSight(s)
 	}
-	hop.Strategy = cmp.Or(Strategy(r.Strategy), hop.Strategy)
-	limit := intstr.Parse(cmp.Or(r.MaxUnavailable, "1"))
-	out, _ := intstr.GetScaledValueFromIntOrPercent(&limit, len(hop.Nodes), false)
-	hop.MaxUnavailable, hop.MaxUnavailableGiven = max(out, 1), r.MaxUnavailable != ""
-	hop.Drain.Force = ptr.Deref(r.DrainForce, hop.Drain.Force)
-	hop.Drain.DeleteEmptyDir = ptr.Deref(r.DrainDeleteEmptyDir, hop.Drain.DeleteEmptyDir)
-	hop.Drain.Timeout = ptr.Deref(r.DrainTimeout, hop.Drain.Timeout)
+	hop.setVersions(s, r)
+	platform.Refine(s, hop)
+	hop.Groups = findGroups(s, hop, selected, upgrader)
+	hop.applyFlags(r, len(selected), len(all))
+	hop.index()
 	return hop, nil
 }
 
-var validTarget = regexp.MustCompile(`^v?[1-9]\d{0,3}\.\d{1,4}(\.\d{1,4})?([-+][0-9A-Za-z.+-]+)?$`)
-
-func (p *Hop) setVersions(s *snapshot.Snapshot, to string) {
-	p.Kubernetes = kubernetesVersion(s)
-	p.Version = ownVersion(s, p.Name, p.Kubernetes)
-	p.Target, p.TargetAssumed = ParseVersion(to), to == ""
-	if p.TargetAssumed && p.Version.Known() {
-		p.Target = Minor(p.Version.Major, p.Version.Minor+1)
+func (h *Hop) setVersions(s *snapshot.Snapshot, r Request) {
+	h.Target = ParseVersion(r.To)
+	h.Kubernetes = kubernetesVersion(s)
+	h.Version = h.Platform.Running(s, h.Kubernetes, h.Target)
+	if r.From != "" {
+		h.Version = ParseVersion(r.From)
+		h.Kubernetes = cmp.Or(h.Platform.KubernetesOf(h.Version), h.Kubernetes)
 	}
-	p.TargetKubernetes = kubernetesOf(p.Name, p.Target)
+	h.TargetAssumed = r.To == ""
+	if h.TargetAssumed && h.Version.Known() {
+		h.Target = h.Platform.Next(h.Version)
+	}
+	h.TargetKubernetes = h.Platform.KubernetesOf(h.Target)
 }
 
+// index derives from the groups what the hop holds beside them.
+func (h *Hop) index() {
+	h.Nodes = nil
+	h.groupOf = map[string]*NodeGroup{}
+	largest := &NodeGroup{Managers: true, Roll: Roll{Strategy: InPlace, Order: UsersOrder, Drain: ForcedDrain(0)}}
+	for _, group := range h.Groups {
+		h.Nodes = append(h.Nodes, group.Nodes...)
+		for _, node := range group.Nodes {
+			h.groupOf[node.Name] = group
+		}
+		if largest.Managers && !group.Managers || len(group.Nodes) > len(largest.Nodes) {
+			largest = group
+		}
+	}
+	h.Strategy = largest.Strategy
+	h.Drain = largest.Drain
+	h.NameOrder = largest.Order == UsersOrder
+	if !h.MaxUnavailableGiven {
+		h.MaxUnavailable = max(largest.MaxUnavailable, 1)
+	}
+}
+
+// Path returns the platform's legal hops from the running version to the target.
+func (h *Hop) Path() []Step { return h.Platform.Path(h.Version, h.Target) }
+
+// GroupOf returns the group of a node, or nil if the node is not part of this upgrade.
+func (h *Hop) GroupOf(node *corev1.Node) *NodeGroup { return h.groupOf[node.Name] }
+
 // Upgrades tells whether the node is part of this upgrade.
-func (p *Hop) Upgrades(node *corev1.Node) bool { return p.selector.Matches(labels.Set(node.Labels)) }
+func (h *Hop) Upgrades(node *corev1.Node) bool { return h.GroupOf(node) != nil }
+
+// Evicts tells whether the upgrade drains the node.
+func (h *Hop) Evicts(node *corev1.Node) bool {
+	return h.Upgrades(node) && h.GroupOf(node).Strategy != Restart
+}
+
+// DrainOf returns how a node is drained. For one that is not part of the upgrade, that is as most are.
+func (h *Hop) DrainOf(node *corev1.Node) Drain {
+	if group := h.GroupOf(node); group != nil {
+		return group.DrainOf(node)
+	}
+	return h.Drain
+}
+
+// FateOf returns what the upgrade does to a node and its disks.
+func (h *Hop) FateOf(node *corev1.Node) Fate {
+	if group := h.GroupOf(node); group != nil {
+		return group.Fate()
+	}
+	return Untouched
+}
+
+// Removes tells whether the node is deleted, with its local disks and its name.
+func (h *Hop) Removes(node *corev1.Node) bool {
+	return h.FateOf(node) == Replaced || h.FateOf(node) == Retired
+}
+
+// WithGroups returns a copy of the hop in which change has been applied to a copy of each group. It may give a group
+// other settings or another slice of nodes, and must not write to the slices and maps that the group has.
+func (h *Hop) WithGroups(change func(*NodeGroup)) *Hop {
+	changed := *h
+	changed.Groups = make([]*NodeGroup, len(h.Groups))
+	for i, group := range h.Groups {
+		own := *group
+		change(&own)
+		changed.Groups[i] = &own
+	}
+	changed.index()
+	return &changed
+}
+
+// WithMaxUnavailable returns a copy of the hop in which one group takes this many nodes at once. Each group then goes
+// by its own limit.
+func (h *Hop) WithMaxUnavailable(name string, atOnce int) *Hop {
+	unlimited := *h
+	unlimited.MaxUnavailableGiven = false
+	return unlimited.WithGroups(func(group *NodeGroup) {
+		if group.Name == name {
+			group.MaxUnavailable = atOnce
+		}
+	})
+}
 
 // NodeTitle is the node's name, with the name that the platform's own tools use where that differs.
-func (p *Hop) NodeTitle(node *corev1.Node) string {
-	if id := node.Labels[p.InstanceLabel]; id != "" {
-		return node.Name + " (" + fmt.Sprintf(p.InstanceFormat, id) + ")"
+func (h *Hop) NodeTitle(node *corev1.Node) string {
+	if id := node.Labels[h.InstanceLabel]; id != "" {
+		return node.Name + " (" + fmt.Sprintf(h.InstanceFormat, id) + ")"
 	}
 	return node.Name
 }

@@ -1,7 +1,9 @@
 package upgrade
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +50,21 @@ func (v Version) Compare(other Version) int {
 // AtLeast tells whether v is the given release or a later one.
 func (v Version) AtLeast(text string) bool { return v.Compare(ParseVersion(text)) >= 0 }
 
+// MinorOnly returns the version without its patch number.
+func (v Version) MinorOnly() Version { return Minor(v.Major, v.Minor) }
+
+var rebuild = regexp.MustCompile(`(\+rke2r|\+k3s|-gke\.)(\d+)$`)
+
+// Reaches is like AtLeast, and also knows the distributions that release one Kubernetes version several times.
+func (v Version) Reaches(target Version) bool {
+	order := v.Compare(target)
+	own, wanted := rebuild.FindStringSubmatch(v.Text), rebuild.FindStringSubmatch(target.Text)
+	if order == 0 && own != nil && wanted != nil {
+		order = cmp.Or(len(own[2])-len(wanted[2]), cmp.Compare(own[2], wanted[2]))
+	}
+	return order >= 0
+}
+
 func (v Version) String() string { return v.Text }
 
 // kubernetesVersion is the API server's version: as it said, else from its pods' images, else the newest kubelet's.
@@ -62,8 +79,9 @@ func kubernetesVersion(s *snapshot.Snapshot) Version {
 		}
 	}
 	for _, node := range views.Nodes.List(s) {
-		v := ParseVersion(node.Status.NodeInfo.KubeletVersion)
-		if all = append(all, v); views.IsControlPlane(node) && v.Known() {
+		v := KubeletVersion(node)
+		all = append(all, v)
+		if views.IsControlPlane(node) && v.Known() {
 			managers = append(managers, v)
 		}
 	}
@@ -82,68 +100,4 @@ func APIServerVersion(pod *corev1.Pod) Version {
 	}
 	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
 	return ParseVersion(image[strings.LastIndex(image, ":")+1:])
-}
-
-// ownVersion is the running release in the platform's own numbers.
-func ownVersion(s *snapshot.Snapshot, platform string, kubernetes Version) Version {
-	switch platform {
-	case OpenShift:
-		for _, cv := range views.ClusterVersions.List(s) {
-			for _, entry := range cv.Status.History {
-				if entry.State == "Completed" {
-					return ParseVersion(entry.Version)
-				}
-			}
-			if cv.Status.Desired.Version != "" {
-				return ParseVersion(cv.Status.Desired.Version)
-			}
-		}
-		if kubernetes.Minor >= 16 {
-			return Minor(4, kubernetes.Minor-13)
-		}
-		return Version{}
-	case Harvester:
-		if setting := views.HarvesterSettings.Get(s, "", "server-version").Effective(); setting != "" {
-			return ParseVersion(setting)
-		}
-		for _, node := range views.Nodes.List(s) {
-			if text, ok := strings.CutPrefix(node.Status.NodeInfo.OSImage, "Harvester "); ok {
-				return ParseVersion(text)
-			}
-		}
-		return Version{}
-	}
-	return kubernetes
-}
-
-// harvesterKubernetes gives the Kubernetes minor that Harvester ships from each release on, newest first.
-// It follows RKE2_VERSION in each release's build scripts.
-var harvesterKubernetes = []struct {
-	from  string
-	minor int
-}{
-	{"1.9.0", 36}, {"1.8.0", 35}, {"1.7.0", 34}, {"1.6.0", 33}, {"1.5.0", 32}, {"1.4.2", 31}, {"1.4.1", 30}, {"1.4.0", 29},
-	{"1.3.2", 28}, {"1.3.0", 27}, {"1.2.2", 26}, {"1.2.0", 25}, {"1.1.0", 24}, {"1.0.3", 22}, {"1.0.0", 21},
-}
-
-// kubernetesOf is the Kubernetes minor that a release of the platform ships.
-func kubernetesOf(platform string, release Version) Version {
-	switch platform {
-	case OpenShift:
-		switch {
-		case release.Major != 4:
-			return Version{}
-		case release.Minor <= 2: // 4.3 skipped Kubernetes 1.15.
-			return Minor(1, release.Minor+12)
-		}
-		return Minor(1, release.Minor+13)
-	case Harvester:
-		for _, row := range harvesterKubernetes {
-			if release.AtLeast(row.from) && release.Minor == ParseVersion(row.from).Minor {
-				return Minor(1, row.minor)
-			}
-		}
-		return Version{}
-	}
-	return release
 }

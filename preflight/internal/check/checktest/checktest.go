@@ -14,6 +14,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -61,7 +62,7 @@ func Run(t *testing.T, cases []Case, checks ...*check.Check) {
 // Snapshot reads the case's cluster through the given views, as a live run would.
 func (c Case) Snapshot(t testing.TB, views ...*snapshot.View) *snapshot.Snapshot {
 	t.Helper()
-	views = snapshot.Distinct(slices.Concat(upgrade.Views, views))
+	views = snapshot.Distinct(slices.Concat(platforms.Views(), views))
 	b := snapshot.NewBuilder(views)
 	b.Meta.CapturedAt = c.Cluster.Now
 	for _, object := range c.Cluster.Objects {
@@ -102,7 +103,7 @@ func (c Case) Judge(t testing.TB, checks ...*check.Check) *report.Report {
 		views = append(views, each.Views(c.Settings)...)
 	}
 	s := c.Snapshot(t, views...)
-	hop, err := upgrade.NewHop(s, c.Request)
+	hop, err := platforms.NewHop(s, c.Request)
 	if err != nil {
 		t.Fatal(err)
 	}

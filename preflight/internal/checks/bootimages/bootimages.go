@@ -8,7 +8,6 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -38,11 +37,11 @@ var bootImageAge = &check.Check{
 	Uses: append(templateViews(), views.Machines.View, views.ClusterVersions.View, views.BootStreams.View, views.InstallRecords.View,
 		views.BootPolicies.View, views.Provisionings.View),
 	Skip: func(p *check.Pass) string {
-		if p.Hop.Name == upgrade.Harvester {
-			return "Harvester's nodes are installed from an ISO, not from a template"
+		if p.Hop.InstalledFromISO {
+			return p.Hop.Title + "'s nodes are installed from an ISO, not from a template"
 		}
 		present := func(view *snapshot.View) bool { return view.Present(p.Snapshot) }
-		if p.Expects(upgrade.OpenShift, views.MachineSets.View) || slices.ContainsFunc(templateOwners, present) || present(views.BootPolicies.View) {
+		if p.Expects(views.MachineSets.View) || slices.ContainsFunc(templateOwners, present) || present(views.BootPolicies.View) {
 			return ""
 		}
 		return "no MachineSets, Cluster API templates or Karpenter node classes"

@@ -60,7 +60,7 @@ type history struct {
 }
 
 func judgeMachineSets(p *check.Pass) {
-	if p.Hop.Name == upgrade.OpenShift {
+	if p.Hop.Ships(views.MachineSets.View) {
 		p.Require(views.MachineSets.View)
 	}
 	h := history{Pass: p, birth: birthOf(p.Snapshot), byImage: map[string]dating{}, joined: map[string]bool{}}

@@ -9,7 +9,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/fieldset"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -43,7 +42,7 @@ var pruning = &check.Check{
 		return wanted
 	},
 	Skip: func(p *check.Pass) string {
-		if len(p.Settings.TargetCRDs) == 0 && !p.Expects(upgrade.OpenShift, machineConfigs.View) {
+		if len(p.Settings.TargetCRDs) == 0 && !p.Expects(machineConfigs.View) {
 			return "no --target-crds, and no MachineConfigs"
 		}
 		return ""
@@ -56,7 +55,7 @@ func findPruning(p *check.Pass) {
 	for _, problem := range problems {
 		p.Unknown("%v", problem)
 	}
-	if p.Expects(upgrade.OpenShift, machineConfigs.View) {
+	if p.Expects(machineConfigs.View) {
 		p.Require(machineConfigs.View)
 		findUnstored(p, machineConfigs)
 	}

@@ -64,7 +64,7 @@ var sweepers = []string{
 }
 
 func findRequested(p *check.Pass) {
-	if p.Hop.Name != upgrade.OpenShift {
+	if !p.Hop.Ships(views.APIRequestCounts.View) {
 		p.Remark("ran without request counts, which only OpenShift keeps in its API")
 	}
 	for _, count := range views.APIRequestCounts.List(p.Snapshot) {

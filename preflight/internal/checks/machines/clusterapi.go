@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -22,13 +20,14 @@ const clusterLabel = "cluster.x-k8s.io/cluster-name"
 // fleet is the Cluster API objects in a cluster. They may describe that cluster, others that it manages, or both.
 type fleet struct {
 	*check.Pass
-	harvester bool
+	// strict is set where the platform refuses an upgrade unless its own objects are in order.
+	strict bool
 	// self holds "namespace/name" of the Cluster that this cluster's own Nodes belong to.
 	self map[string]bool
 }
 
 func judgeClusterAPI(p *check.Pass, requests *requests) {
-	f := fleet{Pass: p, harvester: p.Hop.Name == upgrade.Harvester, self: ownClusters(p.Snapshot)}
+	f := fleet{Pass: p, strict: p.Hop.MachineNamespace != "", self: ownClusters(p.Snapshot)}
 	for _, cluster := range views.CAPIClusters.List(p.Snapshot) {
 		f.judgeCluster(cluster)
 	}
@@ -45,17 +44,16 @@ func judgeClusterAPI(p *check.Pass, requests *requests) {
 			own[m.Status.NodeRef.Name] = m
 		}
 	}
-	if f.harvester {
-		f.findNodesWithoutMachine(own)
-		f.judgeRancherPlans()
+	if judge, ok := p.Hop.Platform.(check.MachineJudge); ok {
+		judge.JudgeMachines(p)
 	} else {
 		findHeldVolumes(p, own)
 	}
 }
 
-// machinesLeftOut is for Harvester alone: elsewhere a node's Machine may live in a management cluster.
+// machinesLeftOut is for platforms that hold their own: elsewhere a node's Machine may live in a management cluster.
 func machinesLeftOut(p *check.Pass) bool {
-	return p.Hop.Name == upgrade.Harvester && p.LeftOut(views.CAPIMachines.View) &&
+	return p.Hop.MachineNamespace != "" && p.LeftOut(views.CAPIMachines.View) &&
 		slices.ContainsFunc(views.Nodes.List(p.Snapshot), func(node *corev1.Node) bool { return node.Annotations["cluster.x-k8s.io/machine"] != "" })
 }
 
@@ -75,17 +73,10 @@ func ownClusters(s *snapshot.Snapshot) map[string]bool {
 }
 
 func (f fleet) isLocal(object metav1.Object, cluster string) bool {
-	if f.harvester {
-		return object.GetNamespace() == views.LocalFleet
+	if f.strict {
+		return object.GetNamespace() == f.Hop.MachineNamespace
 	}
 	return f.self[object.GetNamespace()+"/"+cmp.Or(cluster, object.GetLabels()[clusterLabel])]
-}
-
-func blocksIf(certain bool) report.Severity {
-	if certain {
-		return report.Blocker
-	}
-	return report.Warning
 }
 
 func (f fleet) judgeCluster(cluster *views.CAPICluster) {
@@ -96,15 +87,15 @@ func (f fleet) judgeCluster(cluster *views.CAPICluster) {
 		return
 	}
 	consequence := "Cluster API can't roll its Machines"
-	if local && f.harvester {
-		consequence = "Harvester will refuse the upgrade"
+	if local && f.strict {
+		consequence = f.Hop.Title + " will refuse the upgrade"
 	}
 	evidence := append([]string{fmt.Sprintf("phase %q", status.Phase)}, complaints(status.Conditions, false)...)
 	if failure := status.Failure(); failure != "" {
 		evidence = append(evidence, words.Clip(failure))
 	}
 	f.Report(check.Finding{
-		Severity: blocksIf(local), Reason: "cluster-not-provisioned", Object: view.Ref(cluster),
+		Severity: check.BlocksIf(local), Reason: "cluster-not-provisioned", Object: view.Ref(cluster),
 		Message:  fmt.Sprintf("Cluster %s is not Provisioned, so %s", words.Name(cluster), consequence),
 		Evidence: evidence,
 		Remedy: report.Remedy{
@@ -130,7 +121,7 @@ func (f fleet) judgePause(view *snapshot.View, object metav1.Object, cluster str
 	// Pausing one group of workers is a way to stage a roll, but nothing starts before the control plane.
 	staged := view == views.MachineDeployments.View
 	f.Report(check.Finding{
-		Severity: blocksIf(f.isLocal(object, cluster) && !staged), Reason: "paused", Object: view.Ref(object),
+		Severity: check.BlocksIf(f.isLocal(object, cluster) && !staged), Reason: "paused", Object: view.Ref(object),
 		Message:  fmt.Sprintf("%s is paused, so no change to it will be rolled out", view.Ref(object)),
 		Evidence: evidence,
 		Remedy:   report.Remedy{Text: "Find out who paused it, such as an earlier upgrade or a move, then unpause it.", Commands: commands},
@@ -146,72 +137,16 @@ func (f fleet) judgeMachine(m *views.CAPIMachine, requests *requests) {
 	f.judgePause(common.view, m, m.Spec.ClusterName, false)
 	finding, found := common.diagnose(f.Pass, requests)
 	switch {
-	case common.local && f.harvester && (status.Phase != "Running" || m.DeletionTimestamp != nil):
+	case common.local && f.strict && (status.Phase != "Running" || m.DeletionTimestamp != nil):
 		finding.Severity, finding.Reason = report.Blocker, "not-running"
-		finding.Message = fmt.Sprintf("Machine %s is not Running, so Harvester will refuse the upgrade", words.Name(m))
+		finding.Message = fmt.Sprintf("Machine %s is not Running, so %s will refuse the upgrade", words.Name(m), f.Hop.Title)
 		finding.Evidence = append(finding.Evidence, "its Node: "+cmp.Or(common.node, "none"))
 		finding.Remedy.Text = "Repair the host or let it finish joining. Deleting a Machine also removes its Node from the cluster. " + common.removal()
 	case !found:
 		return
-	case common.local && (f.harvester || f.Hop.Now.Sub(m.CreationTimestamp.Time) >= stuck):
+	case common.local && (f.strict || f.Hop.Now.Sub(m.CreationTimestamp.Time) >= stuck):
 		finding.Severity = report.Blocker
 		finding.Evidence = append(finding.Evidence, "Cluster API counts it as unavailable, and a roll waits for it")
 	}
 	f.Report(finding)
-}
-
-func (f fleet) findNodesWithoutMachine(own map[string]*views.CAPIMachine) {
-	if len(own) == 0 || !views.CAPIMachines.CompleteIn(f.Snapshot, views.LocalFleet) {
-		return
-	}
-	refused, consequence := f.Hop.Version.AtLeast("1.5.1"), "Rancher will not upgrade its Kubernetes"
-	if refused {
-		consequence = "Harvester will refuse the upgrade"
-	}
-	for _, node := range views.Nodes.List(f.Snapshot) {
-		named := node.Annotations["cluster.x-k8s.io/machine"]
-		finding := check.Finding{
-			Severity: blocksIf(refused), Reason: "node-without-machine", Object: views.Nodes.Ref(node),
-			Message:  fmt.Sprintf("%s has no Machine of its own, so %s", node.Name, consequence),
-			Evidence: []string{"the Machine in its annotation: " + cmp.Or(named, "none")},
-			Remedy: report.Remedy{
-				Text:     "Check rancher-system-agent on the host. If its Machine was deleted, remove the node and join it again, with the version that the others run.",
-				Commands: []string{"kubectl -n " + views.LocalFleet + " get machines.cluster.x-k8s.io -o wide"},
-			},
-		}
-		switch m := own[node.Name]; {
-		case m == nil:
-			finding.Evidence = append(finding.Evidence, "no Machine in "+views.LocalFleet+" names it in status.nodeRef")
-		case refused && named != m.Name:
-			finding.Evidence = append(finding.Evidence, "the Machine that names it: "+m.Name)
-		default:
-			continue
-		}
-		f.Report(finding)
-	}
-}
-
-func (f fleet) judgeRancherPlans() {
-	for _, plane := range views.RKEControlPlanes.In(f.Snapshot, views.LocalFleet) {
-		var evidence []string
-		var probesFail bool
-		for _, name := range []string{"Ready", "Provisioned", "Reconciled"} {
-			if c := plane.Status.Conditions.Get(name); c.Status != "" && c.Status != "True" {
-				evidence = append(evidence, fmt.Sprintf("%s=%s: %s", name, c.Status, words.Clip(cmp.Or(c.Message, c.Reason))))
-				// Probes fail for a moment after each restart. Rancher often gives no time of transition.
-				probesFail = probesFail || strings.Contains(c.Message, "waiting for probes") && f.Hop.Now.Sub(c.LastTransitionTime.Time.Time) >= slow
-			}
-		}
-		if len(evidence) > 0 {
-			f.Report(check.Finding{
-				Severity: blocksIf(probesFail), Reason: "control-plane-unsettled", Object: views.RKEControlPlanes.Ref(plane),
-				Message:  fmt.Sprintf("Rancher has not finished its last change to %s, and upgrades no node until it has", words.Name(plane)),
-				Evidence: evidence,
-				Remedy: report.Remedy{
-					Text:     "Wait for it to settle, or repair the node that its conditions name.",
-					Commands: []string{kubectl(views.RKEControlPlanes.View, plane, "describe")},
-				},
-			})
-		}
-	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -48,23 +47,23 @@ var machineHealth = &check.Check{
 		views.Pods.View, views.Claims.View, views.Volumes.View, views.VolumeAttachments.View,
 	},
 	Skip: func(p *check.Pass) string {
-		if p.Expects(upgrade.OpenShift, views.Machines.View) || p.Expects(upgrade.Harvester, views.CAPIMachines.View) ||
+		if p.Expects(views.Machines.View) || p.Expects(views.CAPIMachines.View) ||
 			views.CAPIClusters.Present(p.Snapshot) || machinesLeftOut(p) || slices.ContainsFunc(views.KubeletCSRs.List(p.Snapshot), isPending) {
 			return ""
 		}
 		return "no Machines, and no pending certificate request"
 	},
 	Run: func(p *check.Pass) {
-		if p.Hop.Name == upgrade.OpenShift {
+		if p.Hop.Ships(views.Machines.View) {
 			p.Require(views.Machines.View)
 		}
-		if p.Hop.Name == upgrade.Harvester {
-			p.RequireIn(views.LocalFleet, views.CAPIMachines.View, views.CAPIClusters.View)
+		if p.Hop.MachineNamespace != "" {
+			p.RequireIn(p.Hop.MachineNamespace, views.CAPIMachines.View, views.CAPIClusters.View)
 		} else if views.CAPIMachines.Present(p.Snapshot) || views.CAPIClusters.Present(p.Snapshot) {
 			p.Require(views.CAPIMachines.View, views.CAPIClusters.View)
 		}
 		if machinesLeftOut(p) {
-			p.Missing(views.CAPIMachines.View, views.LocalFleet, "the nodes name their Machines, and the input has none")
+			p.Missing(views.CAPIMachines.View, p.Hop.MachineNamespace, "the nodes name their Machines, and the input has none")
 		}
 		requests := indexRequests(p)
 		judgeOpenShift(p, requests)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -61,7 +60,7 @@ func countManagers(p *check.Pass) {
 			Evidence: evidence,
 			Remedy:   report.Remedy{Text: "Back up the datastore, and plan for the pause. If the cluster is meant to have more managers, say so with --managers."},
 		})
-	case voters%2 == 0 && topology(p.Snapshot) != dualReplica:
+	case voters%2 == 0 && !p.Hop.Etcd.FencedPair:
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "even",
 			Message:  fmt.Sprintf("The cluster has %d managers, which tolerate no more failures than %d; one may have been lost", voters, voters-1),
@@ -74,13 +73,11 @@ func countManagers(p *check.Pass) {
 // intendedSize returns how many managers there should be and how that is known, or 0.
 func intendedSize(p *check.Pass, managers []*corev1.Node) (int, string) {
 	s := p.Snapshot
-	switch {
-	case p.Hop.ExpectedManagers > 0:
+	if p.Hop.ExpectedManagers > 0 {
 		return p.Hop.ExpectedManagers, fmt.Sprintf("--managers is %d", p.Hop.ExpectedManagers)
-	case p.Hop.Name == upgrade.Harvester:
-		return harvesterSize(p, len(managers))
-	case p.Hop.Name == upgrade.OpenShift:
-		return openShiftSize(p, len(managers))
+	}
+	if counter, ok := p.Hop.Platform.(check.ManagerCounter); ok {
+		return counter.IntendedManagers(p, len(managers))
 	}
 	if plane := ownControlPlane(s, managers); plane != nil && plane.Spec.Replicas != nil {
 		return int(*plane.Spec.Replicas), fmt.Sprintf("KubeadmControlPlane %s asks for %d", words.Name(plane), *plane.Spec.Replicas)
@@ -91,32 +88,6 @@ func intendedSize(p *check.Pass, managers []*corev1.Node) (int, string) {
 		return size - 1 + size%2, fmt.Sprintf("etcd's --initial-cluster in %s also names %s, with no Node", words.Name(witness), words.List(gone))
 	}
 	return 0, ""
-}
-
-func harvesterSize(p *check.Pass, managers int) (int, string) {
-	eligible := nodesWhere(p.Snapshot, func(node *corev1.Node) bool {
-		_, workerOnly := node.Labels["node-role.harvesterhci.io/worker"]
-		return views.IsManager(node) || !workerOnly
-	})
-	// Harvester promotes only when it can reach three, so two managers were three once.
-	if managers == 1 && len(eligible) < p.Hop.Managers {
-		return 0, ""
-	}
-	return p.Hop.Managers, fmt.Sprintf("Harvester keeps %d managers, counting a witness", p.Hop.Managers)
-}
-
-func openShiftSize(p *check.Pass, managers int) (int, string) {
-	switch t := topology(p.Snapshot); {
-	case t == singleReplica:
-		return 1, ""
-	case t == dualReplica:
-		return 2, "OpenShift's topology is " + dualReplica
-	case t != "":
-		return p.Hop.Managers, "OpenShift's topology is " + t
-	case managers >= p.Hop.Managers || !p.Require(views.Infrastructures.View) || managers == 1:
-		return 0, ""
-	}
-	return p.Hop.Managers, fmt.Sprintf("OpenShift has %d managers unless its topology says otherwise", p.Hop.Managers)
 }
 
 // ownControlPlane finds the one that made this cluster's managers; a management cluster also holds those of others.

@@ -17,20 +17,6 @@ import (
 // Checks returns this package's checks.
 func Checks() []*check.Check { return []*check.Check{managerCount, etcdQuorum} }
 
-// OpenShift's control-plane topologies that are not three managers.
-const (
-	singleReplica = "SingleReplica"
-	dualReplica   = "DualReplica"
-	external      = "External"
-)
-
-func topology(s *snapshot.Snapshot) string {
-	if infrastructure := views.Infrastructures.Get(s, "", "cluster"); infrastructure != nil {
-		return infrastructure.Status.ControlPlaneTopology
-	}
-	return ""
-}
-
 func nodesWhere(s *snapshot.Snapshot, keep func(*corev1.Node) bool) []*corev1.Node {
 	return slices.DeleteFunc(slices.Clone(views.Nodes.List(s)), func(node *corev1.Node) bool { return !keep(node) })
 }
@@ -38,10 +24,10 @@ func nodesWhere(s *snapshot.Snapshot, keep func(*corev1.Node) bool) []*corev1.No
 func hasEtcdRole(node *corev1.Node) bool { return views.HasRole(node, "etcd") }
 
 func skipHosted(p *check.Pass) string {
-	switch t := topology(p.Snapshot); {
-	case p.Hop.Hosted || t == external:
+	switch {
+	case p.Hop.Hosted:
 		return "the control plane of " + p.Hop.Title + " is hosted outside the cluster"
-	case t == "" && p.Hop.Name != upgrade.Harvester && !slices.ContainsFunc(views.Nodes.List(p.Snapshot), views.IsManager):
+	case !p.Hop.NeverHosted && !upgrade.ManagersInSight(p.Snapshot):
 		return "no Node has a control-plane role, so the control plane is hosted outside the cluster"
 	}
 	return ""
@@ -49,7 +35,7 @@ func skipHosted(p *check.Pass) string {
 
 // visible makes the check unknown where the platform has manager Nodes and the snapshot shows none.
 func visible(p *check.Pass) bool {
-	found := slices.ContainsFunc(views.Nodes.List(p.Snapshot), views.IsManager)
+	found := upgrade.ManagersInSight(p.Snapshot)
 	if !found {
 		p.Missing(views.Nodes.View, "", "no manager is among the Nodes that were read")
 	}

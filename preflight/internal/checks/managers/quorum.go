@@ -8,7 +8,6 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -38,7 +37,7 @@ type member struct {
 
 // byPods tells whether only static pods show where etcd runs.
 func byPods(p *check.Pass) bool {
-	return p.Hop.Name != upgrade.OpenShift && p.Hop.Name != upgrade.Talos && !slices.ContainsFunc(views.Nodes.List(p.Snapshot), hasEtcdRole)
+	return !p.Hop.Etcd.OnManagers && !slices.ContainsFunc(views.Nodes.List(p.Snapshot), hasEtcdRole)
 }
 
 func skipUnseenEtcd(p *check.Pass) string {
@@ -46,8 +45,8 @@ func skipUnseenEtcd(p *check.Pass) string {
 	if reason := skipHosted(p); reason != "" || !byPods(p) || len(etcdPods(s)) > 0 {
 		return reason
 	}
-	if p.Hop.Name == upgrade.K3s {
-		return "no Node has the etcd role, so k3s uses SQLite or an external datastore"
+	if p.Hop.Etcd.Otherwise != "" {
+		return "no Node has the etcd role, so " + p.Hop.Title + " uses " + p.Hop.Etcd.Otherwise
 	}
 	if views.Pods.CompleteIn(s, "kube-system") && slices.ContainsFunc(views.Pods.In(s, "kube-system"), func(pod *corev1.Pod) bool {
 		return pod.Labels["component"] == "kube-apiserver" || pod.Labels["k8s-app"] == "kube-apiserver"
@@ -73,8 +72,9 @@ func judgeQuorum(p *check.Pass) {
 			up++
 		}
 	}
-	twoOnOpenShift := p.Hop.Name == upgrade.OpenShift && len(members) == 2
-	if len(members) < 2 || twoOnOpenShift && (!p.Require(views.Infrastructures.View) || topology(p.Snapshot) == dualReplica && up == 2) {
+	// Where an object says whether two members are the design, nothing can be said of two without it.
+	mayBePair := p.Hop.Ships(views.Infrastructures.View) && len(members) == 2
+	if len(members) < 2 || mayBePair && (!p.Require(views.Infrastructures.View) || p.Hop.Etcd.FencedPair && up == 2) {
 		return
 	}
 	var gone []string

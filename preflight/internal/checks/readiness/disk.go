@@ -1,8 +1,13 @@
 package readiness
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
@@ -22,14 +27,14 @@ var diskSpace = &check.Check{
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   []*snapshot.View{views.OfferedReleases.View},
 	Skip: func(p *check.Pass) string {
-		if p.Hop.ReplacesNodes() {
+		if len(p.Hop.Nodes) > 0 && len(keptNodes(p)) == 0 {
 			return "the upgrade replaces the nodes, and their disks with them"
 		}
 		return ""
 	},
 	Run: func(p *check.Pass) {
 		needs, unmeasured := needsOf(p), 0
-		for _, node := range p.Hop.Nodes {
+		for _, node := range keptNodes(p) {
 			disks, measured := views.DisksOf(p.Snapshot, node.Name)
 			if !measured {
 				unmeasured++
@@ -48,6 +53,11 @@ var diskSpace = &check.Check{
 		}
 		noteUnmeasured(p, unmeasured)
 	},
+}
+
+// keptNodes returns the nodes that get the new images on the disks that they have now.
+func keptNodes(p *check.Pass) []*corev1.Node {
+	return slices.DeleteFunc(slices.Clone(p.Hop.Nodes), func(node *corev1.Node) bool { return p.Hop.FateOf(node) != upgrade.Kept })
 }
 
 func noteUnmeasured(p *check.Pass, nodes int) {

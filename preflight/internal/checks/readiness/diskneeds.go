@@ -2,7 +2,6 @@ package readiness
 
 import (
 	"fmt"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,9 +16,7 @@ const (
 	gibibyte = 1 << 30
 	// collectAt is the share of a disk above which the kubelet deletes unused images, by default.
 	collectAt = 0.85
-	// harvesterImages and harvesterFree are the figures of Harvester's webhook. It asks for the second before 1.5.
-	harvesterImages, harvesterFree = 13 * gibibyte, 30 * gibibyte
-	// otherImages is a low allowance for the images of any other upgrade.
+	// otherImages is a low allowance for the images of an upgrade whose platform names no figure.
 	otherImages = 1 * gibibyte
 )
 
@@ -33,21 +30,11 @@ type diskNeeds struct {
 }
 
 func needsOf(p *check.Pass) diskNeeds {
-	if p.Hop.Name != upgrade.Harvester {
+	asked := p.Hop.Disk
+	if asked.Images == 0 {
 		return diskNeeds{p.Hop, otherImages, 0, report.Warning, ", so the upgrade's images may be deleted or its pods evicted"}
 	}
-	needs := diskNeeds{p.Hop, harvesterImages, 0, report.Blocker, ", so Harvester will refuse the upgrade"}
-	if p.Hop.HarvesterFrom("1.5.0") {
-		return needs
-	}
-	needs.free = harvesterFree
-	for _, offered := range views.OfferedReleases.List(p.Snapshot) {
-		gib, err := strconv.ParseUint(offered.Annotations[views.MinFreeDisk], 10, 32)
-		if err == nil && upgrade.ParseVersion(offered.Name).Compare(p.Hop.Target) == 0 {
-			needs.free = int64(gib) * gibibyte
-		}
-	}
-	return needs
+	return diskNeeds{p.Hop, asked.Images, asked.Free, report.Blocker, ", so " + p.Hop.Title + " will refuse the upgrade"}
 }
 
 func (n diskNeeds) unmet(node *corev1.Node, reason, fault string, evidence ...string) *check.Finding {
@@ -63,18 +50,18 @@ func (n diskNeeds) judgePressure(node *corev1.Node) *check.Finding {
 }
 
 func (n diskNeeds) judgeFreeSpace(node *corev1.Node, disks views.Disks) *check.Finding {
-	// The kubelet's collector looks at what is not available on the image disk; Harvester, at what is used on the root disk.
+	// The kubelet's collector looks at what is not available on the image disk; a platform's own test, at what is used on the root disk.
 	disk, taken := disks.Images, disks.Images.Size-disks.Images.Available
-	if n.hop.Name == upgrade.Harvester {
+	if n.hop.Disk.Images > 0 {
 		disk, taken = disks.Root, disks.Root.Used
 	}
 	var rule string
 	switch share := float64(taken+n.incoming) / float64(disk.Size); {
 	case disk.Available < n.free:
-		rule = "Harvester asks for " + words.Bytes(n.free)
+		rule = n.hop.Title + " asks for " + words.Bytes(n.free)
 	case share > collectAt:
 		rule = fmt.Sprintf("about %s of new images would fill it to %.1f%%, and images are deleted above %.0f%%", words.Bytes(n.incoming), share*100, collectAt*100)
-		if n.hop.Name == upgrade.Harvester && !n.hop.HarvesterFrom("1.2.2") {
+		if n.hop.Disk.Images > 0 && !n.hop.Disk.RefusesOverflow {
 			n.severity, n.consequence = report.Warning, ", so the upgrade's images may be deleted"
 		}
 	default:

@@ -12,7 +12,6 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -55,8 +54,7 @@ type bundle struct {
 }
 
 func findExpiringBundles(p *check.Pass) {
-	// These two upgrade their add-ons as well, so any API may be on the way.
-	wholePlatform := p.Hop.Name == upgrade.Harvester || p.Hop.Name == upgrade.OpenShift
+	wholePlatform := p.Hop.UpgradesAddons
 	for _, view := range []snapshot.Of[views.WebhookConfiguration]{views.MutatingWebhooks, views.ValidatingWebhooks} {
 		for _, configuration := range view.List(p.Snapshot) {
 			for i := range configuration.Webhooks {

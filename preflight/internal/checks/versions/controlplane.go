@@ -13,22 +13,12 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-const (
-	// year is the life of a control-plane certificate, on the platforms in renewals.
-	year = 365 * day
-	// harvesterMargin is the least life with which Harvester starts an upgrade.
-	harvesterMargin = 7 * day
-)
-
-var renewals = map[string]string{
-	upgrade.Kubeadm:   "On each manager in turn, run `kubeadm certs check-expiration`; if need be `kubeadm certs renew all`, and restart the static pods.",
-	upgrade.RKE2:      "On each manager in turn, run `rke2 certificate check`; if need be stop rke2-server, run `rke2 certificate rotate`, and start it.",
-	upgrade.K3s:       "On each manager in turn, run `k3s certificate check`; if need be stop k3s, run `k3s certificate rotate`, and start it.",
-	upgrade.Harvester: "Rotate the certificates with the setting auto-rotate-rke2-certs, and check those of the controller manager and scheduler under /var/lib/rancher/rke2/server/tls.",
-}
+// year is the life of a control-plane certificate, on the platforms that say how to renew them.
+const year = 365 * day
 
 func findExpiringControlPlane(p *check.Pass) {
-	remedy, yearly := renewals[p.Hop.Name]
+	remedy := p.Hop.Certificates.Renewal
+	yearly := remedy != ""
 	if !yearly {
 		remedy = "Renew the control plane's certificates in the way that its distribution describes."
 	}
@@ -38,8 +28,7 @@ func findExpiringControlPlane(p *check.Pass) {
 	} else if findExpiringServer(p, until, remedy) {
 		return
 	}
-	// Under Rancher the controller manager and the scheduler have certificates that a restart doesn't renew.
-	if yearly && (!seen || p.Hop.Name == upgrade.Harvester) {
+	if yearly && (!seen || p.Hop.Certificates.SomeNeverRenewed) {
 		findOldControlPlane(p, remedy)
 	}
 }
@@ -47,11 +36,12 @@ func findExpiringControlPlane(p *check.Pass) {
 func findExpiringServer(p *check.Pass, until time.Time, remedy string) bool {
 	left := until.Sub(p.Hop.Now)
 	severity, effect := report.Warning, "after which no client can connect"
-	switch rotates := p.Hop.Hosted || p.Hop.Name == upgrade.OpenShift; {
+	switch rotates := p.Hop.Hosted || p.Hop.Certificates.Rotated; {
 	case left <= 0:
 		severity, effect = report.Blocker, "so no client that verifies it can connect"
-	case left < harvesterMargin && p.Hop.Name == upgrade.Harvester && p.Hop.Version.AtLeast("1.5.0"):
-		severity, effect = report.Blocker, "and Harvester refuses an upgrade in the last 7 days"
+	case left < p.Hop.Certificates.Margin:
+		severity = report.Blocker
+		effect = fmt.Sprintf("and %s refuses an upgrade in the last %d days", p.Hop.Title, p.Hop.Certificates.Margin/day)
 	case left > cmp.Or(p.Settings.CertificateWarning, notice) || rotates && left > day:
 		return false
 	}
@@ -82,7 +72,7 @@ func findOldControlPlane(p *check.Pass, remedy string) {
 			since = replaced[node.Name]
 		}
 		// A manager that still runs well after the year has had its certificates renewed.
-		if age := p.Hop.Now.Sub(since); age >= year-notice && (age < year+notice || p.Hop.Name == upgrade.Harvester) {
+		if age := p.Hop.Now.Sub(since); age >= year-notice && (age < year+notice || p.Hop.Certificates.SomeNeverRenewed) {
 			due = append(due, fmt.Sprintf("%s shows no upgrade or renewal for %s", node.Name, words.Age(age)))
 		}
 	}

@@ -74,21 +74,9 @@ type skew struct {
 	current, target int
 }
 
-// limit says how far a kubelet may be behind an API server, and whose rule that is.
-func (s skew) limit(kubelet, server int) (int, string) {
-	release := server - 13 // OpenShift's own minor.
-	switch {
-	case s.Hop.Name == upgrade.OpenShift && release >= 8:
-		return 2 - release%2, fmt.Sprintf("OpenShift 4.%d", release)
-	case s.Hop.Name == upgrade.Kubeadm && server < 29:
-		return 1, "kubeadm before 1.29"
-	}
-	return upgrade.KubeletSkew(kubelet), "Kubernetes"
-}
-
 func (s skew) judgeKubelets(kubelets byMinor, minor int) {
 	nodes := words.List(kubelets[minor])
-	limit, ruler := s.limit(minor, s.target)
+	limit, ruler := s.Hop.Platform.KubeletSkew(minor, s.target)
 	f := check.Finding{
 		Subject: fmt.Sprint(minor),
 		Evidence: []string{
@@ -98,8 +86,8 @@ func (s skew) judgeKubelets(kubelets byMinor, minor int) {
 		},
 		Remedy: report.Remedy{Text: fmt.Sprintf("Bring these nodes to 1.%d before the control plane moves on.", s.current)},
 	}
-	if s.Hop.Name == upgrade.OpenShift {
-		f.Remedy = report.Remedy{Text: "Let their MachineConfigPool finish the last update first: unpause it, or repair what holds it.", Commands: []string{"oc get machineconfigpools"}}
+	if s.Hop.CatchUp.Text != "" {
+		f.Remedy = s.Hop.CatchUp
 	}
 	switch {
 	case minor == s.current: // How far the control plane may move is upgrade-path's question.
@@ -113,13 +101,13 @@ func (s skew) judgeKubelets(kubelets byMinor, minor int) {
 		f.Remedy = report.Remedy{Text: "Replace these nodes with ones of the control plane's version, or upgrade the control plane to theirs before any other node."}
 	case s.target-minor > limit:
 		f.Severity, f.Reason = s.ForTarget(), "kubelet-too-old"
-		if now, _ := s.limit(minor, s.current); s.current-minor > now {
+		if now, _ := s.Hop.Platform.KubeletSkew(minor, s.current); s.current-minor > now {
 			f.Severity = report.Blocker
 		}
 		f.Message = fmt.Sprintf("the 1.%d kubelet on %s would be %d minor versions behind 1.%d, and %s allows %d", minor, nodes, s.target-minor, s.target, ruler, limit)
 	default:
 		f.Severity, f.Reason = report.Warning, "kubelet-behind"
-		if s.Hop.Hosted || s.target == s.current && s.Hop.Name != upgrade.OpenShift {
+		if s.Hop.Hosted || s.target == s.current && !s.Hop.UpgradesAsOne {
 			f.Severity = report.Info // Here nodes are upgraded in a step of their own.
 		}
 		f.Message = fmt.Sprintf("the kubelet on %s is still at 1.%d under a 1.%d control plane, so an earlier upgrade has not reached every node", nodes, minor, s.current)

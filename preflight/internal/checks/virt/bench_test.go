@@ -7,6 +7,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
@@ -21,7 +22,7 @@ func BenchmarkAnalyze(b *testing.B) {
 			c.AddVM("tenant", fmt.Sprint("vm-", i), fmt.Sprint("worker-", i%nodes+1))
 		}
 		s := checktest.Case{Cluster: c}.Snapshot(b, cpuMigration.Views(checktest.Case{}.Settings)...)
-		hop, err := upgrade.NewHop(s, upgrade.Request{})
+		hop, err := platforms.NewHop(s, upgrade.Request{})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package harvester
+package harvester_test
 
 import (
 	"testing"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms/harvester"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -58,7 +59,7 @@ func TestPromotion(t *testing.T) {
 		{Name: "under pressure", Want: blocker("MemoryPressure"), Cluster: short().With(func(c *fixtures.Cluster) {
 			c.SetCondition("hv-3", corev1.NodeMemoryPressure, corev1.ConditionTrue, time.Hour)
 		})},
-	}, promotion)
+	}, harvester.Promotion)
 }
 
 // running returns three managers of a release, with one more object of Harvester's.
@@ -105,6 +106,6 @@ func TestSystem(t *testing.T) {
 		{Name: "an add-on that was never enabled", Cluster: running("v1.7.0", "Addon", "spec: {}")},
 		{Name: "a busy add-on", Cluster: running("v1.7.0", "Addon", "spec: {enabled: true}, status: {status: AddonEnabling}"), Want: blocker("AddonEnabling")},
 		{Name: "a busy add-on before 1.7", Cluster: running("v1.6.1", "Addon", "status: {status: AddonDisabling}"), Want: warning("AddonDisabling")},
-		{Name: "an unmanaged node", Cluster: running("v1.5.1", "Addon", "spec: {}").With(label(managedLabel, "false", "hv-2")), Want: blocker("hv-2", managedLabel)},
-	}, system)
+		{Name: "an unmanaged node", Cluster: running("v1.5.1", "Addon", "spec: {}").With(label("harvesterhci.io/managed", "false", "hv-2")), Want: blocker("hv-2", "harvesterhci.io/managed")},
+	}, harvester.System)
 }

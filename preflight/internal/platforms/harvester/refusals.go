@@ -34,7 +34,7 @@ func reportCharts(p *check.Pass) {
 
 func reportAddons(p *check.Pass) {
 	severity, consequence := report.Warning, ", so the upgrade may fail to update it"
-	if p.Hop.HarvesterFrom("1.7.0") {
+	if runs(p.Hop, "1.7.0") {
 		severity, consequence = report.Blocker, willRefuse
 		p.Require(views.HarvesterAddons.View)
 	}
@@ -62,7 +62,7 @@ func reportBackups(p *check.Pass) {
 			continue
 		}
 		severity, consequence := report.Blocker, willRefuse
-		if !p.Hop.HarvesterFrom("1.4.0") {
+		if !runs(p.Hop, "1.4.0") {
 			consequence = ", so the VM can neither migrate nor shut down"
 			if views.VMIs.Get(p.Snapshot, backup.Namespace, backup.Spec.Source.Name) == nil {
 				severity, consequence = report.Warning, ", so its volumes may stay attached and hold a drain"
@@ -78,7 +78,7 @@ func reportBackups(p *check.Pass) {
 }
 
 func reportSchedules(p *check.Pass) {
-	if p.Hop.HarvesterFrom("1.4.0") {
+	if runs(p.Hop, "1.4.0") {
 		p.Require(views.HarvesterSchedules.View)
 	}
 	for _, schedule := range views.HarvesterSchedules.List(p.Snapshot) {
@@ -99,7 +99,7 @@ func reportSchedules(p *check.Pass) {
 }
 
 func reportUnmanagedNodes(p *check.Pass) {
-	if !p.Hop.HarvesterFrom("1.5.1") {
+	if !runs(p.Hop, "1.5.1") {
 		return
 	}
 	for _, node := range views.Nodes.List(p.Snapshot) {

@@ -1,4 +1,4 @@
-package openshift
+package openshift_test
 
 import (
 	"testing"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms/openshift"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -107,7 +108,7 @@ func TestPoolConvergence(t *testing.T) {
 			c.Set("MachineConfigPool", "all", "spec.nodeSelector", "{}")
 			c.AddNode("win-1").Labels = map[string]string{corev1.LabelOSStable: "windows", "node-role.kubernetes.io/worker": ""}
 		})},
-	}, poolConvergence)
+	}, openshift.PoolConvergence)
 }
 
 var insights = snapshot.Meta{Formats: []string{"insights"}}
@@ -119,6 +120,6 @@ func TestMaskedLabelsAreNoStall(t *testing.T) {
 		c.JoinPool(c.Node("worker-1"), "edge")
 		c.Node("worker-1").Labels["site"] = "xxxx"
 	})
-	checktest.Run(t, []checktest.Case{{Name: "Insights", Cluster: masked}}, checktest.Knowing(poolConvergence, insights))
-	checktest.Run(t, []checktest.Case{{Name: "elsewhere", Cluster: masked, Want: []checktest.Want{checktest.Blocker("worker-1")}}}, poolConvergence)
+	checktest.Run(t, []checktest.Case{{Name: "Insights", Cluster: masked}}, checktest.Knowing(openshift.PoolConvergence, insights))
+	checktest.Run(t, []checktest.Case{{Name: "elsewhere", Cluster: masked, Want: []checktest.Want{checktest.Blocker("worker-1")}}}, openshift.PoolConvergence)
 }

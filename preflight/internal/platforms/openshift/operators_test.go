@@ -1,4 +1,4 @@
-package openshift
+package openshift_test
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms/openshift"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -47,5 +48,5 @@ func TestClusterOperators(t *testing.T) {
 			Want: []checktest.Want{checktest.Blocker(`{"data":{"ack-4.14-removals":"true"}}`)}},
 		{Name: "acknowledged", Cluster: gated("ack-4.14-removals", "true"), Request: minor},
 		{Name: "another release's gate", Cluster: gated("ack-4.1-removals", ""), Request: minor},
-	}, clusterOperators)
+	}, openshift.ClusterOperators)
 }

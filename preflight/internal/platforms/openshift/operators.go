@@ -1,4 +1,3 @@
-// Package openshift checks OpenShift's operators, its pools and the configs that they roll out.
 package openshift
 
 import (
@@ -9,14 +8,15 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// Checks returns the checks of this package.
-func Checks() []*check.Check { return []*check.Check{clusterOperators, poolConvergence, mounts} }
+// Checks implements check.Contributor.
+func (Platform) Checks() []*check.Check {
+	return []*check.Check{clusterOperators, poolConvergence, mounts}
+}
 
 var clusterOperators = &check.Check{
 	ID:      "cluster-operators",
@@ -34,7 +34,7 @@ var clusterOperators = &check.Check{
 
 func unlessExpected(reason string, wanted ...*snapshot.View) func(*check.Pass) string {
 	return func(p *check.Pass) string {
-		if slices.ContainsFunc(wanted, func(view *snapshot.View) bool { return p.Expects(upgrade.OpenShift, view) }) {
+		if slices.ContainsFunc(wanted, func(view *snapshot.View) bool { return p.Expects(view) }) {
 			return ""
 		}
 		return reason
@@ -43,7 +43,7 @@ func unlessExpected(reason string, wanted ...*snapshot.View) func(*check.Pass) s
 
 func findUnhealthyOperators(p *check.Pass) {
 	p.Require(views.ClusterOperators.View, views.ClusterVersions.View)
-	if p.LeftOut(views.ClusterOperators.View) && upgrade.Detect(p.Snapshot) == upgrade.OpenShift {
+	if p.LeftOut(views.ClusterOperators.View) && (Platform{}).Detect(p.Snapshot) {
 		p.Missing(views.ClusterOperators.View, "", "every OpenShift cluster has them, and the input has none")
 	}
 	var unhealthy, refusing bool

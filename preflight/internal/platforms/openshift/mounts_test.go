@@ -1,4 +1,4 @@
-package openshift
+package openshift_test
 
 import (
 	"encoding/base64"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms/openshift"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -52,6 +53,6 @@ func TestMounts(t *testing.T) {
 			c.Set("MachineConfig", fixtures.Rendered("worker"), "spec.config.systemd.units", "["+raid+"]")
 		}), Want: []checktest.Want{checktest.Blocker("rendered-worker")}},
 		{Name: "forbidden", Cluster: mounting(raid), Forbidden: []*snapshot.View{views.MachineConfigs.View}, Status: report.StatusUnknown},
-	}, mounts)
-	checktest.Run(t, []checktest.Case{{Name: "Insights hides scripts", Cluster: mounting(raid), Want: []checktest.Want{checktest.Warning("Insights")}}}, checktest.Knowing(mounts, insights))
+	}, openshift.Mounts)
+	checktest.Run(t, []checktest.Case{{Name: "Insights hides scripts", Cluster: mounting(raid), Want: []checktest.Want{checktest.Warning("Insights")}}}, checktest.Knowing(openshift.Mounts, insights))
 }

@@ -1,4 +1,4 @@
-package upgrade_test
+package platforms_test
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -15,7 +16,7 @@ import (
 
 func hop(t *testing.T, c *fixtures.Cluster, request upgrade.Request) *upgrade.Hop {
 	t.Helper()
-	p, err := upgrade.NewHop(checktest.Case{Cluster: c}.Snapshot(t, views.Pods.View), request)
+	p, err := platforms.NewHop(checktest.Case{Cluster: c}.Snapshot(t, views.Pods.View), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +51,7 @@ func TestDetection(t *testing.T) {
 func TestTheAPIServerLeadsItsKubelet(t *testing.T) {
 	c := fixtures.Kubeadm(1, 1)
 	c.Pod("kube-apiserver-cp-1").Spec.Containers = []corev1.Container{{Image: "localhost:5000/kube-apiserver:v1.35.0@sha256:12.34"}}
-	if p := hop(t, c, upgrade.Request{}); p.Name != upgrade.Kubeadm || p.Version.Text != "v1.35.0" {
+	if p := hop(t, c, upgrade.Request{}); p.Name != "kubeadm" || p.Version.Text != "v1.35.0" {
 		t.Errorf("got %s %s", p.Name, p.Version)
 	}
 }
@@ -62,7 +63,7 @@ func TestPlan(t *testing.T) {
 	if got := words.Names(p.Nodes)[:3]; !slices.Equal(got, []string{"cp-1", "a-worker", "worker-2"}) {
 		t.Errorf("the roll starts with %v", got)
 	}
-	if p.Name != upgrade.TKGI || p.MaxUnavailable != 2 || p.TargetAssumed || p.Strategy != upgrade.InPlace {
+	if p.Name != "tkgi" || p.MaxUnavailable != 2 || p.TargetAssumed || p.Strategy != upgrade.InPlace {
 		t.Errorf("got %+v", p)
 	}
 	if got := hop(t, fixtures.Kubeadm(1, 0), upgrade.Request{}).Strategy; got != upgrade.Restart {

@@ -1,0 +1,53 @@
+package openshift
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders/pools"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+)
+
+// machineConfigOperator rolls each MachineConfigPool, and all pools side by side.
+type machineConfigOperator struct{ pools.Upgrader }
+
+func newMachineConfigOperator() machineConfigOperator {
+	return machineConfigOperator{pools.Upgrader{
+		ID: "machine-config-operator", Called: "OpenShift", Everywhere: "the Machine Config Operator rolls OpenShift's nodes",
+		Roll:   upgrade.Roll{Strategy: upgrade.InPlace, Drain: upgrade.ForcedDrain(time.Hour)},
+		Phrase: "set spec.maxUnavailable of MachineConfigPool {pool} to {n}",
+	}}
+}
+
+func (machineConfigOperator) Views() []*snapshot.View {
+	return []*snapshot.View{views.MachineConfigPools.View}
+}
+
+func (m machineConfigOperator) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
+	owners := views.PoolsOfNodes(s)
+	members := map[*views.MachineConfigPool]int{}
+	for _, pool := range owners {
+		members[pool]++
+	}
+	groups := upgrade.Split(nodes, m.Roll, func(node *corev1.Node) string {
+		if pool := owners[node.Name]; pool != nil {
+			return pool.Name
+		}
+		return ""
+	})
+	for _, group := range groups {
+		switch pool := owners[group.Nodes[0].Name]; {
+		case pool == nil:
+			group.Notes = []string{"no MachineConfigPool that was read selects these nodes, so they are taken one at a time"}
+		case pool.Spec.Paused:
+			group.Notes = []string{"the pool is paused, so it is taken to roll by itself afterwards"}
+		default:
+			group.MaxUnavailable = pool.MaxUnavailable(members[pool])
+			group.Parallel = true
+		}
+	}
+	return groups
+}

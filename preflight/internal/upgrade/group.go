@@ -1,0 +1,149 @@
+package upgrade
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+)
+
+// Upgrader is a program that rolls nodes.
+type Upgrader interface {
+	// Name is what --upgrader takes, and Title what a sentence calls it.
+	Name() string
+	Title() string
+	// Views is what the other methods read, beside the nodes. All of it is optional.
+	Views() []*snapshot.View
+	// Recognise returns a function that says what shows that this upgrader rolls a node, or "" if nothing does.
+	Recognise(*snapshot.Snapshot) func(*corev1.Node) string
+	// Groups splits nodes, which are all managers or all workers and in name order, into pools, and says how each
+	// rolls. The hop has its versions and traits, and no groups yet.
+	Groups(*snapshot.Snapshot, *Hop, []*corev1.Node) []*NodeGroup
+	// Setting says how to make the upgrader take this many of the group's nodes at once, or "" if that can't be set.
+	Setting(group *NodeGroup, atOnce int) string
+}
+
+// NodeGroup is a pool of nodes that one upgrader rolls in one way.
+type NodeGroup struct {
+	// Name is unique in a hop.
+	Name string
+	// Nodes are in the order of the roll, as far as that is known.
+	Nodes    []*corev1.Node
+	Managers bool
+	Upgrader Upgrader
+	// Why says what shows the upgrader. Assumed is set where nothing does.
+	Why     string
+	Assumed bool
+	// Notes say where the settings of the roll come from, and which were assumed.
+	Notes []string
+	Roll
+	// Drains replaces Drain for single nodes, by name.
+	Drains map[string]Drain
+}
+
+// Roll is how an upgrader takes the nodes of a group.
+type Roll struct {
+	Strategy Strategy
+	// Reimages is set where a surge node only stands in, while each node is wiped and comes back under its own name.
+	Reimages bool
+	// MaxUnavailable is how many nodes are drained at once, whether or not surge nodes make up for them.
+	MaxUnavailable int
+	Order          Order
+	// Parallel is set where the group rolls beside other such groups, and not after them.
+	Parallel bool
+	Drain    Drain
+}
+
+// Strategy says what happens to a node in its turn.
+type Strategy string
+
+// The strategies.
+const (
+	InPlace Strategy = "in-place" // It is drained, and comes back.
+	Surge   Strategy = "surge"    // A new node joins, then it is drained and removed.
+	Replace Strategy = "replace"  // It is drained and removed, then a new node joins.
+	Restart Strategy = "restart"  // It restarts without a drain.
+	Retire  Strategy = "retire"   // It is drained and removed, with no successor.
+)
+
+// Order says who decides which node of a group goes next.
+type Order int
+
+// The orders.
+const (
+	AnyOrder   Order = iota // The upgrader does, in a way that can't be foreseen.
+	FixedOrder              // The upgrader does, and takes them as the group lists them.
+	UsersOrder              // The user does, and is assumed to take them as the group lists them.
+)
+
+// Drain is how an upgrader empties a node.
+type Drain struct {
+	// Force evicts pods that have no controller; DeleteEmptyDir, pods with an emptyDir.
+	Force, DeleteEmptyDir bool
+	// Timeout is zero where the drain waits for ever.
+	Timeout time.Duration
+	// DeletesAfterTimeout is set where the remaining pods are then removed, and the upgrade goes on.
+	DeletesAfterTimeout bool
+	// GracePeriod replaces the pods' own, where it is not zero.
+	GracePeriod time.Duration
+	// Repeats is set where the drain looks again until the node is empty.
+	Repeats bool
+}
+
+// ForcedDrain evicts every kind of pod, and gives up after the timeout unless that is zero.
+func ForcedDrain(timeout time.Duration) Drain {
+	return Drain{Force: true, DeleteEmptyDir: true, Timeout: timeout}
+}
+
+// Fate is what an upgrade does to a node and its disks.
+type Fate int
+
+// The fates.
+const (
+	Untouched Fate = iota // It is not part of the upgrade.
+	Kept                  // It is upgraded where it stands, and keeps its disks.
+	Reimaged              // It keeps its name, and gets a new system disk.
+	Replaced              // It is deleted, and a new node takes its place.
+	Retired               // It is deleted, with no successor.
+)
+
+// Fate returns what the roll does to each node.
+func (r *Roll) Fate() Fate {
+	switch {
+	case r.Reimages:
+		return Reimaged
+	case r.Strategy == Surge || r.Strategy == Replace:
+		return Replaced
+	case r.Strategy == Retire:
+		return Retired
+	}
+	return Kept
+}
+
+// Setting says, in the upgrader's own terms, how to take this many nodes at once, or "" if that can't be set.
+func (g *NodeGroup) Setting(atOnce int) string { return g.Upgrader.Setting(g, atOnce) }
+
+// DrainOf returns how one of the group's nodes is drained.
+func (g *NodeGroup) DrainOf(node *corev1.Node) Drain {
+	if own, found := g.Drains[node.Name]; found {
+		return own
+	}
+	return g.Drain
+}
+
+// Split puts nodes with the same pool name in one group, each with this roll. Groups are in the order of their first
+// nodes. Nodes whose pool has no name are called managers or workers in the end.
+func Split(nodes []*corev1.Node, roll Roll, poolOf func(*corev1.Node) string) []*NodeGroup {
+	var groups []*NodeGroup
+	byName := map[string]*NodeGroup{}
+	for _, node := range nodes {
+		name := poolOf(node)
+		if byName[name] == nil {
+			byName[name] = &NodeGroup{Name: name, Roll: roll}
+			groups = append(groups, byName[name])
+		}
+		byName[name].Nodes = append(byName[name].Nodes, node)
+	}
+	return groups
+}

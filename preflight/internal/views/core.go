@@ -44,12 +44,17 @@ var (
 		Annotations: []string{"volume.kubernetes.io/selected-node"},
 	}, nil)
 
-	Volumes = snapshot.Define(snapshot.View{Version: "v1", Kind: "PersistentVolume", Resource: "persistentvolumes"}, trimVolume)
+	Volumes = snapshot.Define(snapshot.View{
+		Version: "v1", Kind: "PersistentVolume", Resource: "persistentvolumes", Revisions: []snapshot.Revision{VolumeTypes},
+	}, trimVolume)
 
 	CSINodes = snapshot.Define[storagev1.CSINode](snapshot.View{
 		Group: "storage.k8s.io", Version: "v1", Kind: "CSINode", Resource: "csinodes",
 	}, nil)
 )
+
+// VolumeTypes is the type of each PersistentVolume that is not a CSI, local or hostPath one.
+const VolumeTypes snapshot.Revision = "volume types"
 
 var nodeAnnotations = []string{
 	"cluster-autoscaler.kubernetes.io/scale-down-disabled",

@@ -12,15 +12,15 @@ const DeviceGroup = "resource.k8s.io"
 // Views of dynamic resource allocation. None keeps a driver's configuration or a device's attributes.
 var (
 	DeviceClasses = snapshot.Define[DeviceClass](snapshot.View{
-		Group: DeviceGroup, Version: "v1", Kind: "DeviceClass", Resource: "deviceclasses", Custom: true,
+		Group: DeviceGroup, Version: "v1", Kind: "DeviceClass", Resource: "deviceclasses", Optional: true, Custom: true,
 	}, nil)
 
 	DeviceSlices = snapshot.Define[DeviceSlice](snapshot.View{
-		Group: DeviceGroup, Version: "v1", Kind: "ResourceSlice", Resource: "resourceslices", Custom: true,
+		Group: DeviceGroup, Version: "v1", Kind: "ResourceSlice", Resource: "resourceslices", Optional: true, Custom: true,
 	}, nil)
 
 	DeviceClaimTemplates = snapshot.Define[DeviceClaimTemplate](snapshot.View{
-		Group: DeviceGroup, Version: "v1", Kind: "ResourceClaimTemplate", Resource: "resourceclaimtemplates",
+		Group: DeviceGroup, Version: "v1", Kind: "ResourceClaimTemplate", Resource: "resourceclaimtemplates", Optional: true,
 		Namespaced: true, Custom: true,
 	}, nil)
 )

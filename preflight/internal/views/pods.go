@@ -10,7 +10,11 @@ import (
 // Pods keeps what admission, eviction, placement and readiness depend on. Pods with equal specs share that memory.
 var Pods = snapshot.Define(snapshot.View{
 	Version: "v1", Kind: "Pod", Resource: "pods", Namespaced: true, Annotations: podAnnotations,
+	Revisions: []snapshot.Revision{PodDetails},
 }, trimPod)
+
+// PodDetails is what pods and the templates of workloads have kept since the first release.
+const PodDetails snapshot.Revision = "security contexts, probes, service accounts and volume types"
 
 // LimitRangerAnnotation lists the requests and limits that a LimitRange gave to a pod's containers.
 const LimitRangerAnnotation = "kubernetes.io/limit-ranger"

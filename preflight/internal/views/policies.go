@@ -12,7 +12,7 @@ import (
 var (
 	// ServiceAccounts keeps little more than their names.
 	ServiceAccounts = snapshot.Define(snapshot.View{
-		Version: "v1", Kind: "ServiceAccount", Resource: "serviceaccounts", Namespaced: true,
+		Version: "v1", Kind: "ServiceAccount", Resource: "serviceaccounts", Optional: true, Namespaced: true,
 	}, func(account *corev1.ServiceAccount, _ snapshot.Trim) bool {
 		account.Labels = nil
 		account.Secrets = nil
@@ -21,12 +21,12 @@ var (
 	})
 
 	RuntimeClasses = snapshot.Define[nodev1.RuntimeClass](snapshot.View{
-		Group: "node.k8s.io", Version: "v1", Kind: "RuntimeClass", Resource: "runtimeclasses",
+		Group: "node.k8s.io", Version: "v1", Kind: "RuntimeClass", Resource: "runtimeclasses", Optional: true,
 	}, nil)
 
 	AdmissionPolicies = snapshot.Define(snapshot.View{
 		Group: admissionv1.GroupName, Version: "v1",
-		Kind: "ValidatingAdmissionPolicy", Resource: "validatingadmissionpolicies",
+		Kind: "ValidatingAdmissionPolicy", Resource: "validatingadmissionpolicies", Optional: true,
 	}, func(policy *admissionv1.ValidatingAdmissionPolicy, _ snapshot.Trim) bool {
 		policy.Spec.AuditAnnotations = nil
 		policy.Status = admissionv1.ValidatingAdmissionPolicyStatus{}
@@ -35,6 +35,6 @@ var (
 
 	AdmissionBindings = snapshot.Define[admissionv1.ValidatingAdmissionPolicyBinding](snapshot.View{
 		Group: admissionv1.GroupName, Version: "v1",
-		Kind: "ValidatingAdmissionPolicyBinding", Resource: "validatingadmissionpolicybindings",
+		Kind: "ValidatingAdmissionPolicyBinding", Resource: "validatingadmissionpolicybindings", Optional: true,
 	}, nil)
 )

@@ -1,6 +1,7 @@
 package views
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -14,7 +15,7 @@ var defaultClassAnnotations = []string{
 
 // StorageClasses keeps where and when a class makes volumes. Its parameters and mount options can hold credentials.
 var StorageClasses = snapshot.Define(snapshot.View{
-	Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass", Resource: "storageclasses",
+	Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass", Resource: "storageclasses", Optional: true,
 	Annotations: defaultClassAnnotations,
 }, func(class *storagev1.StorageClass, _ snapshot.Trim) bool {
 	class.Parameters = nil
@@ -22,16 +23,37 @@ var StorageClasses = snapshot.Define(snapshot.View{
 	return true
 })
 
-// IsDefaultStorageClass tells whether a claim that names no class may be given this one.
-func IsDefaultStorageClass(class *storagev1.StorageClass) bool {
+func isDefault(class *storagev1.StorageClass) bool {
 	return class.Annotations[defaultClassAnnotations[0]] == "true" ||
 		class.Annotations[defaultClassAnnotations[1]] == "true"
 }
 
 // CSIDrivers keeps whether each driver's volumes must be attached to a node.
 var CSIDrivers = snapshot.Define(snapshot.View{
-	Group: "storage.k8s.io", Version: "v1", Kind: "CSIDriver", Resource: "csidrivers",
+	Group: "storage.k8s.io", Version: "v1", Kind: "CSIDriver", Resource: "csidrivers", Optional: true,
 }, func(driver *storagev1.CSIDriver, _ snapshot.Trim) bool {
 	driver.Spec = storagev1.CSIDriverSpec{AttachRequired: driver.Spec.AttachRequired}
 	return true
 })
+
+// EphemeralClaim returns the spec of the claim that each pod gets for a generic ephemeral volume, or nil.
+func EphemeralClaim(volume *corev1.Volume) *corev1.PersistentVolumeClaimSpec {
+	if volume.Ephemeral == nil || volume.Ephemeral.VolumeClaimTemplate == nil {
+		return nil
+	}
+	return &volume.Ephemeral.VolumeClaimTemplate.Spec
+}
+
+// StorageClassName returns the class that a new claim gets, or "". Of several defaults the newest counts.
+func StorageClassName(s *snapshot.Snapshot, claim *corev1.PersistentVolumeClaimSpec) string {
+	if claim.StorageClassName != nil {
+		return *claim.StorageClassName
+	}
+	newest := &storagev1.StorageClass{}
+	for _, class := range StorageClasses.List(s) {
+		if isDefault(class) && (newest.Name == "" || newest.CreationTimestamp.Before(&class.CreationTimestamp)) {
+			newest = class
+		}
+	}
+	return newest.Name
+}

@@ -31,7 +31,10 @@ var (
 		return true
 	})
 
-	DaemonSets = snapshot.Define(workload("apps", "DaemonSet", "daemonsets"), func(d *appsv1.DaemonSet, trim snapshot.Trim) bool {
+	DaemonSets = snapshot.Define(snapshot.View{
+		Group: "apps", Version: "v1", Kind: "DaemonSet", Resource: "daemonsets", Namespaced: true, Optional: true,
+		Annotations: withDeployers(),
+	}, func(d *appsv1.DaemonSet, trim snapshot.Trim) bool {
 		trimTemplate(&d.Spec.Template, trim.Pool)
 		return true
 	})
@@ -60,6 +63,7 @@ func workload(group, kind, resource string) snapshot.View {
 	return snapshot.View{
 		Group: group, Version: "v1", Kind: kind, Resource: resource, Namespaced: true,
 		Annotations: withDeployers(RevisionAnnotation, "management.cattle.io/scale-available"),
+		Revisions:   []snapshot.Revision{PodDetails},
 	}
 }
 
@@ -75,7 +79,7 @@ func withDeployers(annotations ...string) []string {
 // HPAs keeps each HorizontalPodAutoscaler's target, bounds and state, and none of its metrics.
 var HPAs = snapshot.Define(snapshot.View{
 	Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler", Resource: "horizontalpodautoscalers",
-	Namespaced: true, Annotations: withDeployers(),
+	Namespaced: true, Optional: true, Annotations: withDeployers(),
 }, func(hpa *autoscalingv2.HorizontalPodAutoscaler, _ snapshot.Trim) bool {
 	hpa.Spec.Metrics = nil
 	hpa.Status.CurrentMetrics = nil
@@ -93,7 +97,8 @@ type Revision struct {
 
 // Revisions keeps the ControllerRevisions of StatefulSets. Other controllers store data of any shape in theirs.
 var Revisions = snapshot.DefineFunc(snapshot.View{
-	Group: "apps", Version: "v1", Kind: "ControllerRevision", Resource: "controllerrevisions", Namespaced: true,
+	Group: "apps", Version: "v1", Kind: "ControllerRevision", Resource: "controllerrevisions",
+	Namespaced: true, Optional: true,
 }, decodeRevision)
 
 func decodeRevision(raw snapshot.Raw, pool *snapshot.Pool) (*Revision, error) {

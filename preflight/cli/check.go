@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -71,7 +72,12 @@ func (a *app) evaluate(ctx context.Context, f *checkFlags) (*report.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	return promptly(ctx, func() (*report.Report, error) { return e.Run(ctx, source) })
+	r, err := promptly(ctx, func() (*report.Report, error) { return e.Run(ctx, source) })
+	if err != nil {
+		return nil, err
+	}
+	render.NameContext(*f.source.kube.Context, r.Findings)
+	return r, nil
 }
 
 func (a *app) open(ctx context.Context, f *sourceFlags, options engine.Options) (*engine.Engine, snapshot.Source, error) {

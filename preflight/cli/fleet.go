@@ -82,6 +82,8 @@ func judgeFleet(ctx context.Context, e *engine.Engine, f *checkFlags) *render.Fl
 			}
 			if err != nil {
 				members[i].Error = err.Error()
+			} else {
+				render.NameContext(name, members[i].Report.Findings)
 			}
 			return nil // One cluster's failure is no reason to stop the others.
 		})

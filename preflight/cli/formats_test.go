@@ -85,7 +85,7 @@ func TestHTMLInABrowser(t *testing.T) {
 			text.WriteString(node.Data)
 		}
 		for _, attribute := range node.Attr {
-			if attribute.Val == "injected" || attribute.Key == "src" || attribute.Key == "href" || node.Data == "script" {
+			if attribute.Val == "injected" || attribute.Key == "src" || attribute.Key == "href" && attribute.Val[0] != '#' || node.Data == "script" {
 				t.Errorf("the page has <%s %s=%q>", node.Data, attribute.Key, attribute.Val)
 			}
 			if node.Data == "i" && attribute.Key == "title" {
@@ -122,26 +122,51 @@ func TestJUnitNeverPassesUnknown(t *testing.T) {
 
 const waiveCart = `waivers: [{check: pdb-headroom, object: {namespace: shop, name: cart}, reason: It is stopped by hand.}]`
 
-func TestSARIF(t *testing.T) {
+func TestSARIFMeetsCodeScanning(t *testing.T) {
 	d := writeDumps(t)
+	type text struct{ Text string }
 	results := func(args ...string) (lines []string) {
 		var log struct {
 			Version string
 			Runs    []struct {
+				Tool struct {
+					Driver struct {
+						Rules []struct{ ShortDescription, FullDescription, Help text }
+					}
+				}
 				Results []struct {
-					RuleID, Level string
-					Suppressions  []struct{}
+					RuleID, Level       string
+					PartialFingerprints struct{ PrimaryLocationLineHash string }
+					Locations           []struct {
+						PhysicalLocation struct {
+							Region struct{ StartLine, StartColumn, EndLine, EndColumn int }
+						}
+					}
 				}
 			}
 		}
-		must(t, json.Unmarshal([]byte(run(t, append([]string{"check", "-o", "sarif", "--checks", "pdb-headroom", "--from"}, args...)...).out), &log))
+		out := run(t, append([]string{"check", "-o", "sarif", "--from"}, args...)...).out
+		must(t, json.Unmarshal([]byte(out), &log))
+		for _, rule := range log.Runs[0].Tool.Driver.Rules {
+			full := []rune(rule.FullDescription.Text)
+			if rule.ShortDescription.Text == "" || rule.Help.Text == "" || len(full) == 0 || len(full) > 1024 {
+				t.Errorf("a rule's texts are empty or too long: %+v", rule)
+			}
+		}
 		for _, r := range log.Runs[0].Results {
-			lines = append(lines, log.Version+" "+r.RuleID+" "+r.Level+strings.Repeat(" suppressed", len(r.Suppressions)))
+			at := r.Locations[0].PhysicalLocation.Region
+			if r.PartialFingerprints.PrimaryLocationLineHash == "" || min(at.StartLine, at.StartColumn, at.EndLine, at.EndColumn) < 1 {
+				t.Errorf("a result lacks its fingerprint or region: %+v", r)
+			}
+			if r.RuleID == "pdb-headroom" {
+				lines = append(lines, log.Version+" "+r.Level)
+			}
 		}
 		return lines
 	}
-	got := slices.Concat(results(d.healthy), results(d.blocked), results(d.unknown), results(d.blocked, "--config", write(t, "c.yaml", []byte(waiveCart))))
-	if want := []string{"2.1.0 pdb-headroom error", "2.1.0 pdb-headroom warning", "2.1.0 pdb-headroom error suppressed"}; !slices.Equal(got, want) {
+	waived := results(d.blocked, "--config", write(t, "c.yaml", []byte(waiveCart)))
+	got := slices.Concat(results(d.healthy), results(d.blocked), results(d.unknown), waived)
+	if want := []string{"2.1.0 error", "2.1.0 warning"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

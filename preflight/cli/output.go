@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,10 +22,13 @@ type outputFlags struct {
 	format, failOn        string
 	reports               []string
 	verbose, allowUnknown bool
+	strict                bool
 
 	main  render.Format
 	files []reportFile
 }
+
+const failOnStall = "stall"
 
 type reportFile struct {
 	format render.Format
@@ -35,8 +39,10 @@ func (f *outputFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.format, "output", "o", "text", "`format` of the report: "+render.Names())
 	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every finding in full, and every check")
-	flags.StringVar(&f.failOn, "fail-on", string(report.Blocker), "lowest `severity` that exits 1: blocker or warning")
+	flags.StringVar(&f.failOn, "fail-on", string(report.Blocker),
+		"`what` exits 1: a blocker, also a possible stall, or any warning (blocker, stall or warning)")
 	flags.BoolVar(&f.allowUnknown, "allow-unknown", false, "exit 0 when evidence is missing and no blocker was found")
+	flags.BoolVar(&f.strict, "strict", false, "exit 3 also when optional evidence was not seen")
 }
 
 // prepare finds mistakes before the cluster is read.
@@ -44,8 +50,11 @@ func (f *outputFlags) prepare(inputs []string) (err error) {
 	if f.main, err = render.Lookup(f.format); err != nil {
 		return fmt.Errorf("-o: %w", err)
 	}
-	if f.failOn != string(report.Blocker) && f.failOn != string(report.Warning) {
-		return fmt.Errorf("--fail-on: %q is neither blocker nor warning", f.failOn)
+	if !slices.Contains([]string{string(report.Blocker), failOnStall, string(report.Warning)}, f.failOn) {
+		return fmt.Errorf("--fail-on: %q is not blocker, stall or warning", f.failOn)
+	}
+	if f.strict && f.allowUnknown {
+		return errors.New("--strict refuses missing evidence and --allow-unknown accepts it; give one of them")
 	}
 	for _, spec := range f.reports {
 		name, path, _ := strings.Cut(spec, "=")
@@ -106,9 +115,11 @@ func (f *outputFlags) style(w io.Writer) render.Style {
 
 func (f *outputFlags) status(r *report.Report) int {
 	switch {
-	case r.Verdict == report.Blocked, f.failOn == string(report.Warning) && r.Count(report.Warning) > 0:
+	case r.Verdict == report.Blocked,
+		f.failOn == failOnStall && r.PossibleStalls() > 0,
+		f.failOn == string(report.Warning) && r.Count(report.Warning) > 0:
 		return statusBlocked
-	case r.Verdict == report.Unknown && !f.allowUnknown:
+	case r.Verdict == report.Unknown && !f.allowUnknown, f.strict && len(r.Coverage.NotSeen) > 0:
 		return statusUnknown
 	}
 	return statusGo

@@ -21,8 +21,8 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the verdict and findings as Prometheus metrics",
-		Long: "Judge the cluster again and again, and serve /metrics, /healthz and /readyz.\n" +
+		Short: "Serve the verdict and findings as Prometheus metrics, and the report as a page",
+		Long: "Judge the cluster again and again, and serve the HTML report at /, and /metrics, /healthz and /readyz.\n" +
 			"While the cluster can't be read, the verdict is unknown and /readyz fails.",
 		Example: "  preflight serve --listen :9757",
 		Args:    cobra.NoArgs,
@@ -54,7 +54,10 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	fmt.Fprintf(a.Err, "preflight: serving http://%s/metrics\n", listener.Addr())
-	server := &exporter.Exporter{Engine: e, Source: source, Interval: f.interval, StaleAfter: f.staleAfter, Log: a.Err}
+	fmt.Fprintf(a.Err, "preflight: serving http://%s/metrics and the report at http://%[1]s/\n", listener.Addr())
+	server := &exporter.Exporter{
+		Engine: e, Source: source, Interval: f.interval, StaleAfter: f.staleAfter, Log: a.Err,
+		Context: *f.cluster.kube.Context,
+	}
 	return server.Serve(ctx, listener)
 }

@@ -29,6 +29,8 @@ type Finding struct {
 	CausedBy string `json:"causedBy,omitempty"`
 	// PossibleStall marks a warning of a stall that is not certain.
 	PossibleStall bool `json:"possibleStall,omitempty"`
+	// Rank orders the findings of one check and severity: the higher it is, the more the finding matters.
+	Rank int `json:"rank,omitempty"`
 	// Waiver is set when the configuration accepts this finding, which then doesn't count for the verdict.
 	Waiver *Waiver `json:"waiver,omitempty"`
 }

@@ -21,6 +21,8 @@ type Report struct {
 	SchemaVersion int     `json:"schemaVersion"`
 	Verdict       Verdict `json:"verdict"`
 	Cluster       Cluster `json:"cluster"`
+	// Before is set in the report of `preflight verify`, and names the snapshot that the cluster was compared with.
+	Before *Cluster `json:"before,omitempty"`
 	// Inventory counts the distinct objects read, by Kind.group.
 	Inventory map[string]int `json:"inventory"`
 	Coverage  Coverage       `json:"coverage"`
@@ -95,6 +97,9 @@ type CheckResult struct {
 	Reason string `json:"reason,omitempty"`
 	// Notes name optional evidence that the check ran without.
 	Notes []string `json:"notes,omitempty"`
+	// Description and Help say what goes wrong and what to do. They are not part of the JSON report.
+	Description string `json:"-"`
+	Help        string `json:"-"`
 }
 
 // Count returns the number of findings of one severity that are not waived.

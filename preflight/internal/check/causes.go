@@ -14,6 +14,8 @@ type Cause struct {
 	Object        *report.Object
 }
 
+const cordonCheck = "node-cordoned"
+
 // NodesOutOfService describes the findings about the nodes that are not Ready or are cordoned, as causes of a lack
 // of nodes.
 func (p *Pass) NodesOutOfService() []Cause {
@@ -23,7 +25,7 @@ func (p *Pass) NodesOutOfService() []Cause {
 		case !views.NodeReady(node):
 			lasting = append(lasting, Cause{Check: "node-health", Object: views.Nodes.Ref(node)})
 		case node.Spec.Unschedulable:
-			cordons = append(cordons, Cause{Check: "node-cordoned", Object: views.Nodes.Ref(node)})
+			cordons = append(cordons, Cause{Check: cordonCheck, Object: views.Nodes.Ref(node)})
 		}
 	}
 	return append(lasting, cordons...)
@@ -79,26 +81,29 @@ func sortFindings(r *report.Report) {
 		return cmp.Or(
 			gravity[a.Severity]-gravity[b.Severity],
 			position[a.Check]-position[b.Check],
+			b.Rank-a.Rank,
 			cmp.Compare(a.Reason, b.Reason),
 			cmp.Compare(objectKey(a.Object), objectKey(b.Object)),
 			cmp.Compare(a.Message, b.Message))
 	})
-	// A family takes the place of its first member, and within it each finding follows its cause.
 	causeOf := map[string]string{}
-	for _, f := range r.Findings {
-		causeOf[f.Fingerprint] = f.CausedBy
-	}
 	place := map[string]int{}
-	path := map[string][]int{}
+	for i, f := range slices.Backward(r.Findings) {
+		causeOf[f.Fingerprint] = f.CausedBy
+		place[f.Fingerprint] = i
+	}
 	for i, f := range r.Findings {
-		if path[f.Fingerprint] != nil {
+		if f.Check == cordonCheck { // A cordon goes when its holder is done, and is no reason to hurry that.
 			continue
 		}
-		for _, link := range slices.Backward(chain(causeOf, f.Fingerprint)) {
-			if _, placed := place[link]; !placed {
-				place[link] = i
-			}
-			path[f.Fingerprint] = append(path[f.Fingerprint], place[link])
+		for _, link := range chain(causeOf, f.Fingerprint) {
+			place[link] = min(place[link], i)
+		}
+	}
+	path := map[string][]int{}
+	for fingerprint := range place {
+		for _, link := range slices.Backward(chain(causeOf, fingerprint)) {
+			path[fingerprint] = append(path[fingerprint], place[link])
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {

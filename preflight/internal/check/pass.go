@@ -46,6 +46,8 @@ type Finding struct {
 	Causes []Cause
 	// PossibleStall marks a warning of a stall that is not certain.
 	PossibleStall bool
+	// Rank puts a finding before those of its check and severity that have a lower one.
+	Rank int
 }
 
 // Report adds a finding.
@@ -57,7 +59,7 @@ func (f Finding) For(checkID string) report.Finding {
 	return report.Finding{
 		Check: checkID, Severity: f.Severity, Reason: f.Reason, Fingerprint: fingerprint(checkID, f),
 		Object: f.Object, Message: f.Message, Evidence: append([]string{}, f.Evidence...), Remedy: f.Remedy,
-		PossibleStall: f.PossibleStall,
+		PossibleStall: f.PossibleStall, Rank: f.Rank,
 	}
 }
 

@@ -80,7 +80,7 @@ func addUnseen(all []report.Unseen, detail, checkID string) []report.Unseen {
 
 func (p *Pass) execute() report.CheckResult {
 	c := p.check
-	result := report.CheckResult{ID: c.ID, Summary: c.Summary}
+	result := report.CheckResult{ID: c.ID, Summary: c.Summary, Description: c.Cause, Help: c.Remedy}
 	// Without the nodes, not even the platform is known, so nothing can be said not to apply.
 	blind := slices.Contains(c.Needs, views.Nodes.View) && !views.Nodes.Complete(p.Snapshot)
 	if c.Skip != nil && !blind {

@@ -1,4 +1,4 @@
-// Package exporter judges a cluster again and again, and serves the result as Prometheus metrics.
+// Package exporter judges a cluster again and again, and serves the result as Prometheus metrics and as a page.
 package exporter
 
 import (
@@ -18,6 +18,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -31,6 +32,8 @@ type Exporter struct {
 	Interval, StaleAfter time.Duration
 	// Log gets a line when the verdict changes, and when an evaluation fails in a new way.
 	Log io.Writer
+	// Context is the kubeconfig context that the page's commands name, if any.
+	Context string
 
 	mu    sync.Mutex
 	state state
@@ -44,6 +47,7 @@ type state struct {
 	failure            error
 	failures           int
 
+	report  *report.Report
 	verdict report.Verdict
 	checks  []report.CheckResult
 	counts  map[countKey]int
@@ -71,6 +75,7 @@ func (e *Exporter) handler() http.Handler {
 	registry.MustRegister(collector{e}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /{$}", e.servePage)
 	// A restart mends no cluster, so liveness doesn't depend on one.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -81,6 +86,19 @@ func (e *Exporter) handler() http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	return mux
+}
+
+// servePage never shows a verdict that is out of date.
+func (e *Exporter) servePage(w http.ResponseWriter, _ *http.Request) {
+	s, stale := e.current()
+	if stale != "" {
+		w.Header().Set("Refresh", "5")
+		http.Error(w, "There is no report: "+stale+".", http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = render.HTML(w, s.report, render.Style{}) // It fails when the client has gone.
 }
 
 // current also says why the state is out of date, if it is.
@@ -138,6 +156,8 @@ func (e *Exporter) evaluate(ctx context.Context, views []*snapshot.View, into *s
 	if err != nil {
 		return err
 	}
+	render.NameContext(e.Context, judged.Findings)
+	into.report = judged
 	into.verdict, into.checks, into.counts = judged.Verdict, judged.Checks, countFindings(judged)
 	into.objects, into.succeeded, into.took = objectMetrics(s, judged), read, time.Since(began)
 	return nil

@@ -17,13 +17,14 @@ func writeJUnit(w io.Writer, r *report.Report, _ Style) error {
 
 func junitSuiteOf(name string, r *report.Report) junit.Suite {
 	suite := junit.Suite{Name: words.Printable(name)}
+	entries := withCauses(r.Findings)
 	for _, c := range r.Checks {
-		suite.Cases = append(suite.Cases, junitCaseOf(suite.Name, c, r.Findings))
+		suite.Cases = append(suite.Cases, junitCaseOf(suite.Name, c, entries))
 	}
 	return suite
 }
 
-func junitCaseOf(suite string, c report.CheckResult, findings []report.Finding) junit.Case {
+func junitCaseOf(suite string, c report.CheckResult, findings []entry) junit.Case {
 	result := junit.Case{Name: words.Printable(strings.TrimSuffix(suite+" "+c.ID+": "+c.Summary, ": ")), Class: suite}
 	var blockers, others Page
 	firstBlocker := ""
@@ -31,10 +32,10 @@ func junitCaseOf(suite string, c report.CheckResult, findings []report.Finding) 
 		switch {
 		case f.Check != c.ID:
 		case f.Severity == report.Blocker && f.Waiver == nil:
-			blockers.Finding(f)
+			blockers.entry(f)
 			firstBlocker = cmp.Or(firstBlocker, f.Message)
 		default:
-			others.Finding(f)
+			others.entry(f)
 		}
 	}
 	for _, note := range c.Notes {

@@ -36,15 +36,14 @@ func writeMarkdown(w io.Writer, r *report.Report, style Style) error {
 	if r.Rehearsal != nil {
 		fmt.Fprintf(m, "\nRehearsal: %s.\n", escapeMarkdown(DescribeRehearsal(r.Rehearsal)))
 	}
-	for _, group := range groups(r.Findings) {
-		m.group(group)
+	groups := arrange(r.Findings)
+	if text := describeCauses(r, groups); text != "" {
+		fmt.Fprintf(m, "\n%s\n", text)
 	}
-	if len(r.Coverage.Missing) > 0 {
-		m.WriteString("\n### Missing evidence\n\n")
-		for _, line := range slices.Concat(check.DescribeGaps(r.Coverage.Missing), Advice(r.Coverage.Missing)) {
-			fmt.Fprintf(m, "- %s\n", escapeMarkdown(line))
-		}
+	for _, g := range groups {
+		m.group(g)
 	}
+	m.coverage(r.Coverage)
 	m.WriteString("\n### Checks\n\n| Status | Checks |\n|---|---|\n")
 	for _, c := range r.Checks {
 		if c.Status == report.StatusUnknown {
@@ -60,35 +59,96 @@ func writeMarkdown(w io.Writer, r *report.Report, style Style) error {
 	return err
 }
 
-func (m *markdown) group(group []report.Finding) {
-	full, brief, hidden := split(group, m.Verbose)
+func (m *markdown) coverage(coverage report.Coverage) {
+	m.list("Missing evidence", slices.Concat(check.DescribeGaps(coverage.Missing), Advice(coverage.Missing)))
+	unseen := describeUnseen(coverage.NotSeen)
+	if len(coverage.AssumedEmpty) > 0 {
+		unseen = append(unseen, "assumed empty: "+describeAssumedEmpty(coverage.AssumedEmpty, m.Verbose))
+	}
+	m.list("Not seen", unseen)
+}
+
+// list writes nothing where there are no lines.
+func (m *markdown) list(heading string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(m, "\n### %s\n\n", heading)
+	}
+	for _, line := range lines {
+		fmt.Fprintf(m, "- %s\n", escapeMarkdown(line))
+	}
+}
+
+func (m *markdown) group(g group) {
+	full, brief, rest := g.split(m.Verbose)
 	if len(full) == 0 {
-		fmt.Fprintf(m, "\nNote: %s\n", escapeMarkdown(describeNotes(group)))
+		fmt.Fprintf(m, "\nNote: %s\n", escapeMarkdown(describeNotes(g)))
 		return
 	}
-	for _, f := range full {
-		fmt.Fprintf(m, "\n### %s %s\n\n%s\n", label(f), escapeMarkdown(title(f)), escapeMarkdown(f.Message))
-		m.block("text", f.Evidence)
-		if f.Waiver != nil {
-			fmt.Fprintf(m, "\n**Waived:** %s\n", escapeMarkdown(describeWaiver(f.Waiver)))
-		}
-		if f.Remedy.Text != "" {
-			fmt.Fprintf(m, "\n**Fix:** %s\n", escapeMarkdown(f.Remedy.Text))
-		}
-		m.block("sh", f.Remedy.Commands)
-		for _, fix := range otherFixes(f.Remedy) {
-			fmt.Fprintf(m, "\n**Or:** %s\n", escapeMarkdown(fix.Text))
-			m.block("sh", []string{fix.Command})
-		}
+	for _, e := range full {
+		m.entry("###", e)
+		m.effects(e.Effects)
 	}
 	if len(brief) > 0 {
-		fmt.Fprintf(m, "\n%d more like this:\n\n", len(brief)+hidden)
+		fmt.Fprintf(m, "\n%d more like this:\n\n", len(brief)+len(rest))
 	}
-	for _, f := range brief {
-		fmt.Fprintf(m, "- %s\n", escapeMarkdown(f.Message))
+	m.briefly(brief, rest)
+}
+
+func (m *markdown) briefly(brief, rest group) {
+	for _, e := range brief {
+		fmt.Fprintf(m, "- %s\n", escapeMarkdown(e.Message))
 	}
-	if hidden > 0 {
-		fmt.Fprintf(m, "- and %d more\n", hidden)
+	if len(rest) > 0 {
+		fmt.Fprintf(m, "- %s\n", escapeMarkdown(describeRest(rest)))
+	}
+}
+
+func (m *markdown) entry(heading string, e entry) {
+	fmt.Fprintf(m, "\n%s %s %s\n\n", heading, label(e.Finding), escapeMarkdown(title(e.Finding)))
+	fmt.Fprintln(m, escapeMarkdown(e.Message))
+	m.block("text", e.Evidence)
+	m.remedy(e)
+}
+
+func (m *markdown) remedy(e entry) {
+	if e.Cause != nil {
+		fmt.Fprintf(m, "\n**Caused by:** %s\n", escapeMarkdown(describeBriefly(*e.Cause)))
+	}
+	if e.Waiver != nil {
+		fmt.Fprintf(m, "\n**Waived:** %s\n", escapeMarkdown(describeWaiver(e.Waiver)))
+	}
+	if e.Remedy.Text != "" {
+		fmt.Fprintf(m, "\n**Fix:** %s\n", escapeMarkdown(lead(e.Remedy)))
+	}
+	if len(e.Remedy.Steps) > 0 {
+		m.WriteString("\n")
+	}
+	for i, step := range e.Remedy.Steps {
+		fmt.Fprintf(m, "%d. %s\n", i+1, escapeMarkdown(step))
+	}
+	m.block("sh", e.Remedy.Commands)
+	for _, fix := range otherFixes(e.Remedy) {
+		fmt.Fprintf(m, "\n**Or:** %s\n", escapeMarkdown(fix.Text))
+		m.block("sh", []string{fix.Command})
+	}
+}
+
+func (m *markdown) effects(effects group) {
+	if m.Verbose {
+		for _, e := range effects {
+			m.entry("####", e)
+		}
+		return
+	}
+	if len(effects) > 0 {
+		m.WriteString("\n**Its effects:**\n\n")
+	}
+	for i, e := range effects {
+		if i == mostEffects {
+			m.briefly(nil, effects[i:])
+			return
+		}
+		fmt.Fprintf(m, "%s- %s\n", strings.Repeat("  ", e.Depth), escapeMarkdown(describeBriefly(e.Finding)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,24 +11,59 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
+var (
+	verdictMeaning = map[report.Verdict]string{
+		report.Go:      "no blocker found",
+		report.Blocked: "do not start the upgrade",
+		report.Unknown: "no blocker found, but evidence is missing",
+	}
+	comparisonMeaning = map[report.Verdict]string{
+		report.Go:      "no regression found",
+		report.Blocked: "the cluster is worse than before",
+		report.Unknown: "no regression found, but evidence is missing",
+	}
+)
+
 // Headline says in one sentence what the verdict means.
 func Headline(r *report.Report) string {
+	sentence := verdictMeaning[r.Verdict]
+	if r.Before != nil {
+		sentence = comparisonMeaning[r.Verdict]
+	}
+	if counts := countFindings(r); counts != "" {
+		sentence += " (" + counts + ")"
+	}
+	return sentence
+}
+
+func countFindings(r *report.Report) string {
 	var counts []string
-	for _, severity := range []report.Severity{report.Blocker, report.Warning} {
-		if n := r.Count(severity); n > 0 {
-			counts = append(counts, words.Count(n, string(severity)))
-		}
+	if n := r.Count(report.Blocker); n > 0 {
+		counts = append(counts, words.Count(n, "blocker"))
+	}
+	if n := r.Count(report.Warning); n > 0 {
+		counts = append(counts, words.Count(n, "warning"))
+	}
+	if n := r.PossibleStalls(); n > 0 {
+		counts = append(counts, "of which "+words.Count(n, "possible stall"))
 	}
 	if n := len(withStatus(r, report.StatusUnknown)); n > 0 {
 		counts = append(counts, words.Count(n, "check")+" without evidence")
 	}
-	sentence := map[report.Verdict]string{
-		report.Go: "no blocker found", report.Blocked: "do not start the upgrade", report.Unknown: "no blocker found, but evidence is missing",
-	}[r.Verdict]
-	if len(counts) > 0 {
-		sentence += " (" + strings.Join(counts, ", ") + ")"
+	return strings.Join(counts, ", ")
+}
+
+// describeCauses says how few causes the blockers have, or is "" where each is its own.
+func describeCauses(r *report.Report, groups []group) string {
+	blockers := r.Count(report.Blocker)
+	causes := blockingCauses(groups)
+	switch {
+	case causes >= blockers:
+		return ""
+	case causes == 1:
+		return fmt.Sprintf("The %d blockers have one cause.", blockers)
 	}
-	return sentence
+	return fmt.Sprintf("The %d blockers have %d causes, given in the order in which to mend them.", blockers, causes)
 }
 
 // Upgrade names the platform, its version and the target.
@@ -52,35 +88,23 @@ func withStatus(r *report.Report, status report.Status) []string {
 	return ids
 }
 
-// groups splits the findings, which are sorted, into runs that differ only in their object.
-func groups(findings []report.Finding) [][]report.Finding {
-	var all [][]report.Finding
-	for i, f := range findings {
-		if i == 0 || !alike(findings[i-1], f) {
-			all = append(all, nil)
-		}
-		all[len(all)-1] = append(all[len(all)-1], f)
-	}
-	return all
-}
-
-func alike(a, b report.Finding) bool {
-	return a.Check == b.Check && a.Severity == b.Severity && a.Reason == b.Reason && (a.Waiver == nil) == (b.Waiver == nil)
-}
-
-// shown says how many findings of a group appear in full, and how many more as one line each.
-var shown = map[report.Severity]struct{ full, brief int }{
-	report.Blocker: {full: 3, brief: 20},
-	report.Warning: {full: 1, brief: 3},
-}
-
 func describeCluster(r *report.Report) string {
-	text := Upgrade(r.Cluster) + ", " + words.Count(r.Inventory["Node"], "node")
+	text := Upgrade(r.Cluster)
+	if r.Before != nil {
+		text = strings.TrimSpace(r.Cluster.Platform + " " + r.Cluster.Version)
+	}
+	text += ", " + words.Count(r.Inventory["Node"], "node")
 	if pods := r.Inventory["Pod"]; pods > 0 {
 		text += ", " + words.Count(pods, "pod")
 	}
 	if !r.Cluster.CapturedAt.IsZero() {
 		text += ", as of " + r.Cluster.CapturedAt.Format(time.RFC3339)
+	}
+	if r.Before != nil {
+		text += "; compared with " + cmp.Or(r.Before.Version, "a snapshot")
+	}
+	if r.Before != nil && !r.Before.CapturedAt.IsZero() {
+		text += " as of " + r.Before.CapturedAt.Format(time.RFC3339)
 	}
 	return text
 }
@@ -126,16 +150,6 @@ func DescribeRehearsal(r *report.Rehearsal) string {
 	return "can't tell whether " + roll + " completes"
 }
 
-// split divides a group into the findings shown in full, those shown as one line, and the number of the rest.
-func split(group []report.Finding, verbose bool) (full, brief []report.Finding, hidden int) {
-	if verbose {
-		return group, nil, 0
-	}
-	limit := shown[group[0].Severity]
-	first, second := min(limit.full, len(group)), min(limit.full+limit.brief, len(group))
-	return group[:first], group[first:second], len(group) - second
-}
-
 func label(f report.Finding) string {
 	if f.Waiver != nil {
 		return "WAIVED " + strings.ToUpper(string(f.Severity))
@@ -150,11 +164,67 @@ func title(f report.Finding) string {
 	return f.Check + ": " + f.Object.String()
 }
 
-func describeNotes(group []report.Finding) string {
-	if len(group) == 1 {
-		return group[0].Message
+func describeNotes(g group) string {
+	if len(g) == 1 {
+		return g[0].Message
 	}
-	return fmt.Sprintf("%s (and %d more like it)", group[0].Message, len(group)-1)
+	return fmt.Sprintf("%s (and %d more like it)", g[0].Message, len(g)-1)
+}
+
+// describeRest names the objects of findings that there is no room to show.
+func describeRest(rest group) string {
+	const mostNames = 40
+	var names []string
+	for _, e := range rest[:min(len(rest), mostNames)] {
+		if e.Object != nil {
+			names = append(names, strings.TrimPrefix(e.Object.Namespace+"/"+e.Object.Name, "/"))
+		}
+	}
+	text := fmt.Sprintf("and %d more", len(rest))
+	switch len(names) {
+	case 0:
+		return text
+	case len(rest):
+		return text + ": " + strings.Join(names, ", ")
+	}
+	return text + ", among them " + strings.Join(names, ", ")
+}
+
+// describeBriefly gives a finding on one line.
+func describeBriefly(f report.Finding) string {
+	return strings.ToLower(label(f)) + " " + f.Check + ": " + f.Message
+}
+
+// lead is the remedy's text without its steps.
+func lead(remedy report.Remedy) string {
+	return strings.TrimSpace(strings.TrimSuffix(remedy.Text, words.Numbered(remedy.Steps)))
+}
+
+// describeAssumedEmpty names the built-in kinds, and those of other APIs only on request: a cluster lacks most of them.
+func describeAssumedEmpty(kinds []string, verbose bool) string {
+	var named []string
+	for _, kind := range kinds {
+		name, apiGroup, _ := strings.Cut(kind, ".")
+		switch {
+		case verbose:
+			named = append(named, kind)
+		case !strings.Contains(apiGroup, ".") || strings.HasSuffix(apiGroup, ".k8s.io"):
+			named = append(named, name)
+		}
+	}
+	if others := len(kinds) - len(named); others > 0 {
+		named = append(named, words.Count(others, "kind")+" of add-ons and platforms (--verbose names them)")
+	}
+	return strings.Join(named, ", ")
+}
+
+// describeUnseen gives a line for each piece of optional evidence that was not seen.
+func describeUnseen(all []report.Unseen) []string {
+	var lines []string
+	for _, unseen := range all {
+		lines = append(lines, words.List(unseen.Checks)+": "+unseen.Detail)
+	}
+	return lines
 }
 
 // otherFixes returns the proved fixes whose commands the remedy doesn't show, without the text that it has already.

@@ -33,7 +33,7 @@ var formats = []Format{
 	{"junit", writeJUnit, writeFleetJUnit},
 	{"sarif", writeSARIF, nil},
 	{"markdown", writeMarkdown, writeFleetMarkdown},
-	{"html", writeHTML, nil},
+	{"html", HTML, nil},
 }
 
 // Lookup returns the format of that name.

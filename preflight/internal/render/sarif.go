@@ -1,6 +1,8 @@
 package render
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"net/url"
 	"slices"
@@ -11,6 +13,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
+// These types hold what GitHub's code scanning requires of SARIF 2.1.0.
+
 type sarifRun struct {
 	Tool struct {
 		Driver struct {
@@ -19,12 +23,18 @@ type sarifRun struct {
 			Rules   []sarifRule `json:"rules"`
 		} `json:"driver"`
 	} `json:"tool"`
-	Results []sarifResult `json:"results"`
+	Results    []sarifResult `json:"results"`
+	Properties struct {
+		// Waived results are kept out of Results: code scanning ignores suppressions, so their alerts would stay open.
+		Waived []sarifResult `json:"waived,omitempty"`
+	} `json:"properties,omitzero"`
 }
 
 type sarifRule struct {
-	ID          string    `json:"id"`
-	Description sarifText `json:"shortDescription"`
+	ID    string    `json:"id"`
+	Short sarifText `json:"shortDescription"`
+	Full  sarifText `json:"fullDescription"`
+	Help  sarifText `json:"help"`
 }
 
 type sarifText struct {
@@ -38,21 +48,38 @@ type sarifResult struct {
 	Locations    [1]sarifLocation   `json:"locations"`
 	Fingerprints map[string]string  `json:"partialFingerprints"`
 	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+	Properties   struct {
+		CausedBy string `json:"causedBy,omitempty"`
+	} `json:"properties,omitzero"`
 }
 
-// sarifLocation gives an object a made-up path, since code scanning shows no result that has none.
+// sarifLocation gives an object a made-up path and line, since code scanning shows no result that has none.
 type sarifLocation struct {
 	Physical struct {
 		Artifact struct {
 			URI string `json:"uri"`
 		} `json:"artifactLocation"`
+		Region sarifRegion `json:"region"`
 	} `json:"physicalLocation"`
+}
+
+type sarifRegion struct {
+	StartLine   int `json:"startLine"`
+	StartColumn int `json:"startColumn"`
+	EndLine     int `json:"endLine"`
+	EndColumn   int `json:"endColumn"`
 }
 
 type sarifSuppression struct {
 	Kind          string `json:"kind"`
 	Justification string `json:"justification"`
 }
+
+// Code scanning refuses a file that exceeds these.
+const (
+	sarifMostResults        = 25_000
+	sarifLongestDescription = 1024
+)
 
 var (
 	sarifLevels = map[report.Severity]string{report.Blocker: "error", report.Warning: "warning", report.Info: "note"}
@@ -62,18 +89,30 @@ var (
 
 func writeSARIF(w io.Writer, r *report.Report, _ Style) error {
 	run := sarifRun{Results: []sarifResult{}}
-	run.Tool.Driver.Name, run.Tool.Driver.Version = "shakedown-preflight", buildinfo.Version()
-	for _, f := range r.Findings {
-		run.Results = append(run.Results, sarifResultOf(f))
-	}
+	run.Tool.Driver.Name = "shakedown-preflight"
+	run.Tool.Driver.Version = buildinfo.Version()
+	var unknown []sarifResult
 	for _, c := range r.Checks {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{c.ID, sarifText{c.Summary}})
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(c))
 		if c.Status == report.StatusUnknown { // With no result, it would read as a pass.
-			run.Results = append(run.Results, sarifResultOf(report.Finding{
-				Check: c.ID, Severity: report.Warning, Fingerprint: "unknown-" + c.ID, Message: "unknown, for want of evidence: " + c.Reason,
-			}))
+			unknown = append(unknown, sarifResultOf(entry{Finding: report.Finding{
+				Check: c.ID, Severity: report.Warning, Fingerprint: "unknown-" + c.ID,
+				Message: "unknown, for want of evidence: " + c.Reason,
+			}}))
 		}
 	}
+	for _, e := range withCauses(r.Findings) {
+		if e.Waiver != nil {
+			run.Properties.Waived = append(run.Properties.Waived, sarifResultOf(e))
+		} else {
+			run.Results = append(run.Results, sarifResultOf(e))
+		}
+	}
+	if room := sarifMostResults - len(unknown); len(run.Results) > room {
+		run.Results[room-1].Message.Text += fmt.Sprintf("\n%d more findings are in the JSON report.", len(run.Results)-room)
+		run.Results = run.Results[:room]
+	}
+	run.Results = append(run.Results, unknown...)
 	return JSON(w, struct {
 		Schema  string     `json:"$schema"`
 		Version string     `json:"version"`
@@ -81,27 +120,53 @@ func writeSARIF(w io.Writer, r *report.Report, _ Style) error {
 	}{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-func sarifResultOf(f report.Finding) sarifResult {
-	lines := slices.Concat([]string{f.Message}, f.Evidence)
-	if f.Remedy.Text != "" {
-		lines = slices.Concat(lines, []string{"Fix: " + f.Remedy.Text}, f.Remedy.Commands)
+// sarifRuleOf leaves no text empty, although a report that was read from JSON has only the summary.
+func sarifRuleOf(c report.CheckResult) sarifRule {
+	summary := cmp.Or(c.Summary, c.ID)
+	return sarifRule{
+		ID:    c.ID,
+		Short: sarifText{fmt.Sprintf("%.*s", sarifLongestDescription, summary)},
+		Full:  sarifText{fmt.Sprintf("%.*s", sarifLongestDescription, cmp.Or(c.Description, summary))},
+		Help:  sarifText{cmp.Or(c.Help, summary)},
 	}
-	for i, line := range lines {
-		lines[i] = sarifMarkup.Replace(words.Printable(line))
-	}
+}
+
+func sarifResultOf(e entry) sarifResult {
 	result := sarifResult{
-		RuleID: f.Check, Level: sarifLevels[f.Severity], Message: sarifText{strings.Join(lines, "\n")},
-		Fingerprints: map[string]string{"shakedown/v1": f.Fingerprint},
+		RuleID: e.Check, Level: sarifLevels[e.Severity], Message: sarifText{sarifMessage(e)},
+		Fingerprints: map[string]string{"primaryLocationLineHash": e.Fingerprint + ":1", "shakedown/v1": e.Fingerprint},
 	}
+	result.Properties.CausedBy = e.CausedBy
 	uri := "cluster"
-	if o := f.Object; o != nil {
-		for _, part := range slices.DeleteFunc([]string{o.Kind, o.Namespace, o.Name}, func(part string) bool { return part == "" }) {
-			uri += "/" + url.PathEscape(part)
+	if o := e.Object; o != nil {
+		for _, part := range []string{o.Kind, o.Namespace, o.Name} {
+			if part != "" {
+				uri += "/" + url.PathEscape(part)
+			}
 		}
 	}
 	result.Locations[0].Physical.Artifact.URI = uri
-	if f.Waiver != nil {
-		result.Suppressions = []sarifSuppression{{"external", describeWaiver(f.Waiver)}}
+	result.Locations[0].Physical.Region = sarifRegion{StartLine: 1, StartColumn: 1, EndLine: 1, EndColumn: 2}
+	if e.Waiver != nil {
+		result.Suppressions = []sarifSuppression{{"external", describeWaiver(e.Waiver)}}
 	}
 	return result
+}
+
+func sarifMessage(e entry) string {
+	lines := slices.Concat([]string{e.Message + "."}, e.Evidence) // An alert's title is the first sentence.
+	if e.Cause != nil {
+		lines = append(lines, "Caused by: "+describeBriefly(*e.Cause))
+	}
+	if e.Remedy.Text != "" {
+		lines = append(lines, "Fix: "+lead(e.Remedy))
+	}
+	for i, step := range e.Remedy.Steps {
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, step))
+	}
+	lines = append(lines, e.Remedy.Commands...)
+	for i, line := range lines {
+		lines[i] = sarifMarkup.Replace(words.Printable(line))
+	}
+	return strings.Join(lines, "\n")
 }

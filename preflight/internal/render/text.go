@@ -19,40 +19,77 @@ func writeText(w io.Writer, r *report.Report, style Style) error {
 	p := &Page{Style: style}
 	p.Heading(verdictTone[r.Verdict], strings.ToUpper(string(r.Verdict))+":", Headline(r))
 	p.Prose(Dim, "", describeCluster(r))
-	all := groups(r.Findings)
-	showGroups := func(severity report.Severity) {
-		for _, group := range all {
-			if group[0].Severity == severity {
-				p.group(group)
-			}
-		}
+	groups := arrange(r.Findings)
+	if text := describeCauses(r, groups); text != "" {
+		p.Prose(Plain, "", text)
 	}
-	showGroups(report.Blocker)
+	p.groups(groups, report.Blocker)
 	p.missingEvidence(r)
-	showGroups(report.Warning)
+	p.groups(groups, report.Warning)
 	if style.Verbose {
-		showGroups(report.Info)
+		p.groups(groups, report.Info)
 	}
 	p.Gap()
-	p.footer(r, all)
+	p.notes(groups)
+	p.footer(r)
 	_, err := io.WriteString(w, p.String())
 	return err
 }
 
-func (p *Page) group(group []report.Finding) {
-	full, brief, hidden := split(group, p.Verbose)
-	for _, f := range full {
+// Findings writes the blockers and warnings as a report does.
+func (p *Page) Findings(findings []report.Finding) {
+	groups := arrange(findings)
+	p.groups(groups, report.Blocker)
+	p.groups(groups, report.Warning)
+}
+
+func (p *Page) groups(groups []group, severity report.Severity) {
+	for _, g := range groups {
+		if g[0].Severity == severity {
+			p.group(g)
+		}
+	}
+}
+
+func (p *Page) group(g group) {
+	full, brief, rest := g.split(p.Verbose)
+	for _, e := range full {
 		p.Gap()
-		p.Finding(p.shorten(f))
+		e.Finding = p.shorten(e.Finding)
+		p.entry(e)
+		p.effects(e.Effects)
 	}
 	if len(brief) > 0 {
-		p.Prose(Bold, "  ", fmt.Sprintf("%d more like this (--verbose shows each in full):", len(brief)+hidden))
+		p.Prose(Bold, "  ", fmt.Sprintf("%d more like this (--verbose shows each in full):", len(brief)+len(rest)))
 	}
-	for _, f := range brief {
-		p.Prose(Plain, "  - ", f.Message)
+	for _, e := range brief {
+		p.Prose(Plain, "  - ", e.Message)
 	}
-	if hidden > 0 {
-		p.Prose(Plain, "  - ", fmt.Sprintf("and %d more", hidden))
+	if len(rest) > 0 {
+		p.Prose(Plain, "  - ", describeRest(rest))
+	}
+}
+
+// mostEffects is how many effects of one cause are listed, unless the report is verbose.
+const mostEffects = 12
+
+func (p *Page) effects(effects group) {
+	if p.Verbose {
+		for _, e := range effects {
+			p.Gap()
+			p.entry(e)
+		}
+		return
+	}
+	if len(effects) > 0 {
+		p.Prose(Bold, "  ", "Its effects (--verbose shows each in full):")
+	}
+	for i, e := range effects {
+		if i == mostEffects {
+			p.Prose(Plain, "  - ", describeRest(effects[i:]))
+			return
+		}
+		p.Prose(Plain, strings.Repeat("  ", e.Depth)+"  - ", describeBriefly(e.Finding))
 	}
 }
 
@@ -66,14 +103,19 @@ func (p *Page) shorten(f report.Finding) report.Finding {
 		f.Evidence = append(f.Evidence[:mostFacts:mostFacts], "… (--verbose shows the rest)")
 	}
 	repeated := f.Remedy.Text == p.lastRemedy && len(f.Remedy.Text) > longRemedy && len(f.Remedy.Fixes) == 0
-	if p.lastRemedy = f.Remedy.Text; repeated {
+	p.lastRemedy = f.Remedy.Text
+	if repeated {
 		f.Remedy.Text = "As above."
+		f.Remedy.Steps = nil
 	}
 	return f
 }
 
 // Finding writes one finding in full.
-func (p *Page) Finding(f report.Finding) {
+func (p *Page) Finding(f report.Finding) { p.entry(entry{Finding: f}) }
+
+func (p *Page) entry(e entry) {
+	f := e.Finding
 	tone := severityTone[f.Severity]
 	if f.Waiver != nil {
 		tone = Dim
@@ -84,11 +126,17 @@ func (p *Page) Finding(f report.Finding) {
 		text := strings.TrimLeft(fact, " ")
 		p.Prose(Plain, "    "+fact[:len(fact)-len(text)], text)
 	}
+	if e.Cause != nil {
+		p.Prose(Plain, "  Caused by: ", describeBriefly(*e.Cause))
+	}
 	if f.Waiver != nil {
 		p.Prose(Plain, "  Waived: ", describeWaiver(f.Waiver))
 	}
 	if f.Remedy.Text != "" {
-		p.Prose(Plain, "  Fix: ", f.Remedy.Text)
+		p.Prose(Plain, "  Fix: ", lead(f.Remedy))
+	}
+	for i, step := range f.Remedy.Steps {
+		p.Prose(Plain, fmt.Sprintf("    %d. ", i+1), step)
 	}
 	for _, command := range f.Remedy.Commands {
 		p.Command("    ", command)
@@ -123,12 +171,26 @@ func (p *Page) missingEvidence(r *report.Report) {
 	}
 }
 
-func (p *Page) footer(r *report.Report, all [][]report.Finding) {
-	for _, group := range all {
-		if f := group[0]; f.Severity == report.Info && !p.Verbose {
-			p.Prose(Dim, "Note: ", describeNotes(group))
+// notes gives a line for each group of notes, which only a verbose report shows in full.
+func (p *Page) notes(groups []group) {
+	for _, g := range groups {
+		if g[0].Severity == report.Info && !p.Verbose {
+			p.Prose(Dim, "Note: ", describeNotes(g))
 		}
 	}
+}
+
+func (p *Page) coverage(coverage report.Coverage) {
+	for _, line := range describeUnseen(coverage.NotSeen) {
+		p.Prose(Dim, "Not seen: ", line)
+	}
+	if len(coverage.AssumedEmpty) > 0 {
+		p.Prose(Dim, "Assumed empty: ", describeAssumedEmpty(coverage.AssumedEmpty, p.Verbose))
+	}
+}
+
+func (p *Page) footer(r *report.Report) {
+	p.coverage(r.Coverage)
 	if r.Rehearsal != nil {
 		p.Prose(Plain, "Rehearsal: ", DescribeRehearsal(r.Rehearsal))
 	}
@@ -147,8 +209,5 @@ func (p *Page) footer(r *report.Report, all [][]report.Finding) {
 		for _, note := range c.Notes {
 			p.Prose(Dim, "            ", note)
 		}
-	}
-	if len(r.Coverage.AssumedEmpty) > 0 {
-		p.Prose(Dim, "Assumed empty: ", strings.Join(r.Coverage.AssumedEmpty, ", "))
 	}
 }

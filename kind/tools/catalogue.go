@@ -72,7 +72,11 @@ func pinned() []program {
 	return []program{
 		linter("actionlint", "1.7.12", "rhysd", "_"),
 		linter("golangci-lint", "2.12.2", "golangci", "-"),
+		goreleaser(),
+		built(goModule{name: "apidiff", version: "0.0.0-20261121134650-e1094eeca1b5"}),
 		built(goModule{name: "etcd", version: "3.6.17"}, "--version"),
+		etcdUtility("etcdctl"),
+		etcdUtility("etcdutl"),
 		built(goModule{name: "kwok", version: "0.8.0"}, "--version"),
 		built(goModule{name: "kube-state-metrics", version: "2.20.0"}, "version"),
 		built(goModule{
@@ -80,11 +84,12 @@ func pinned() []program {
 			ldflags: "-X github.com/vmware-tanzu/sonobuoy/pkg/buildinfo.Version=v" + sonobuoyVersion,
 		}, "version", "--short"),
 		built(chaosControllerManager),
-		// The floors are Debian 12's versions. conda-forge has no Alertmanager, and its Prometheus predates keep_firing_for.
-		packaged("prometheus", "2.42.0", "prometheus"),
-		packaged("promtool", "2.42.0", "prometheus"),
-		packaged("alertmanager", "0.25.0", "prometheus-alertmanager", "prometheus-alertmanager"),
-		packaged("amtool", "0.25.0", "prometheus-alertmanager"),
+		prometheus("prometheus", "prometheus"),
+		prometheus("promtool", "prometheus", "promtool"), // Debian 13 gives it a package of its own.
+		alertmanager("alertmanager", "prometheus-alertmanager"),
+		alertmanager("amtool"),
+		built(goModule{name: "coredns", version: "1.15.0"}),
+		built(goModule{name: "local-path-provisioner", version: "0.0.37"}),
 	}
 }
 
@@ -100,13 +105,46 @@ func linter(name, version, owner, separator string) program {
 	}}
 }
 
+func etcdUtility(name string) program {
+	utilities := goModule{name: "etcdctl", version: "3.6.17", several: true}
+	return program{name: name, version: utilities.version, sources: []source{utilities}}
+}
+
+func goreleaser() program {
+	const name, version = "goreleaser", "2.11.2"
+	base := "https://github.com/goreleaser/goreleaser/releases/download/v" + version + "/"
+	system := strings.ToUpper(runtime.GOOS[:1]) + runtime.GOOS[1:]
+	architecture := strings.Replace(runtime.GOARCH, "amd64", "x86_64", 1)
+	archive := fmt.Sprintf("goreleaser_%s_%s.tar.gz", system, architecture)
+	return program{name: name, version: version, versionArgs: []string{"--version"}, sources: []source{
+		condaPackage{name, version},
+		release{name: name, version: version, url: base + archive, checksums: base + "checksums.txt"},
+	}}
+}
+
 func built(module goModule, versionArgs ...string) program {
 	return program{name: module.name, version: module.version, versionArgs: versionArgs, sources: []source{module}}
 }
 
-func packaged(name, oldest, debianPackage string, aliases ...string) program {
+// prometheus comes from Debian, since conda-forge's predates keep_firing_for. The version is Debian 12's.
+func prometheus(name string, debianPackages ...string) program {
+	const version = "2.42.0"
+	wanted := program{name: name, version: version, orNewer: true, versionArgs: []string{"--version"}}
+	found := wanted
+	for _, debianName := range debianPackages {
+		found.sources = append(found.sources, debianPackage{name: debianName, wanted: wanted})
+	}
+	base := "https://github.com/prometheus/prometheus/releases/download/v" + version + "/"
+	archive := fmt.Sprintf("prometheus-%s.%s-%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
+	found.sources = append(found.sources,
+		release{name: name, version: version, url: base + archive, checksums: base + "sha256sums.txt"})
+	return found
+}
+
+// alertmanager is built, since Debian's starts only when its templates are installed under /usr/share.
+func alertmanager(name string, aliases ...string) program {
 	return program{
-		name: name, version: oldest, orNewer: true, aliases: aliases, versionArgs: []string{"--version"},
-		advice: "install it or a newer one; on Debian and Ubuntu: apt-get install " + debianPackage,
+		name: name, version: "0.25.0", orNewer: true, aliases: aliases, versionArgs: []string{"--version"},
+		sources: []source{goModule{name: "alertmanager", version: "0.28.1", several: true}},
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +16,7 @@ import (
 
 // Each program has a module of its own, which keeps its requirements out of ours.
 // The files are NAME.mod and NAME.sum, because a folder with a go.mod can't be embedded.
+// NAME.main, where there is one, is the main package of a program that is built with only some of its parts.
 //
 //go:embed modules
 var modules embed.FS
@@ -33,15 +36,23 @@ func ChaosMeshCRDs(ctx context.Context) (string, error) {
 	return filepath.Join(module.Dir, "config", "crd", "bases"), nil
 }
 
-type goModule struct{ name, version, ldflags string }
+type goModule struct {
+	name, version, ldflags string
+	// several is set where the module has more than one tool line. Each program then keeps its own name.
+	several bool
+}
 
 func (m goModule) folder() string { return m.name + "-" + m.version }
 
 func (m goModule) install(ctx context.Context, dir string) error {
 	fmt.Fprintf(os.Stderr, "Building %s %s, once. This can take minutes.\n", m.name, m.version)
-	// The pattern "tool" stands for the package on the module's tool line.
+	output := filepath.Join(dir, "bin", m.name)
+	if m.several {
+		output = filepath.Join(dir, "bin") + string(filepath.Separator)
+	}
+	// The pattern "tool" stands for the packages on the module's tool lines.
 	_, err := m.run(ctx, "build", "-mod=readonly", "-buildvcs=false", "-trimpath", "-ldflags=-s -w "+m.ldflags,
-		"-o", filepath.Join(dir, "bin", m.name), "tool")
+		"-o", output, "tool")
 	return err
 }
 
@@ -52,12 +63,15 @@ func (m goModule) run(ctx context.Context, args ...string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	for _, extension := range []string{".mod", ".sum"} {
+	for extension, file := range map[string]string{".mod": "go.mod", ".sum": "go.sum", ".main": "main.go"} {
 		content, err := modules.ReadFile("modules/" + m.name + extension)
+		if extension == ".main" && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
 		if err != nil {
 			return "", err
 		}
-		if err := os.WriteFile(filepath.Join(dir, "go"+extension), content, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, file), content, 0o600); err != nil {
 			return "", err
 		}
 	}

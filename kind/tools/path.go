@@ -16,20 +16,22 @@ func (p program) onPath(ctx context.Context) (string, bool) {
 	if p.versionArgs == nil {
 		return "", false
 	}
-	// The first start of a large program on a busy machine is slow.
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
 	for _, name := range append([]string{p.name}, p.aliases...) {
 		path, err := exec.LookPath(name)
-		if err != nil {
-			continue
-		}
-		output, err := exec.CommandContext(ctx, path, p.versionArgs...).CombinedOutput()
-		if err == nil && p.accepts(versionNumber.FindString(string(output))) {
+		if err == nil && p.hasVersion(ctx, path) {
 			return path, true
 		}
 	}
 	return "", false
+}
+
+// hasVersion asks an executable whether it is the wanted version.
+func (p program) hasVersion(ctx context.Context, path string) bool {
+	// The first start of a large program on a busy machine is slow.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, path, p.versionArgs...).CombinedOutput()
+	return err == nil && p.accepts(versionNumber.FindString(string(output)))
 }
 
 func (p program) accepts(version string) bool {

@@ -1,10 +1,12 @@
 // Package tools gets the pinned programs that tests and test clusters run, and caches them outside the checkout.
 //
 // A program is taken from the cache, or from PATH if it has the right version. Otherwise it is installed from
-// conda-forge, downloaded from its official release, or built from a pinned Go module. Any number of processes
-// may ask at once.
+// conda-forge or a Debian package, downloaded from its official release, or built from a pinned Go module.
+// Any number of processes may ask at once.
 //
 // SHAKEDOWN_CACHE moves the cache. SHAKEDOWN_NO_DOWNLOAD, when not empty, rules out release downloads.
+//
+// It is for the project's own tests and scenarios, and not meant for outside use. What has been released keeps working.
 package tools
 
 import (

@@ -151,6 +151,23 @@ func TestCondaComesBeforeTheDownload(t *testing.T) {
 	}
 }
 
+func TestADebianPackageMustBeRecentEnough(t *testing.T) {
+	setPath(t, map[string]string{
+		"apt-get": "#!/bin/sh\ncase $* in *download*) : >tool.deb ;; esac\n",
+		"dpkg-deb": "#!/bin/sh\n/bin/mkdir -p $3/usr/bin\n" +
+			"printf '" + executable + "' >$3/usr/bin/tool\n/bin/chmod +x $3/usr/bin/tool\n",
+	})
+	for oldest, want := range map[string]bool{"1.2.0": true, "1.3.0": false} {
+		wanted := program{name: "tool", version: oldest, orNewer: true, versionArgs: []string{"--version"}}
+		found := wanted
+		found.sources = []source{debianPackage{name: "tools", wanted: wanted}}
+		path, err := found.get(t.Context(), t.TempDir())
+		if exists(path) != want {
+			t.Errorf("1.2.3 for %s or newer: got %q, %v", oldest, path, err)
+		}
+	}
+}
+
 func TestBadNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"ectd": "there are actionlint", "etcd@3.4.0": "pinned", "kubelet@1.33": "three numbers",
@@ -166,12 +183,13 @@ func TestBadNames(t *testing.T) {
 func TestModulesPinTheCataloguedVersion(t *testing.T) {
 	for _, known := range pinned() {
 		for _, from := range known.sources {
-			if _, ok := from.(goModule); !ok {
+			module, ok := from.(goModule)
+			if !ok {
 				continue
 			}
-			content, err := modules.ReadFile("modules/" + known.name + ".mod")
-			if err != nil || !strings.Contains(string(content), " v"+known.version) {
-				t.Errorf("modules/%s.mod does not pin %s (%v)", known.name, known.version, err)
+			content, err := modules.ReadFile("modules/" + module.name + ".mod")
+			if err != nil || !strings.Contains(string(content), " v"+module.version) {
+				t.Errorf("modules/%s.mod does not pin %s (%v)", module.name, module.version, err)
 			}
 		}
 	}

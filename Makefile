@@ -2,15 +2,26 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 
-.PHONY: build packages test
+TOOLPATH := go run ./kind/tools/toolpath
+
+.PHONY: build packages test test-race
 build:
 	go build -o bin/ ./cmd/...
 
-# The Debian packages that some tests need: Prometheus, Alertmanager and Chromium.
+# Chromium and jq, which the tests and benchmarks can't get for themselves.
 packages:
 	@sh .ci/packages
 
+# go test doesn't show what it skipped, so the tests list in a file what this machine lacks.
 test:
-	go test -vet=off -timeout 30m ./...
+	@skips=$$(mktemp); status=0; \
+	SHAKEDOWN_SKIPS=$$skips go test -vet=off -timeout 30m ./... || status=$$?; \
+	sort -u $$skips; rm $$skips; exit $$status
+
+# The packages that start goroutines of their own, under the race detector, which needs a C compiler.
+CONCURRENT := ./internal/child ./kind/tools ./chaos ./preflight/internal/input/... ./preflight/internal/snapshot \
+	./preflight/internal/exporter ./preflight/internal/watch ./preflight/cli
+test-race:
+	CGO_ENABLED=1 go test -race -vet=off -short -timeout 20m $(CONCURRENT)
 
 include $(wildcard make/*.mk)

@@ -1,5 +1,3 @@
-TOOLPATH := go run ./kind/tools/toolpath
-
 .PHONY: lint
 lint:
 	linter=$$($(TOOLPATH) golangci-lint) && "$$linter" run ./...

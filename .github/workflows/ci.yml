@@ -11,6 +11,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # For apidiff, which reads the released commit.
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod

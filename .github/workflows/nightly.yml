@@ -81,4 +81,5 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: make dist dist-check
+      - run: make dist-check
+      - run: make dist

@@ -22,6 +22,7 @@ catches_the_incident() {
 tar -xzf "$dist/shakedown_${version}_$(go env GOOS)_$(go env GOARCH).tar.gz"
 ./preflight version | grep -qF "$version"
 test -s completions/preflight.bash
+grep -qF "kubectl-shakedown_${version}_$(go env GOOS)_$(go env GOARCH)" "$dist/krew/shakedown.yaml"
 catches_the_incident ./preflight "the archive"
 
 # Git may use only files, and every other module comes from the module cache.

@@ -14,7 +14,10 @@ import (
 
 // Views of the built-in kinds.
 var (
-	Nodes = snapshot.Define(snapshot.View{Version: "v1", Kind: "Node", Resource: "nodes", Annotations: nodeAnnotations}, trimNode)
+	Nodes = snapshot.Define(snapshot.View{
+		Version: "v1", Kind: "Node", Resource: "nodes", Annotations: nodeAnnotations,
+		Revisions: []snapshot.Revision{ComponentFlags},
+	}, trimNode)
 
 	Namespaces = snapshot.Define[corev1.Namespace](snapshot.View{
 		Version: "v1", Kind: "Namespace", Resource: "namespaces",
@@ -64,15 +67,18 @@ var nodeAnnotations = []string{
 	"harvesterhci.io/drain-*",
 	"harvesterhci.io/maintain-status",
 	"harvesterhci.io/promote-status",
+	"k3s.io/node-args",
 	"karpenter.sh/*",
 	"kubeadm.alpha.kubernetes.io/cri-socket",
 	"machine.openshift.io/machine",
 	"machineconfiguration.openshift.io/*",
+	"rke2.io/node-args",
 }
 
 func trimNode(node *corev1.Node, _ snapshot.Trim) bool {
 	node.Status.Images, node.Status.VolumesAttached, node.Status.VolumesInUse = totalImages(node.Status.Images), nil, nil
 	node.Status.RuntimeHandlers, node.Status.Config = nil, nil
+	trimNodeArguments(node)
 	return true
 }
 

@@ -11,12 +11,22 @@ import (
 // CRDs holds the installed CustomResourceDefinitions, without their schemas.
 var CRDs = snapshot.Define[CRD](snapshot.View{
 	Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition", Resource: "customresourcedefinitions",
+	Revisions: []snapshot.Revision{CRDIdentity},
 }, nil)
+
+// CRDIdentity is the revision with the fields that decide whether the API server takes an update of a CRD.
+const CRDIdentity snapshot.Revision = "scopes, kinds and preserveUnknownFields"
 
 // CRD has the fields of both apiextensions.k8s.io/v1 and v1beta1.
 type CRD struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
+		Scope string `json:"scope,omitempty"`
+		Names struct {
+			Kind string `json:"kind,omitempty"`
+		} `json:"names,omitzero"`
+		PreserveUnknownFields bool `json:"preserveUnknownFields,omitempty"`
+
 		Versions []struct {
 			Name    string `json:"name"`
 			Served  bool   `json:"served"`

@@ -10,7 +10,7 @@ import (
 // Pods keeps what admission, eviction, placement and readiness depend on. Pods with equal specs share that memory.
 var Pods = snapshot.Define(snapshot.View{
 	Version: "v1", Kind: "Pod", Resource: "pods", Namespaced: true, Annotations: podAnnotations,
-	Revisions: []snapshot.Revision{PodDetails},
+	Revisions: []snapshot.Revision{PodDetails, ComponentFlags},
 }, trimPod)
 
 // PodDetails is what pods and the templates of workloads have kept since the first release.

@@ -83,7 +83,7 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 			Name:            c.Name,
 			Image:           c.Image,
 			ImagePullPolicy: c.ImagePullPolicy,
-			Args:            etcdFlags(c),
+			Args:            keptArguments(c),
 			Ports:           c.Ports,
 			Resources:       c.Resources,
 			RestartPolicy:   c.RestartPolicy,
@@ -97,7 +97,7 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 	return containers
 }
 
-// keptFlags are the only parts of a command line that are kept; they list etcd's members.
+// keptFlags keep their values, which list etcd's members.
 var keptFlags = []string{"--initial-cluster=", "--etcd-servers="}
 
 func etcdFlags(c *corev1.Container) []string {

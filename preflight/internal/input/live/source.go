@@ -101,6 +101,7 @@ func (c Cluster) readWith(parent context.Context, wanted []*snapshot.View, f *fo
 	s := r.builder.Build()
 	if c.KubeletStats {
 		client.measureDisks(ctx, s)
+		client.readKubeletSettings(ctx, s)
 	}
 	return s, context.Cause(parent)
 }

@@ -59,7 +59,7 @@ type Remedy struct {
 	Steps []string `json:"steps,omitempty"`
 	// Commands carry out the remedy, in order. They are quoted for a POSIX shell.
 	Commands []string `json:"commands,omitempty"`
-	// Fixes are alternatives, best first. With any one of them the stall was gone in the rehearsal.
+	// Fixes are alternatives, best first. With any one of them the rehearsal got past the stall, and did no lasting harm.
 	Fixes []Fix `json:"fixes,omitempty"`
 }
 
@@ -68,10 +68,12 @@ type Action string
 
 // The changes that the rehearsal tries.
 const (
-	Scale       Action = "scale"        // Apply Patch to the workload in Object.
+	Scale       Action = "scale"        // Apply Patch to the workload, or its autoscaler, in Object.
 	RelaxBudget Action = "relax-budget" // Apply Patch to the budget in Object.
 	Uncordon    Action = "uncordon"     // Apply Patch to the Node in Object.
 	AddNode     Action = "add-node"     // Add a node like the one in Object.
+	RaiseQuota  Action = "raise-quota"  // Apply Patch to the ResourceQuota in Object.
+	FewerNodes  Action = "fewer-nodes"  // Take no more than MaxUnavailable nodes at once.
 	Reorder     Action = "reorder"      // Upgrade the nodes in Nodes first, in that order.
 )
 
@@ -81,9 +83,12 @@ type Fix struct {
 	Text   string  `json:"text"`
 	Object *Object `json:"object,omitempty"`
 	// Patch is a JSON merge patch.
-	Patch   string   `json:"patch,omitempty"`
-	Nodes   []string `json:"nodes,omitempty"`
-	Command string   `json:"command,omitempty"`
+	Patch          string   `json:"patch,omitempty"`
+	Nodes          []string `json:"nodes,omitempty"`
+	Command        string   `json:"command,omitempty"`
+	MaxUnavailable int      `json:"maxUnavailable,omitempty"`
+	// ManagedBy names the Helm release, Argo CD application or Flux object that would revert a patch to Object.
+	ManagedBy string `json:"managedBy,omitempty"`
 }
 
 // Waiver records why a finding is accepted.

@@ -18,7 +18,7 @@ func Needs() []*snapshot.View { return sim.Needs() }
 
 // Views returns everything that the simulator and its plugins read.
 func Views() []*snapshot.View {
-	wanted := sim.Views()
+	wanted := append(sim.Views(), views.HPAs.View)
 	for _, model := range operators.All() {
 		wanted = append(wanted, model.Views...)
 	}

@@ -1,59 +1,142 @@
 package rehearsal
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // The bounds on proving fixes.
 const (
-	maxProofs     = 48
-	focusedProofs = 3
-	proofEffort   = 2_000_000
+	// A fix gets as many whole rolls as a quarter of partEffort pays for, within these bounds. In a part too large for
+	// that it gets fewProofs, of only the turns that bear on the stall if those bring it about.
+	fewProofs, maxProofs = 3, 32
+	proofEffort          = 4_000_000
 )
 
-// prescribe gives the stalls the fixes after which they are gone, blockers first, for as long as the effort lasts.
-func (in *inquiry) prescribe(ctx context.Context) {
-	limit := in.world.Work() + proofEffort
+// Harm says why a change that ends a stall is no fix.
+type Harm struct {
+	Fix Fix
+	sim.Effect
+}
+
+// prescribe gives the stalls the fixes that are proved, blockers first, for as long as the effort lasts.
+func (r *Rehearser) prescribe(ctx context.Context, stalls []*Stall) {
+	var dearest int64
+	for _, s := range stalls {
+		dearest = max(dearest, s.inquiry.cost)
+	}
+	limit := r.world.Work() + max(proofEffort, 2*dearest)
 	for _, certain := range []bool{true, false} {
-		for _, s := range in.stalls {
-			if s.Certain != certain || s.Budget() == nil && !s.NeedsRoom {
+		for _, s := range stalls {
+			if s.Certain != certain || r.world.Work() > limit {
 				continue
 			}
-			proved := func(f Fix) bool { return in.world.Work() < limit && in.proves(ctx, s, f) }
-			for _, alternatives := range in.candidates(s) {
-				if i := slices.IndexFunc(alternatives, proved); i >= 0 {
-					s.Fixes = append(s.Fixes, alternatives[i])
-				}
+			for _, alternatives := range s.inquiry.candidates(s) {
+				s.inquiry.proveOne(ctx, s, alternatives, limit)
 			}
 		}
 	}
 }
 
-// proves tells whether every replay with the fix is free of the stall, and of any stall that was not seen before.
-func (in *inquiry) proves(ctx context.Context, s *Stall, f Fix) bool {
-	whole := in.affordable >= minReplays
-	proofs := focusedProofs
-	if whole {
-		proofs = min(in.affordable/4, maxProofs)
-	}
-	for i := range proofs {
-		scenario := in.variation(i)
-		if i == 0 {
-			scenario = s.witness
+// proveOne adds the first of some alternatives that is proved. They grow bolder, so one that harms ends the search.
+func (in *inquiry) proveOne(ctx context.Context, s *Stall, alternatives []Fix, limit int64) {
+	for _, fix := range alternatives {
+		if in.world.Work() > limit {
+			return
 		}
-		scenario.Change = &f.Change
-		scenario.First = f.First
-		if !whole {
+		ends, harm := in.try(ctx, s, &fix)
+		if ends && harm == nil {
+			s.Fixes = append(s.Fixes, fix)
+			return
+		}
+		if ends && fix.Action == report.RelaxBudget {
+			s.Harmful = &Harm{Fix: fix, Effect: *harm}
+			return
+		}
+	}
+}
+
+// try plays rolls with a fix in place, and notes its price. It tells whether the stall is gone from all of them, with
+// no new one in its place, and returns an effect that leaves the user worse off, or nil.
+func (in *inquiry) try(ctx context.Context, s *Stall, fix *Fix) (ends bool, harm *sim.Effect) {
+	own := in.workloadsOf(s)
+	for _, scenario := range in.proofs(s, fix) {
+		trace := in.world.Play(ctx, scenario)
+		if trace.Futile || trace.Stopped {
+			return false, nil
+		}
+		for _, effect := range trace.Effects {
+			if harm == nil && harms(effect, own[effect.Workload], scenario) {
+				harm = &effect
+			}
+			if own[effect.Workload] && (fix.Price == nil || effect.Fewest < fix.Price.Fewest) {
+				fix.Price = &effect
+			}
+		}
+	}
+	return true, harm
+}
+
+// proofs returns the scenarios in which a fix must work, beginning with the one that showed the stall.
+func (in *inquiry) proofs(s *Stall, fix *Fix) []sim.Scenario {
+	count := min(in.affords(partEffort)/4, maxProofs)
+	focused := count < fewProofs && s.showsInFocus
+	scenarios := []sim.Scenario{s.witness}
+	for i := 1; i < max(count, fewProofs); i++ {
+		scenarios = append(scenarios, in.variation(i))
+	}
+	for i := range scenarios {
+		scenario := &scenarios[i]
+		scenario.Change = &fix.Change
+		scenario.First = slices.DeleteFunc(slices.Clone(fix.First), func(node *corev1.Node) bool {
+			return !slices.Contains(in.part.Nodes, node)
+		})
+		scenario.MaxUnavailable = cmp.Or(fix.MaxUnavailable, scenario.MaxUnavailable)
+		scenario.Notes = sim.NoteHarm
+		scenario.Audit = true
+		scenario.StopAt = func(seen sim.Sighting) bool { return in.part.Answers(seen.Pod) && in.disproves(s, fix, seen.Key) }
+		if focused {
 			scenario.Focus = s.Focus
 		}
-		trace := in.world.Play(ctx, scenario)
-		isNew := func(seen sim.Sighting) bool { return in.counts[seen.Key] == nil }
-		if trace.Futile || trace.Saw(s.Key) || slices.ContainsFunc(trace.Sightings, isNew) {
-			return false
+	}
+	return scenarios
+}
+
+// disproves tells whether a roll that meets a stall shows that the fix for s is none.
+func (in *inquiry) disproves(s *Stall, fix *Fix, met sim.StallKey) bool {
+	known := in.byKey[met]
+	if met == s.Key || known == nil || known.RivalOf != nil && *known.RivalOf == s.Key {
+		return true
+	}
+	// There is one pace for the whole roll, so it must suit every pod that lacks room, unless it can't be slower.
+	return fix.MaxUnavailable > 1 && known.NeedsRoom
+}
+
+// workloadsOf returns those that a stall is about.
+func (in *inquiry) workloadsOf(s *Stall) map[report.Object]bool {
+	own := map[report.Object]bool{*s.Pod.Workload: true}
+	if closed, ok := s.Cause.(sim.ClosedBudget); ok {
+		for _, member := range closed.Members {
+			own[member.Workload] = true
 		}
 	}
-	return true
+	return own
+}
+
+// harms tells whether an effect of a roll rules out a fix. Own is set for a workload that the stall is about.
+func harms(e sim.Effect, own bool, scenario sim.Scenario) bool {
+	switch {
+	case e.Excused:
+		return false // It is held by another stall, which has its own finding.
+	case own:
+		return e.Short() || e.LostVolume || e.LostMajority()
+	}
+	// Any drain deletes another's bare pod, and bad luck with another's pods is not the doing of the fix.
+	return !e.Bare && !scenario.Pessimistic && (e.Short() || e.LostVolume)
 }

@@ -5,6 +5,7 @@ package rehearsal
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +40,7 @@ func New(s *snapshot.Snapshot, hop *upgrade.Hop) *Rehearser {
 
 // Result is a rehearsed upgrade.
 type Result struct {
-	// Stalls are in the order in which they were found.
+	// Stalls are by part of the cluster, in the order in which they were found.
 	Stalls []*Stall
 	// Downtime is the harm that every plausible roll does.
 	Downtime []sim.Downtime
@@ -78,15 +79,29 @@ type Stall struct {
 	Certain bool
 	// Seen is in how many of the Replays it came. Both are set only where the choices of a roll decide it.
 	Seen, Replays int
-	// AmongOthers is set on a certain stall that some replays avoid, only to stall on something else.
+	// AmongOthers is set on a certain stall that some replays avoid, only to meet one of its Rivals.
 	AmongOthers bool
+	Rivals      int
+	// RivalOf is set on those.
+	RivalOf *sim.StallKey
 	// UnderWay holds the same stall at nodes that are cordoned now, if they were drained at once.
 	UnderWay []*Stall
 	// Fixes are those that were proved, best first.
 	Fixes []Fix
 
-	// witness is the scenario in which it was diagnosed.
+	// Harmful is set where a looser budget would end the stall, but leave the user worse off.
+	Harmful *Harm
+
+	// inquiry is the one that has judged it, and witness the scenario in which it was diagnosed.
+	inquiry *inquiry
 	witness sim.Scenario
+	// showsInFocus is set when the turns that bear on its pods are enough to bring it about.
+	showsInFocus bool
+}
+
+// Unexamined tells whether every roll has met the stall, and the effort ran out before it could be judged.
+func (s *Stall) Unexamined() bool {
+	return !s.Certain && slices.Contains(s.Doubts, cause.Doubt{Kind: cause.NotExamined})
 }
 
 // Budget returns the closed budget behind a stall, or nil.
@@ -105,15 +120,21 @@ func (s *Stall) addDoubt(doubts ...cause.Doubt) {
 
 // Rehearse finds the roll's stalls, judges how certain each is, and proves fixes for them.
 func (r *Rehearser) Rehearse(ctx context.Context) (*Result, error) {
-	in := r.inquire(ctx, sim.Scenario{})
-	in.prescribe(ctx)
-	result := &Result{Stalls: in.stalls, Downtime: in.downtime()}
+	result := &Result{}
+	steps := map[*corev1.Node]sim.Step{}
+	for _, in := range r.search(ctx) {
+		result.Stalls = append(result.Stalls, in.stalls...)
+		result.Downtime = append(result.Downtime, in.downtime.list()...)
+		maps.Copy(steps, in.likeliest.Steps)
+	}
+	result.Stalls = r.mergeTwins(result.Stalls)
+	r.prescribe(ctx, result.Stalls)
 	r.addDrainsUnderWay(ctx, result)
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
 	for _, node := range r.hop.Nodes {
-		step := Step{Step: in.likeliest.Steps[node], Node: node}
+		step := Step{Step: steps[node], Node: node}
 		step.CPU, step.Memory = r.world.Usage(node)
 		result.Steps = append(result.Steps, step)
 	}
@@ -124,6 +145,18 @@ func (r *Rehearser) Rehearse(ctx context.Context) (*Result, error) {
 	}
 	result.Unplaced = r.world.Unplaced(explained)
 	return result, nil
+}
+
+// mergeTwins keeps one of the stalls that several parts have in common: a certain one, and of those the earliest.
+func (r *Rehearser) mergeTwins(stalls []*Stall) []*Stall {
+	best := map[sim.StallKey]*Stall{}
+	for _, s := range stalls {
+		other := best[s.Key]
+		if other == nil || s.Certain && (!other.Certain || r.position[s.Node] < r.position[other.Node]) {
+			best[s.Key] = s
+		}
+	}
+	return slices.DeleteFunc(stalls, func(s *Stall) bool { return best[s.Key] != s })
 }
 
 // Evictions yields the pods that the upgrade evicts, and that no operator looks after.

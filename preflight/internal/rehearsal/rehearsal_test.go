@@ -48,9 +48,9 @@ func rehearse(t testing.TB, s *snapshot.Snapshot, hop *upgrade.Hop) *rehearsal.R
 	return result
 }
 
-func phrased(hop *upgrade.Hop, found []*rehearsal.Stall) (all []check.Finding) {
+func phrased(cluster *snapshot.Snapshot, hop *upgrade.Hop, found []*rehearsal.Stall) (all []check.Finding) {
 	for _, s := range found {
-		all = append(all, stalls.Finding(hop, s))
+		all = append(all, stalls.Finding(cluster, hop, s))
 	}
 	return all
 }
@@ -59,7 +59,7 @@ func phrased(hop *upgrade.Hop, found []*rehearsal.Stall) (all []check.Finding) {
 func findings(t testing.TB, c *fixtures.Cluster, request upgrade.Request) []check.Finding {
 	t.Helper()
 	s, hop := prepare(t, c, request)
-	return phrased(hop, rehearse(t, s, hop).Stalls)
+	return phrased(s, hop, rehearse(t, s, hop).Stalls)
 }
 
 func TestInputOrderChangesNothing(t *testing.T) {
@@ -92,10 +92,10 @@ func TestWaitingAgreesWithTheRoll(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return phrased(hop, found)
+		return phrased(s, hop, found)
 	}
 	waiting := waitingAt("worker-2")
-	if len(waiting) != 1 || !strings.Contains(waiting[0].Message, "shop/web-1 fits nowhere") || len(waiting[0].Remedy.Commands) != 1 {
+	if len(waiting) != 1 || !strings.Contains(waiting[0].Message, "shop/web-1 fits nowhere") || len(waiting[0].Remedy.Fixes) != 1 {
 		t.Fatalf("worker-2 waits for %+v", waiting)
 	}
 	if diff := cmp.Diff(waiting, findings(t, c, upgrade.Request{})); diff != "" {

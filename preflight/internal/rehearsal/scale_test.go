@@ -89,12 +89,12 @@ func spreadOverZones(t *corev1.PodTemplateSpec) {
 func TestLargeClusterGetsBlockersWithRemedies(t *testing.T) {
 	const planted = 20
 	s, hop := large(t, 400, planted)
-	found := phrased(hop, rehearse(t, s, hop).Stalls)
+	found := phrased(s, hop, rehearse(t, s, hop).Stalls)
 	if len(found) != planted {
 		t.Errorf("%d stalls, want %d", len(found), planted)
 	}
 	for _, f := range found {
-		if f.Severity != report.Blocker || f.Object.Namespace != "payments" || len(f.Remedy.Commands) == 0 {
+		if f.Severity != report.Blocker || f.Object.Namespace != "payments" || len(f.Remedy.Fixes) == 0 {
 			t.Errorf("unexpected stall %+v", f)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -19,12 +21,23 @@ func Waiting(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, nodeNa
 	}
 	now := *hop
 	now.Strategy = upgrade.InPlace
-	in := New(s, &now).inquire(ctx, sim.Scenario{DrainOnly: node})
-	in.prescribe(ctx)
+	r := New(s, &now)
+	stalls := r.drainNow(ctx, node)
+	r.prescribe(ctx, stalls)
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	return in.stalls, nil
+	return stalls, nil
+}
+
+// drainNow judges the stalls of one drain, with no roll around it.
+func (r *Rehearser) drainNow(ctx context.Context, node *corev1.Node) []*Stall {
+	in := r.newInquiry(r.world.Whole(), sim.Scenario{DrainOnly: node})
+	in.begin(ctx)
+	replays := max(in.affords(partEffort), smallReplays)
+	in.discover(ctx, smallReplays, replays)
+	in.judge(ctx, replays)
+	return in.stalls
 }
 
 // maxUnderWay bounds the cordoned nodes whose drains are rehearsed on their own.
@@ -43,11 +56,11 @@ func (r *Rehearser) addDrainsUnderWay(ctx context.Context, result *Result) {
 			continue
 		}
 		tried++
-		now := r.inquire(ctx, sim.Scenario{DrainOnly: node})
-		if slices.ContainsFunc(now.stalls, func(s *Stall) bool { return known[s.Key] == nil }) {
-			now.prescribe(ctx)
+		now := r.drainNow(ctx, node)
+		if slices.ContainsFunc(now, func(s *Stall) bool { return known[s.Key] == nil }) {
+			r.prescribe(ctx, now)
 		}
-		for _, s := range now.stalls {
+		for _, s := range now {
 			inRoll := known[s.Key]
 			if inRoll == nil {
 				s.Certain = false

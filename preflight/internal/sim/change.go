@@ -15,7 +15,11 @@ type Change struct {
 	// MorePods, where it is not zero, is added to the replicas of the controller of ScaledPod.
 	ScaledPod PodID
 	MorePods  int32
-	Uncordon  *corev1.Node
+	// Quota gets the limit Hard, in thousandths, for Resource.
+	Quota    *corev1.ResourceQuota
+	Resource corev1.ResourceName
+	Hard     int64
+	Uncordon *corev1.Node
 	// AddLike gets a copy.
 	AddLike *corev1.Node
 }
@@ -39,7 +43,9 @@ func (p *play) applyChange() (undo func()) {
 	if change.AddLike != nil {
 		p.join(p.copyOf(p.nodeOf(change.AddLike), addition))
 	}
+	restoreQuota := p.raiseQuota(change)
 	return func() {
+		restoreQuota()
 		if b != nil {
 			b.spec = &b.object.Spec
 		}
@@ -47,6 +53,17 @@ func (p *play) applyChange() (undo func()) {
 			p.pods[change.ScaledPod].owner.workload.replicas -= change.MorePods
 		}
 	}
+}
+
+func (w *World) raiseQuota(change *Change) (undo func()) {
+	if change.Quota == nil {
+		return func() {}
+	}
+	limits := w.limits[change.Quota.Namespace]
+	raised := limits[slices.IndexFunc(limits, func(l *limit) bool { return l.quota == change.Quota && l.name == change.Resource })]
+	before := raised.hard
+	raised.hard = change.Hard
+	return func() { raised.hard = before }
 }
 
 func (p *play) scaleUp(o *owner, more int32) {

@@ -29,6 +29,8 @@ func (p *play) evictAll() bool {
 			went = true // It was preempted, or has ended.
 			continue
 		}
+		// An operator may answer otherwise in another order, and so may a budget with a pod that is down.
+		p.trace.Tight = p.trace.Tight || a.pod.claimedBy >= 0 || !a.pod.ready && a.pod.isGuarded()
 		if !p.try(a, evictionRules) {
 			a.turn.waiting = append(a.turn.waiting, a.pod)
 			p.note(PodHeld, a.turn.node, a.pod)

@@ -23,12 +23,6 @@ func (w *World) PodID(source *corev1.Pod) (PodID, bool) {
 	return PodID(q.ID), true
 }
 
-// HasJobs tells whether a Job has a running pod.
-func (w *World) HasJobs() bool { return len(w.jobs) > 0 }
-
-// HasUnsettledPods tells whether a pod is waiting to be created or placed, or to start.
-func (w *World) HasUnsettledPods() bool { return len(w.unsettled) > 0 }
-
 // Usage returns what a node's pods request of it.
 func (w *World) Usage(object *corev1.Node) (cpu, memory report.Usage) {
 	node := w.nodeOf(object)
@@ -42,9 +36,12 @@ func (w *World) Cordoned(node *corev1.Node) bool { return w.nodeOf(node).Cordone
 
 // HasGuardedPods tells whether a budget or an operator has a say in the drain of a node.
 func (w *World) HasGuardedPods(node *corev1.Node) bool {
-	return w.drains(w.nodeOf(node)) && slices.ContainsFunc(w.podsOn(w.nodeOf(node)), func(q *pod) bool {
-		return !q.staysOnNode() && (len(q.budgets) > 0 || q.claimedBy >= 0)
-	})
+	return w.drains(w.nodeOf(node)) && slices.ContainsFunc(w.podsOn(w.nodeOf(node)), (*pod).isGuarded)
+}
+
+// isGuarded tells whether a budget or an operator has a say in the pod's eviction.
+func (p *pod) isGuarded() bool {
+	return !p.staysOnNode() && (p.variant != nil && len(p.budgets) > 0 || p.claimedBy >= 0)
 }
 
 // Reach yields the snapshot's nodes that a pod's selectors, tolerations and volumes allow.

@@ -8,12 +8,12 @@ import (
 
 // endJobsFor lets the running Jobs finish, if that could clear the obstacle, and tells whether it did.
 func (p *play) endJobsFor(a *attempt) bool {
-	if p.jobsEnded || len(p.jobs) == 0 || !a.waitsForJobs() || !p.optimistic() {
+	if p.jobsEnded || len(p.Part.jobs) == 0 || !a.waitsForJobs() || !p.optimistic() {
 		return false
 	}
 	p.jobsEnded = true
 	p.finishedOn = map[*placement.Node][]*pod{}
-	for _, q := range p.jobs {
+	for _, q := range p.Part.jobs {
 		switch {
 		case q.phase != running:
 		case q.owner.job != nil && q.owner.job.Spec.TTLSecondsAfterFinished != nil, p.isDraining(q.node):

@@ -25,6 +25,8 @@ type play struct {
 
 	// The pods that wait for their controller, the scheduler and the kubelet.
 	owed, pending, bound []*pod
+	// queue is scratch space for the scheduler.
+	queue []*pod
 	// window holds the turns that are under way.
 	window []*turn
 	round  int
@@ -42,7 +44,10 @@ type play struct {
 	// finishedOn holds the pods that have ended in this play, by node.
 	finishedOn map[*placement.Node][]*pod
 
-	record *record
+	// explained counts the Pending pods that have been explained node by node.
+	explained int
+	record    *record
+	audit     *audit
 }
 
 // slack is how many points of the scheduler's score we don't trust: image locality, and what differs by version.
@@ -64,10 +69,12 @@ func (w *World) Play(ctx context.Context, scenario Scenario) *Trace {
 	}
 	p.roll(ctx)
 	p.record.finish(p)
+	p.audit.finish(p)
 	return p.trace
 }
 
 func (w *World) newPlay(scenario Scenario) *play {
+	w.serial++
 	p := &play{
 		World:       w,
 		Scenario:    scenario,
@@ -86,6 +93,12 @@ func (w *World) newPlay(scenario Scenario) *play {
 	}
 	if scenario.Notes >= NoteHarm {
 		p.record = newRecord(w.podsByID(scenario.Watch))
+	}
+	if scenario.Audit {
+		p.audit = &audit{index: map[*workload]int{}}
+	}
+	if p.Part == nil {
+		p.Part = w.Whole()
 	}
 	for _, o := range w.plugins.Operators {
 		p.operators = append(p.operators, o.Start(operatorView{p}))
@@ -108,7 +121,7 @@ func (w *World) isProtected(placed *placement.Pod) bool {
 
 func (p *play) roll(ctx context.Context) {
 	queue := p.turnOrder()
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !p.trace.Stopped {
 		p.round++
 		queue = p.beginTurns(queue)
 		if len(p.window) == 0 {
@@ -125,12 +138,16 @@ func (p *play) roll(ctx context.Context) {
 
 // start lets whatever was under way in the snapshot run its course.
 func (p *play) start() {
-	for _, q := range p.unsettled {
+	for _, q := range p.Part.unsettled {
+		p.trace.Tight = p.trace.Tight || q.isGuarded()
 		switch q.phase {
 		case owed:
 			p.owed = append(p.owed, q)
 		case pending:
 			q.Retry()
+			if q.fitsNowhereAtFirst {
+				q.FailedAtFirst()
+			}
 			p.pending = append(p.pending, q)
 		default:
 			p.bound = append(p.bound, q)

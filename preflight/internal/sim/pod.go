@@ -23,6 +23,11 @@ type pod struct {
 	// surplus is set on a pod that its controller no longer counts, and won't replace.
 	surplus bool
 
+	// fitsNowhereAtFirst is set on a Pending pod that no node of the snapshot takes.
+	fitsNowhereAtFirst bool
+	// triedIn is the serial number of the last roll in which it found no node.
+	triedIn int32
+
 	touched bool
 }
 

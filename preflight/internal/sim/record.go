@@ -86,6 +86,7 @@ func (r *record) lose(p *play, q *pod, deleted bool) {
 	if r == nil || p.blamed == nil {
 		return
 	}
+	p.audit.lose(p, q)
 	if r.watched[q] && p.trace.Outage == nil && !r.anyWatchedIsReady() && !r.excuses(p, q) {
 		p.trace.Outage = &Outage{Node: p.blamed.Object, Evicted: deleted}
 	}

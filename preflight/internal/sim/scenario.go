@@ -17,6 +17,8 @@ type Scenario struct {
 	// AnyOrder takes the nodes in any order that the upgrader may choose.
 	AnyOrder bool
 
+	// Part, where set, is the part of the cluster whose pods are in play. Nodes should be its nodes.
+	Part *Part
 	// Nodes, where set, are the only nodes that get a turn.
 	Nodes []*corev1.Node
 	// First, where set, are nodes that go ahead of the others, in this order.
@@ -30,12 +32,14 @@ type Scenario struct {
 	// Change, where set, is made before the roll begins.
 	Change *Change
 
-	// Diagnose tells whether a stall at a node is worth a diagnosis. It may be nil.
-	Diagnose func(StallKey, *corev1.Node) bool
+	// Diagnose tells whether a stall is worth a diagnosis; StopAt, whether the roll ends there. Either may be nil.
+	Diagnose, StopAt func(Sighting) bool
 	// Notes says how much the trace holds beside the stalls.
 	Notes Notes
 	// Watch asks for the first time that none of these pods is Ready. It needs NoteHarm.
 	Watch []PodID
+	// Audit asks for the effects on every workload. It needs NoteHarm.
+	Audit bool
 }
 
 // Notes is a level of detail. Each includes those before it.

@@ -14,14 +14,39 @@ import (
 // scheduleAll places the Pending pods that fit, the most important first. Among equals the scheduler's order
 // depends on their back-offs, so a pod that has waited longer may lose.
 func (p *play) scheduleAll() bool {
-	if p.Seed != 0 {
-		shuffle(p.rand, p.pending)
+	// A long queue mostly waits for room that has not appeared, and is then passed over at little cost.
+	queue := p.queue[:0]
+	for _, q := range p.pending {
+		if !p.stillFitsNowhere(q) {
+			queue = append(queue, q)
+		}
 	}
-	slices.SortStableFunc(p.pending, func(a, b *pod) int { return cmp.Compare(b.Priority, a.Priority) })
-	before := len(p.pending)
-	p.pending = slices.DeleteFunc(p.pending, p.schedule)
-	return len(p.pending) < before
+	p.queue = queue
+	p.cluster.Work += int64(len(p.pending) / 16)
+	if p.Seed != 0 {
+		shuffle(p.rand, queue)
+	}
+	byPriority := func(a, b *pod) int { return cmp.Compare(b.Priority, a.Priority) }
+	if !slices.IsSortedFunc(queue, byPriority) {
+		slices.SortStableFunc(queue, byPriority)
+	}
+	placed := false
+	for _, q := range queue {
+		placed = !p.stillFitsNowhere(q) && p.schedule(q) || placed
+	}
+	if placed {
+		p.pending = slices.DeleteFunc(p.pending, func(q *pod) bool { return q.phase != pending })
+	}
+	return placed
 }
+
+// stillFitsNowhere passes over a pod that has been tried in this roll, if nothing since can have helped it.
+func (p *play) stillFitsNowhere(q *pod) bool {
+	return q.triedIn == p.serial && p.cluster.LacksRoomStill(&q.Pod)
+}
+
+// fewChoices is the number of nodes that fit a pod up to which other placements may well leave it none.
+const fewChoices = 3
 
 // placementDoubt is set where our filters can't tell whether the pod will be placed.
 func (p *pod) placementDoubt() cause.Doubt {
@@ -36,8 +61,11 @@ func (p *play) schedule(q *pod) bool {
 	if q.placementDoubt().Exists() && !p.optimistic() {
 		return false
 	}
+	p.chooser.Choices = 0
 	node, placed := p.findNode(q)
+	p.trace.Tight = p.trace.Tight || p.chooser.Choices <= fewChoices && q.isGuarded()
 	if !placed {
+		q.triedIn = p.serial
 		return false
 	}
 	next := q.state
@@ -110,7 +138,14 @@ func (p *play) whyUnplaced(q *pod) *NoRoom {
 	if q.nodeName != "" {
 		return &NoRoom{NamedNode: q.nodeName}
 	}
-	why := &NoRoom{Rejections: p.cluster.Explain(&q.Pod, nil), Preempted: q.preempted, Altered: q.altered}
+	why := &NoRoom{Preempted: q.preempted, Altered: q.altered}
+	// Each explanation looks at every node, and nobody reads thousands of them.
+	const mostExplained = 200
+	p.explained++
+	if p.explained > mostExplained {
+		return why
+	}
+	why.Rejections = p.cluster.Explain(&q.Pod, nil)
 	const fewNodes = 8
 	reach := p.cluster.Reach(q.Shape)
 	if len(reach) > fewNodes {

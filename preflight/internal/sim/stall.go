@@ -24,6 +24,8 @@ type StallKey struct {
 type Sighting struct {
 	Key  StallKey
 	Node *corev1.Node
+	// Pod is the first pod that it held.
+	Pod PodID
 	// Lasting is false when the stall may end by itself, whatever the roll did.
 	Lasting bool
 	// Diagnosis is set only where the scenario asked for one.
@@ -118,10 +120,11 @@ func (p *play) sight(a *attempt) {
 	if i, seen := p.sighted[key]; seen {
 		earlier := &p.trace.Sightings[i]
 		earlier.Lasting = earlier.Lasting || !doubt.Exists()
+		p.stopIfAsked(*earlier)
 		return
 	}
-	sighting := Sighting{Key: key, Node: a.turn.node.Object, Lasting: !doubt.Exists()}
-	if p.Diagnose != nil && p.Diagnose(key, sighting.Node) {
+	sighting := Sighting{Key: key, Node: a.turn.node.Object, Pod: PodID(a.pod.ID), Lasting: !doubt.Exists()}
+	if p.Diagnose != nil && p.Diagnose(sighting) {
 		d := &Diagnosis{
 			Pod:        a.pod.ref(),
 			PodUnready: !a.pod.ready,
@@ -134,4 +137,9 @@ func (p *play) sight(a *attempt) {
 	}
 	p.sighted[key] = len(p.trace.Sightings)
 	p.trace.Sightings = append(p.trace.Sightings, sighting)
+	p.stopIfAsked(sighting)
+}
+
+func (p *play) stopIfAsked(seen Sighting) {
+	p.trace.Stopped = p.trace.Stopped || p.StopAt != nil && p.StopAt(seen)
 }

@@ -19,13 +19,18 @@ type Trace struct {
 	Assumed bool
 	// Futile is set when the scenario's change came to nothing, and so the roll was not played.
 	Futile bool
+	// Stopped is set when the roll ended at a stall, as the scenario asked.
+	Stopped bool
+	// Tight is set when the roll came near a stall, so that other choices may well bring one about.
+	Tight bool
 
 	// Downtime has the worst harm to each workload, in the order of their first harm.
 	Downtime []Downtime
 	// Outage is the first time that none of the watched pods was Ready, or nil.
-	Outage *Outage
-	Steps  map[*corev1.Node]Step
-	Events []Event
+	Outage  *Outage
+	Effects []Effect
+	Steps   map[*corev1.Node]Step
+	Events  []Event
 }
 
 // Saw tells whether the roll met this stall.

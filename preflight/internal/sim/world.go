@@ -90,6 +90,12 @@ type World struct {
 	// jobs are the running pods of Jobs.
 	jobs []*pod
 
+	// parts are made on first use; partOf is indexed by a pod's ID.
+	parts  []*Part
+	partOf []*Part
+
+	// serial numbers the rolls.
+	serial       int32
 	touchedPods  []*pod
 	touchedNodes []*placement.Node
 	// beforeEviction lets a test check every step. It may be nil.
@@ -173,7 +179,7 @@ func (w *World) noteFirstState() {
 	for _, b := range w.budgets {
 		w.reconcile(b)
 	}
-	chooser := &placement.Chooser{Rand: rand.New(rand.NewPCG(0, 0)), AnyNode: true}
+	chooser := &placement.Chooser{Rand: rand.New(rand.NewPCG(0, 0)), AnyNode: true, Protected: w.isProtected}
 	for _, p := range w.pods {
 		p.owner.workload.readyAtFirst = p.owner.workload.ready
 		if p.phase == owed || p.phase == pending || p.condition == starting {
@@ -185,11 +191,18 @@ func (w *World) noteFirstState() {
 		if p.phase == finished {
 			w.finished[p.node] = append(w.finished[p.node], p)
 		}
-		if p.condition == unschedulable {
-			if node, _ := w.cluster.Schedule(&p.Pod, chooser); node != nil {
-				p.condition = unexplained
-			}
+		if p.phase == pending {
+			w.tryAtFirst(p, chooser)
 		}
+	}
+}
+
+// tryAtFirst notes whether a Pending pod fits anywhere in the snapshot, so that no roll has to find that out again.
+func (w *World) tryAtFirst(p *pod, chooser *placement.Chooser) {
+	node, victims := w.cluster.Schedule(&p.Pod, chooser)
+	p.fitsNowhereAtFirst = node == nil
+	if node != nil && victims == nil && p.condition == unschedulable {
+		p.condition = unexplained
 	}
 }
 

@@ -43,7 +43,7 @@ func (d *diagnosis) of(ctx context.Context, p *picture) []report.Finding {
 			return nil // The watch is ending.
 		}
 		for _, stall := range waiting {
-			f := stalls.Finding(p.hop, stall)
+			f := stalls.Finding(p.snapshot, p.hop, stall)
 			owner := check.Claimant(checks.All(), stall.Key.Kind)
 			d.findings = append(d.findings, report.Finding{
 				Check: owner, Severity: f.Severity, Object: f.Object, Message: f.Message, Evidence: f.Evidence, Remedy: f.Remedy,

@@ -36,7 +36,7 @@ func TestResources(t *testing.T) {
 	runStalls(t, twins("cpu", 2, func(c *cluster, bad bool) {
 		pair(c, cpu("1"))
 		agent(c, "w2", cpu(pick(bad, "3500m", "3")))
-	}, "w2: it needs 1 CPU, and 0.5 is free", "w1: cordoned", "add a node like w1"))
+	}, "w2: it needs 1 CPU, and 0.5 is free", "w1: cordoned", "Add a node like w1"))
 	runStalls(t, twins("memory", 2, func(c *cluster, bad bool) {
 		pair(c, fixtures.Requests("1m", "2Gi"))
 		offer(c, "w2", corev1.ResourceMemory, pick(bad, "1Gi", "4Gi"))
@@ -267,8 +267,8 @@ func TestNoMoreReplicasWhereTheQuotaIsSpent(t *testing.T) {
 		t.Fatalf("want a stall on each budget, got %+v", findings)
 	}
 	for _, f := range findings {
-		if fixes := f.Remedy.Fixes; len(fixes) != 1 || fixes[0].Action != report.RelaxBudget {
-			t.Errorf("want only a looser budget for %v, got %+v", f.Object, fixes)
+		if fixes := f.Remedy.Fixes; len(fixes) != 1 || fixes[0].Action != report.RaiseQuota {
+			t.Errorf("want only a larger quota for %v, got %+v", f.Object, fixes)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -26,7 +27,7 @@ type phrasing struct {
 }
 
 // Finding phrases a stall.
-func Finding(hop *upgrade.Hop, s *rehearsal.Stall) check.Finding {
+func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) check.Finding {
 	p := phrase(hop, s)
 	for _, now := range s.UnderWay {
 		p.say(0, "%s is cordoned now, and a drain of it waits for the same:", hop.NodeTitle(now.Node))
@@ -35,7 +36,7 @@ func Finding(hop *upgrade.Hop, s *rehearsal.Stall) check.Finding {
 	if !s.Certain {
 		p.say(0, "not certain: it depends on %s", describeDoubts(hop, s.Doubts))
 	}
-	p.addFixes()
+	p.addFixes(cluster)
 	finding := check.Finding{
 		Severity: report.Warning,
 		Reason:   p.reason,
@@ -88,9 +89,12 @@ func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
 	if s.Earlier != nil {
 		p.say(0, "with other placements it stalls earlier, at %s", hop.NodeTitle(s.Earlier))
 	}
-	if s.AmongOthers {
+	switch {
+	case s.AmongOthers && s.Seen > 0:
 		p.say(0, "all %d replays stall: %d on this, the rest on something else", s.Replays, s.Seen)
-	} else if s.Replays > 0 {
+	case s.AmongOthers:
+		p.say(0, "all %d replays stall, on this or on one of at least %s", s.Replays, words.Count(s.Rivals, "other"))
+	case s.Replays > 0:
 		p.say(0, "%d of %d replays show it", s.Seen, s.Replays)
 	}
 	return p

@@ -4,39 +4,86 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// addFixes lists the proved fixes, and puts the best in the remedy's text, with those that have no command.
-func (p *phrasing) addFixes() {
-	if len(p.Fixes) == 0 {
-		return
-	}
+// addFixes lists the proved fixes, and puts them in the remedy's text behind what to do about the cause.
+func (p *phrasing) addFixes(cluster *snapshot.Snapshot) {
 	for _, f := range p.Fixes {
-		p.remedy.Fixes = append(p.remedy.Fixes, p.describeFix(f))
+		fix := p.describeFix(f)
+		if fix.Patch != "" {
+			fix.ManagedBy = managerOf(cluster, *fix.Object)
+		}
+		if fix.ManagedBy != "" {
+			fix.Text += " " + revertsPatch(fix.ManagedBy)
+		}
+		p.remedy.Fixes = append(p.remedy.Fixes, fix)
 	}
+	if len(p.Fixes) > 0 {
+		p.leadWithBestFix()
+	} else if p.OnlyBudgetAtFault() {
+		p.adviseWithoutProof(cluster)
+	}
+	if p.Harmful != nil {
+		p.remedy.Text += " " + describeHarm(p.Harmful)
+	}
+}
+
+func (p *phrasing) leadWithBestFix() {
 	best := p.remedy.Fixes[0]
-	proved := strings.TrimSuffix(best.Text, ".")
-	for _, f := range p.remedy.Fixes[1:] {
-		if f.Command == "" {
-			proved += "; or " + lowerFirst(strings.TrimSuffix(f.Text, "."))
+	// A looser budget mends nothing where the budget is only the victim, so it is never the command to run first.
+	lastResort := best.Action == report.RelaxBudget && !p.OnlyBudgetAtFault() && changesLimit(p.Fixes[0])
+	repairsCause := best.Action == report.RaiseQuota || p.reason == "never-opens" || p.reason == "no-room" && !lastResort
+	if repairsCause {
+		p.remedy.Text = best.Text
+	} else {
+		p.remedy.Text += " Or " + lowerFirst(best.Text)
+	}
+	// The reports list the other fixes by their commands.
+	for _, other := range p.remedy.Fixes[1:] {
+		if other.Command == "" {
+			p.remedy.Text += " Or " + lowerFirst(other.Text)
 		}
 	}
-	// Where the budget is only the victim, what to do about the cause still comes first.
-	if p.reason == "never-opens" || p.reason == "no-room" {
-		p.remedy.Text = proved + "."
-	} else {
-		p.remedy.Text += " Or " + lowerFirst(proved) + "."
-	}
-	if best.Command != "" {
+	if best.Command != "" && !lastResort {
 		p.remedy.Commands = []string{best.Command}
 	}
+}
+
+// adviseWithoutProof says where a change to the replicas or the budget has to be made.
+func (p *phrasing) adviseWithoutProof(cluster *snapshot.Snapshot) {
+	if hpa := rehearsal.AutoscalerOf(cluster, *p.Pod.Workload); hpa != nil {
+		p.remedy.Text += " HorizontalPodAutoscaler " + words.Name(hpa) + " sets the replicas, so raise its minReplicas."
+	}
+	if manager := ManagerOf(p.Budget()); manager != "" {
+		p.remedy.Text += " " + revertsPatch(manager)
+	}
+}
+
+func revertsPatch(manager string) string {
+	return "Make the change in " + manager + " too, which would revert it."
+}
+
+func describeHarm(harm *rehearsal.Harm) string {
+	const advice = "Don't loosen the budget: "
+	switch {
+	case harm.LostVolume:
+		return fmt.Sprintf(advice+"the roll would go on, and discard the local volumes of %s.", harm.Workload)
+	case harm.Short():
+		return fmt.Sprintf(advice+"the roll would go on, and leave %s with %d of %s for good.",
+			harm.Workload, harm.After, words.Count(harm.Replicas, "pod"))
+	}
+	return fmt.Sprintf(advice+"%s would fall to %d of %s, and lose its majority.",
+		harm.Workload, harm.Fewest, words.Count(harm.Replicas, "pod"))
 }
 
 func lowerFirst(text string) string { return strings.ToLower(text[:1]) + text[1:] }
@@ -55,46 +102,95 @@ func (p *phrasing) describeFix(f rehearsal.Fix) report.Fix {
 	case report.Reorder:
 		fix.Nodes = words.Names(f.First)
 		fix.Text = "Upgrade " + fix.Nodes[len(fix.Nodes)-1] + " before the other workers."
+	case report.FewerNodes:
+		fix.MaxUnavailable = f.MaxUnavailable
+		fix.Text = "Take at most " + words.Count(f.MaxUnavailable, "node") + " at once"
+		group := p.hop.GroupOf(p.Node)
+		if setting := group.Setting(f.MaxUnavailable); setting != "" && group.Order != upgrade.UsersOrder {
+			fix.Text += " (" + strings.TrimSuffix(setting, ".") + ")"
+		}
+		fix.Text += "."
+	case report.RaiseQuota:
+		hard := resource.NewMilliQuantity(f.Hard, f.Quota.Spec.Hard[f.Resource].Format)
+		fix.Text = fmt.Sprintf("Raise %s in ResourceQuota %s to %s.", f.Resource, words.Name(f.Quota), hard)
+		setPatch(&fix, views.Quotas.Ref(f.Quota), fmt.Sprintf(`"hard":{%q:%q}`, f.Resource, hard))
 	case report.Scale:
-		target := p.Pod.Workload
-		fix.Text = fmt.Sprintf("Scale %s to %d replicas.", target, f.Replicas)
-		fix.Object = target
-		fix.Patch = fmt.Sprintf(`{"spec":{"replicas":%d}}`, f.Replicas)
-		fix.Command = words.Command("kubectl", "-n", target.Namespace, "scale",
-			strings.ToLower(target.Kind)+"/"+target.Name, fmt.Sprintf("--replicas=%d", f.Replicas))
+		describeScaling(&fix, p.Pod.Workload, f)
 	case report.RelaxBudget:
-		return describeRelaxation(f)
+		describeRelaxation(&fix, f)
 	}
 	return fix
 }
 
-func describeRelaxation(f rehearsal.Fix) report.Fix {
+// setPatch makes a fix set some fields of an object's spec.
+func setPatch(fix *report.Fix, object *report.Object, fields ...string) {
+	fix.Object = object
+	fix.Patch = `{"spec":{` + strings.Join(fields, ",") + `}}`
+	fix.Command = words.Command("kubectl", "-n", object.Namespace, "patch", strings.ToLower(object.Kind)+"/"+object.Name,
+		"--type=merge", "-p", fix.Patch)
+}
+
+func describeScaling(fix *report.Fix, workload *report.Object, f rehearsal.Fix) {
+	hpa := f.Autoscaler
+	if hpa == nil {
+		fix.Text = fmt.Sprintf("Scale %s to %d replicas.", workload, f.Replicas)
+		setPatch(fix, workload, fmt.Sprintf(`"replicas":%d`, f.Replicas))
+		fix.Command = words.Command("kubectl", "-n", workload.Namespace, "scale",
+			strings.ToLower(workload.Kind)+"/"+workload.Name, fmt.Sprintf("--replicas=%d", f.Replicas))
+		return
+	}
+	object := views.HPAs.Ref(hpa)
+	bounds := []string{"minReplicas", "maxReplicas"}
+	if len(hpa.OwnerReferences) > 0 {
+		keda := hpa.OwnerReferences[0]
+		object = &report.Object{APIVersion: keda.APIVersion, Kind: keda.Kind, Namespace: hpa.Namespace, Name: keda.Name}
+		bounds = []string{"minReplicaCount", "maxReplicaCount"}
+	}
+	if hpa.Spec.MaxReplicas >= f.Replicas {
+		bounds = bounds[:1]
+	}
+	var fields []string
+	for _, bound := range bounds {
+		fields = append(fields, fmt.Sprintf("%q:%d", bound, f.Replicas))
+	}
+	fix.Text = fmt.Sprintf("Set %s of %s to %d, since it would undo a change to the replicas.",
+		words.List(bounds), object, f.Replicas)
+	setPatch(fix, object, fields...)
+}
+
+// changesLimit tells whether a looser budget lets more Ready pods go, and not only those that are not Ready.
+func changesLimit(f rehearsal.Fix) bool {
 	old, spec := &f.Budget.Spec, f.BudgetSpec
-	var changes, patch []string
+	return !ptr.Equal(spec.MinAvailable, old.MinAvailable) || !ptr.Equal(spec.MaxUnavailable, old.MaxUnavailable)
+}
+
+func describeRelaxation(fix *report.Fix, f rehearsal.Fix) {
+	spec := f.BudgetSpec
+	var changes, fields []string
 	setLimit := func(field string, value *intstr.IntOrString, other string) {
 		changes = append(changes, fmt.Sprintf("%s to %d", field, value.IntVal))
-		patch = append(patch, fmt.Sprintf(`%q:%d,%q:null`, field, value.IntVal, other))
+		fields = append(fields, fmt.Sprintf(`%q:%d,%q:null`, field, value.IntVal, other))
 	}
-	if spec.MinAvailable != nil && !ptr.Equal(spec.MinAvailable, old.MinAvailable) {
+	switch {
+	case !changesLimit(f):
+	case spec.MinAvailable != nil:
 		setLimit("minAvailable", spec.MinAvailable, "maxUnavailable")
-	}
-	if spec.MaxUnavailable != nil && !ptr.Equal(spec.MaxUnavailable, old.MaxUnavailable) {
+	default:
 		setLimit("maxUnavailable", spec.MaxUnavailable, "minAvailable")
 	}
-	if !ptr.Equal(spec.UnhealthyPodEvictionPolicy, old.UnhealthyPodEvictionPolicy) {
+	if !ptr.Equal(spec.UnhealthyPodEvictionPolicy, f.Budget.Spec.UnhealthyPodEvictionPolicy) {
 		changes = append(changes, "unhealthyPodEvictionPolicy to AlwaysAllow")
-		patch = append(patch, `"unhealthyPodEvictionPolicy":"AlwaysAllow"`)
+		fields = append(fields, `"unhealthyPodEvictionPolicy":"AlwaysAllow"`)
 	}
-	fix := report.Fix{
-		Action: report.RelaxBudget,
-		Text:   fmt.Sprintf("Set the budget's %s.", words.List(changes)),
-		Object: views.Budgets.Ref(f.Budget),
-		Patch:  `{"spec":{` + strings.Join(patch, ",") + `}}`,
+	fix.Text = "Set the budget's " + words.List(changes)
+	switch price := f.Price; {
+	case price == nil || !changesLimit(f):
+	case price.Fewest == 0:
+		fix.Text += fmt.Sprintf(", which accepts downtime: %s will have no Ready pod for a time", price.Workload)
+	default:
+		fix.Text += fmt.Sprintf(", which lets %s fall to %d of %s for a time",
+			price.Workload, price.Fewest, words.Count(price.Replicas, "pod"))
 	}
-	if f.AcceptsDowntime {
-		fix.Text = strings.TrimSuffix(fix.Text, ".") + ", which accepts downtime."
-	}
-	fix.Command = words.Command("kubectl", "-n", f.Budget.Namespace, "patch", "poddisruptionbudget/"+f.Budget.Name,
-		"--type=merge", "-p", fix.Patch)
-	return fix
+	fix.Text += "."
+	setPatch(fix, views.Budgets.Ref(f.Budget), fields...)
 }

@@ -39,7 +39,7 @@ func Rejections(rejections []placement.Rejection) []string {
 	const maxReasons = 8
 	var lines []string
 	for _, r := range rejections[:min(len(rejections), maxReasons)] {
-		lines = append(lines, nameNodes(r.Nodes)+": "+describeRejection(r))
+		lines = append(lines, nameNodes(r)+": "+describeRejection(r))
 	}
 	if more := len(rejections) - maxReasons; more > 0 {
 		lines = append(lines, "the other nodes: "+words.Count(more, "more reason"))
@@ -47,11 +47,11 @@ func Rejections(rejections []placement.Rejection) []string {
 	return lines
 }
 
-func nameNodes(nodes []*corev1.Node) string {
-	const listed = 4
-	names := words.Names(nodes[:min(len(nodes), listed)])
-	if len(nodes) > listed {
-		return fmt.Sprintf("%s and %d more nodes", strings.Join(names[:listed-1], ", "), len(nodes)-listed+1)
+func nameNodes(r placement.Rejection) string {
+	names := words.Names(r.Nodes)
+	if r.Count > len(names) {
+		names = names[:len(names)-1]
+		return fmt.Sprintf("%s and %d more nodes", strings.Join(names, ", "), r.Count-len(names))
 	}
 	return strings.Join(names, ", ")
 }
@@ -95,7 +95,7 @@ func describeRejection(r placement.Rejection) string {
 }
 
 func shortage(r placement.Rejection, format func(int64) string, unit string) string {
-	atMost := words.Pick(len(r.Nodes), "", "at most ")
+	atMost := words.Pick(r.Count, "", "at most ")
 	return fmt.Sprintf("it needs %s %s, and %s%s is free", format(r.Need), unit, atMost, format(r.Free))
 }
 

@@ -3,6 +3,7 @@
 package stalls
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
 // CatchAll is the check that reports a stall when the check that claims it is not selected.
@@ -77,11 +79,23 @@ func Report(pass *check.Pass) { ReportSome(pass, Get(pass).Stalls) }
 
 // ReportSome is Report for some of the stalls.
 func ReportSome(pass *check.Pass, stalls []*rehearsal.Stall) {
+	rivals := map[sim.StallKey]int{}
+	unexamined := 0
 	for _, s := range stalls {
 		if reporter(pass, s) != pass.ID() {
 			continue
 		}
-		finding := Finding(pass.Hop, s)
+		if s.Unexamined() {
+			unexamined++
+		}
+		if s.RivalOf != nil {
+			rivals[*s.RivalOf]++
+			if rivals[*s.RivalOf] > maxRivals {
+				continue
+			}
+		}
+		finding := Finding(pass.Snapshot, pass.Hop, s)
+		finding.Causes = causesOf(pass, s)
 		if _, held := s.Cause.(sim.OperatorHold); held {
 			finding.Subject = pass.ID() + "/" + finding.Subject // Stored fingerprints have this form.
 		}
@@ -90,6 +104,38 @@ func ReportSome(pass *check.Pass, stalls []*rehearsal.Stall) {
 			pass.Missing(unseen.View, unseen.Namespace, "%s", describeUnseen(unseen))
 		}
 	}
+	if unexamined > 0 {
+		pass.Unknown("%s seen, but the cluster has too many to examine them all; mend the others, or judge fewer nodes "+
+			"at a time with --nodes", words.Count(unexamined, "stall")+words.Pick(unexamined, " was", " were"))
+	}
+}
+
+// maxRivals bounds the possible stalls that are listed beside a blocker that stands for them all, and counts them.
+const maxRivals = 20
+
+// causesOf returns the findings that a stall may be a consequence of.
+func causesOf(pass *check.Pass, s *rehearsal.Stall) []check.Cause {
+	var causes []check.Cause
+	if key := s.RivalOf; key != nil {
+		causes = append(causes, check.Cause{Check: cmp.Or(pass.Claimant(key.Kind), CatchAll), Object: &key.Object})
+	}
+	ofNode := func(node *corev1.Node) {
+		causes = append(causes, check.Cause{Check: "node-health", Object: views.Nodes.Ref(node)})
+	}
+	switch c := s.Cause.(type) {
+	case sim.NodeUnreachable:
+		ofNode(s.Node)
+	case sim.ClosedBudget:
+		for _, link := range slices.Concat(c.Unready.Links...) {
+			switch link.Why {
+			case sim.NodeIsDown:
+				ofNode(link.Node)
+			case sim.CreationRefused, sim.StartRefused:
+				causes = append(causes, check.Cause{Check: "workload-replacement", Object: link.Pod.Workload})
+			}
+		}
+	}
+	return causes
 }
 
 func describeUnseen(unseen sim.Unseen) string {

@@ -57,13 +57,13 @@ func DescribeUnready(u sim.Unready) Link {
 			Reason:  "no-room",
 			Summary: pod + " fits nowhere",
 			Details: describeNoRoom(u.Pod, u.NoRoom),
-			Remedy:  "Make room for the pod on another node, or loosen the budget.",
+			Remedy:  "Make room for the pod on another node.",
 		}
 	case sim.NotReplaced:
 		return Link{
 			Reason:  "not-replaced",
 			Summary: fmt.Sprintf("nothing replaces %s after its eviction from %s", pod, u.Node.Name),
-			Remedy:  "Put the pods under a controller that replaces them, or loosen the budget.",
+			Remedy:  "Put the pods under a controller that replaces them.",
 		}
 	case sim.Ended:
 		return Link{

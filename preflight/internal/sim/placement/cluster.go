@@ -36,8 +36,14 @@ type Cluster struct {
 	returned []*Node
 	// lowestPriority tells when preemption is not worth trying.
 	lowestPriority int32
-	dryRun         bool
-	scratch        []candidate
+	// binds counts the pods bound and unbound, which tells when lastRoom is out of date.
+	binds    int64
+	lastRoom room
+	// taintKeys holds the key of every taint on a node; generation counts the times that it has grown.
+	taintKeys  map[string]bool
+	generation int
+	dryRun     bool
+	scratch    []candidate
 }
 
 // Pod is one pod's place. Its owner may change Shape only while it is not bound.
@@ -63,6 +69,7 @@ func New(s *snapshot.Snapshot) *Cluster {
 		snapshot: s, byName: map[string]*Node{}, byLabel: map[string]*labelIndex{}, topologies: map[string]*topology{},
 		reaches: map[string]*reach{}, counters: map[string]*counter{},
 		scopes: map[string]*scope{}, lowestPriority: math.MaxInt32,
+		taintKeys: map[string]bool{corev1.TaintNodeUnschedulable: true},
 	}
 	for _, object := range views.Nodes.List(s) {
 		node := c.addNode(object, object.Name)
@@ -77,7 +84,11 @@ func New(s *snapshot.Snapshot) *Cluster {
 func (c *Cluster) Node(name string) *Node { return c.byName[name] }
 
 // Forget drops what was remembered of failed placements. Every Pending pod must then be given to Pod.Retry.
-func (c *Cluster) Forget() { c.opened, c.returned = c.opened[:0], c.returned[:0] }
+func (c *Cluster) Forget() {
+	c.opened = c.opened[:0]
+	c.returned = c.returned[:0]
+	c.lastRoom = room{}
+}
 
 // Retry makes the next placement of the pod look at every node.
 func (p *Pod) Retry() { p.triedAt = 0 }
@@ -131,6 +142,7 @@ func (c *Cluster) Unbind(pod *Pod) {
 
 func (c *Cluster) count(pod *Pod, node *Node, delta int32) {
 	c.Work++
+	c.binds++
 	shape := pod.Shape
 	node.charge(shape.demand, int64(delta))
 	for _, k := range shape.group.counters {

@@ -10,7 +10,9 @@ import (
 // Rejection is one reason for which some nodes refuse a pod.
 type Rejection struct {
 	Filter Filter
-	Nodes  []*corev1.Node
+	// Nodes are the first few of them, and Count says how many there are.
+	Nodes []*corev1.Node
+	Count int
 	// Name is the taint's key, the resource, the CSI driver or the topology key; or the caller's own reason.
 	Name string
 	// Need is the amount of the resource, the host port, or the constraint's maxSkew. CPU is in millicores.
@@ -43,7 +45,6 @@ func (c *Cluster) Explain(pod *Pod, extra func(*Node) (Filter, string)) []Reject
 		if !node.Present || pod.Only != nil && node != pod.Only {
 			continue
 		}
-		c.Work++
 		this := reason{refusal: r.refuses(node)}
 		if this.filter == Tainted {
 			this = reason{refusal{filter: Tainted}, node.taints[this.index].Key}
@@ -75,7 +76,9 @@ func (c *Cluster) Explain(pod *Pod, extra func(*Node) (Filter, string)) []Reject
 
 // addDetails takes the index of the resource, port, volume or term that the filter is about.
 func (c *Cluster) addDetails(r *Rejection, shape *Shape, index int, nodes []*Node) {
-	for _, node := range nodes {
+	const listed = 4
+	r.Count = len(nodes)
+	for _, node := range nodes[:min(len(nodes), listed)] {
 		r.Nodes = append(r.Nodes, node.Object)
 	}
 	shortage := func(need int64, free func(*Node) int64) {

@@ -85,6 +85,7 @@ func (c *Cluster) addNode(object *corev1.Node, csiName string) *Node {
 		pods: offered(object, corev1.ResourcePods, 0),
 	}
 	node.sortTaints()
+	c.noteTaints(node)
 	if csi := views.CSINodes.Get(c.snapshot, "", csiName); csi != nil {
 		node.attachLimits = map[string]int{}
 		for _, driver := range csi.Spec.Drivers {

@@ -22,6 +22,8 @@ type reach struct {
 	// nodes is sorted by ID, and covers the first seen nodes of the cluster.
 	nodes []*Node
 	seen  int
+	// generation is the cluster's when the reach was made.
+	generation int
 }
 
 // zoneRule is a topology label on a volume, which older provisioners set in place of a node affinity.
@@ -53,7 +55,7 @@ func rulesKey(spec *corev1.PodSpec) string {
 }
 
 func (c *Cluster) reachOf(shape *Shape) *reach {
-	if shape.reach == nil {
+	if shape.reach == nil || shape.reach.generation != c.generation {
 		shape.reach = c.findReach(shape)
 		if a := shape.Spec.Affinity; a != nil && a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
 			// Terms that don't parse prefer nothing.
@@ -70,7 +72,8 @@ func (c *Cluster) reachOf(shape *Shape) *reach {
 }
 
 func (c *Cluster) findReach(shape *Shape) *reach {
-	spec, key := shape.Spec, rulesKey(shape.Spec)
+	spec := c.withoutIdleTolerations(shape.Spec)
+	key := rulesKey(spec)
 	var selectors []*corev1.NodeSelector
 	var zones []zoneRule
 	for _, volume := range shape.volumes {
@@ -91,6 +94,7 @@ func (c *Cluster) findReach(shape *Shape) *reach {
 	r := &reach{
 		affinity: nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity), tolerations: spec.Tolerations,
 		zones: zones, toleratesCordon: tolerates(spec.Tolerations, &cordonTaint), seen: len(c.Nodes),
+		generation: c.generation,
 	}
 	for _, selector := range selectors {
 		r.volumes = append(r.volumes, nodeaffinity.NewLazyErrorNodeSelector(selector))
@@ -102,6 +106,30 @@ func (c *Cluster) findReach(shape *Shape) *reach {
 	}
 	c.reaches[key] = r
 	return r
+}
+
+// withoutIdleTolerations returns the rules of a spec, less the tolerations of taints that no node has. Pods that differ
+// only in those then share their reach.
+func (c *Cluster) withoutIdleTolerations(spec *corev1.PodSpec) *corev1.PodSpec {
+	rules := &corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity}
+	for _, toleration := range spec.Tolerations {
+		if toleration.Key == "" || c.taintKeys[toleration.Key] {
+			toleration.TolerationSeconds = nil
+			rules.Tolerations = append(rules.Tolerations, toleration)
+		}
+	}
+	return rules
+}
+
+// noteTaints has every reach made anew if a node brings a new kind of taint.
+func (c *Cluster) noteTaints(node *Node) {
+	for _, taint := range node.taints {
+		if !c.taintKeys[taint.Key] {
+			c.taintKeys[taint.Key] = true
+			c.generation++
+			clear(c.reaches)
+		}
+	}
 }
 
 func tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {

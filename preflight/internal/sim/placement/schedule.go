@@ -1,8 +1,6 @@
 package placement
 
-import (
-	"math/rand/v2"
-)
+import "math/rand/v2"
 
 const (
 	// Up to exhaustive nodes are all scored, as kube-scheduler does. Beyond that it samples, and so do we: the
@@ -23,6 +21,9 @@ type Chooser struct {
 	Refuses func(*Node) bool
 	// Protected tells whether preempting a pod would break a budget. Preemption is tried only where it is set.
 	Protected func(*Pod) bool
+
+	// Choices is set by Schedule to the number of nodes that it found to fit.
+	Choices int
 }
 
 // Schedule returns a node for a pod, or nil, and the pods that must be preempted there first. It binds nothing.
@@ -30,16 +31,71 @@ func (c *Cluster) Schedule(pod *Pod, chooser *Chooser) (*Node, []*Pod) {
 	shape := pod.Shape
 	c.resolve(shape.group)
 	nodes := c.worthTrying(pod)
-	if candidates := c.feasible(shape, nodes, chooser); len(candidates) > 0 {
+	candidates := c.feasible(shape, nodes, chooser)
+	chooser.Choices = len(candidates)
+	if len(candidates) > 0 {
 		return c.choose(pod, candidates, chooser), nil
 	}
 	if node, victims := c.preempt(shape, nodes, chooser); node != nil {
 		return node, victims
 	}
 	if chooser.Refuses == nil {
-		pod.triedAt, pod.stamp = int32(len(c.opened)+1), shape.stamp()
+		pod.triedAt = int32(len(c.opened) + 1)
+		pod.stamp = shape.stamp()
 	}
 	return nil, nil
+}
+
+// FailedAtFirst tells a pod that it fitted nowhere when the cluster last forgot, so that only the nodes that have
+// changed since are tried.
+func (p *Pod) FailedAtFirst() {
+	p.triedAt = 1
+	p.stamp = p.Shape.stamp()
+}
+
+// room is the most that any one node has free, of those that opened between two places in the log.
+type room struct {
+	from, to    int
+	binds       int64
+	cpu, memory int64
+	// cordoned counts the cordoned nodes too.
+	cordoned bool
+}
+
+// LacksRoomStill tells, at little cost, that a pod which fitted nowhere is too large for every node that has opened
+// since. It is false where that is not sure.
+func (c *Cluster) LacksRoomStill(pod *Pod) bool {
+	shape := pod.Shape
+	mayPreempt := shape.preempts && shape.Priority > c.lowestPriority
+	if pod.triedAt == 0 || pod.Only != nil || shape.reach == nil || pod.stamp != shape.stamp() {
+		return false
+	}
+	from := int(pod.triedAt - 1)
+	if from == len(c.opened) {
+		return true
+	}
+	free := c.roomSince(from, shape.reach.toleratesCordon)
+	if mayPreempt || shape.cpu <= free.cpu && shape.memory <= free.memory {
+		return false
+	}
+	pod.triedAt = int32(len(c.opened) + 1)
+	return true
+}
+
+// roomSince remembers its last answer, since the pods of a queue ask the same.
+func (c *Cluster) roomSince(from int, cordoned bool) room {
+	r := &c.lastRoom
+	if r.from == from && r.to == len(c.opened) && r.binds == c.binds && r.cordoned == cordoned {
+		return *r
+	}
+	*r = room{from: from, to: len(c.opened), binds: c.binds, cordoned: cordoned, cpu: -1, memory: -1}
+	for _, node := range c.opened[from:] {
+		if node.Present && (cordoned || !node.Cordoned) {
+			r.cpu = max(r.cpu, node.cpu.free(), 0)
+			r.memory = max(r.memory, node.memory.free(), 0)
+		}
+	}
+	return *r
 }
 
 // worthTrying returns the nodes in the pod's reach, less those that have refused it and not changed since.

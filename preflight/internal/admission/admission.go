@@ -31,7 +31,6 @@ type Chain struct {
 	detailed bool
 	policies []*policy
 	mutators []mutator
-	created  map[createKey]*Pod
 }
 
 // Views returns what the chain reads.
@@ -52,7 +51,6 @@ func New(s *snapshot.Snapshot, versions Versions) *Chain {
 		versions: versions,
 		detailed: keepsDetails(s),
 		mutators: readMutators(s),
-		created:  map[createKey]*Pod{},
 	}
 	if c.detailed {
 		c.policies = readPolicies(s)
@@ -83,7 +81,7 @@ type Request struct {
 	LastAdmitted time.Time
 }
 
-// Pod is what becomes of a request. Requests for one template share it, so it must not be changed.
+// Pod is what becomes of a request. It shares memory with the snapshot, so it must not be changed.
 type Pod struct {
 	Verdict
 	Spec *corev1.PodSpec
@@ -99,28 +97,6 @@ type Verdict struct {
 	Undecided []Undecided
 }
 
-type createKey struct {
-	template *corev1.PodTemplateSpec
-	// model is the same for the pods that share a spec.
-	model                     *corev1.Container
-	namespace, owner, limited string
-}
-
-// Create admits a pod. It does the work once for each template.
-func (c *Chain) Create(r Request) *Pod {
-	key := createKey{template: r.Template, namespace: r.Namespace, owner: r.Owner.Name}
-	if r.Model != nil && len(r.Model.Spec.Containers) > 0 {
-		key.model = &r.Model.Spec.Containers[0]
-		key.limited = r.Model.Annotations[views.LimitRangerAnnotation]
-	}
-	pod := c.created[key]
-	if pod == nil {
-		pod = c.create(r)
-		c.created[key] = pod
-	}
-	return pod
-}
-
 // creation is one request on its way through the chain.
 type creation struct {
 	*Chain
@@ -132,7 +108,8 @@ type creation struct {
 	unforeseen bool
 }
 
-func (c *Chain) create(r Request) *Pod {
+// Create admits a pod.
+func (c *Chain) Create(r Request) *Pod {
 	n := c.draft(r)
 	pod := &Pod{Spec: n.spec}
 
@@ -144,21 +121,21 @@ func (c *Chain) create(r Request) *Pod {
 
 	denial, undecided := n.checkPolicies()
 	pod.Undecided = undecided
-	late := surest(n.checkLimitRanges(), n.checkPodSecurity(), denial, n.checkQuotas())
+	late := Surest(n.checkLimitRanges(), n.checkPodSecurity(), denial, n.checkQuotas())
 	if late != nil && late.Doubt == Certain && n.unforeseen {
 		late.Doubt = MayBeMutated
 		late.Webhook = n.mutator.name
 	}
 
-	pod.Refusal = surest(early, conflict, late)
+	pod.Refusal = Surest(early, conflict, late)
 	if pod.Refusal != nil && pod.Refusal.Doubt == Certain && r.Template == nil {
 		pod.Refusal.Doubt = TemplateUnread
 	}
 	return pod
 }
 
-// surest returns the first refusal that is certain, or else the first of any, or nil.
-func surest(refusals ...*Refusal) *Refusal {
+// Surest returns the first refusal that is certain, or else the first of any, or nil.
+func Surest(refusals ...*Refusal) *Refusal {
 	for _, r := range refusals {
 		if r != nil && r.Doubt == Certain {
 			return r

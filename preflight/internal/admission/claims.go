@@ -11,18 +11,29 @@ import (
 // Claims returns what keeps a new pod from ever getting these volumes, or nil. It is apart from Create because each
 // pod of a StatefulSet has claims of its own.
 func (c *Chain) Claims(namespace string, volumes []corev1.Volume) *Refusal {
+	if deleted := c.DeletedClaim(namespace, volumes); deleted != nil {
+		return deleted
+	}
 	for i := range volumes {
 		volume := &volumes[i]
-		if source := volume.PersistentVolumeClaim; source != nil {
-			claim := views.Claims.Get(c.snapshot, namespace, source.ClaimName)
-			if claim != nil && claim.DeletionTimestamp != nil {
-				return &Refusal{Kind: ClaimDeleted, Object: *views.Claims.Ref(claim)}
-			}
-		}
 		if claim := views.EphemeralClaim(volume); claim != nil {
-			if refusal := surest(c.claimRange(namespace, volume.Name, claim), c.claimClass(volume.Name, claim)); refusal != nil {
+			if refusal := Surest(c.claimRange(namespace, volume.Name, claim), c.claimClass(volume.Name, claim)); refusal != nil {
 				return refusal
 			}
+		}
+	}
+	return nil
+}
+
+// DeletedClaim is the part of Claims that also holds for a pod that is Pending already.
+func (c *Chain) DeletedClaim(namespace string, volumes []corev1.Volume) *Refusal {
+	for i := range volumes {
+		source := volumes[i].PersistentVolumeClaim
+		if source == nil {
+			continue
+		}
+		if claim := views.Claims.Get(c.snapshot, namespace, source.ClaimName); claim != nil && claim.DeletionTimestamp != nil {
+			return &Refusal{Kind: ClaimDeleted, Object: *views.Claims.Ref(claim)}
 		}
 	}
 	return nil

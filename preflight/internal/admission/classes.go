@@ -28,12 +28,6 @@ func (n *creation) setServiceAccount() *Refusal {
 	return nil
 }
 
-// systemPriorities are the classes that every cluster has.
-var systemPriorities = map[string]int32{
-	"system-cluster-critical": 2_000_000_000,
-	"system-node-critical":    2_000_001_000,
-}
-
 func (n *creation) setPriority() *Refusal {
 	spec := n.spec
 	classes := views.PriorityClasses.List(n.snapshot)
@@ -89,9 +83,6 @@ func (n *creation) copyPriority() {
 		spec.PriorityClassName = like.Spec.PriorityClassName
 		spec.Priority = like.Spec.Priority
 		spec.PreemptionPolicy = like.Spec.PreemptionPolicy
-	}
-	if value, system := systemPriorities[spec.PriorityClassName]; system && spec.Priority == nil {
-		spec.Priority = &value
 	}
 }
 

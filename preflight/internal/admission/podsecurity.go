@@ -47,6 +47,7 @@ func (n *creation) checkPodSecurity() *Refusal {
 	case then == "":
 		refusal.Doubt = TodayOnly
 	case today == "":
+		refusal.Until = n.versions.Today
 		refusal.Since = target
 		if n.versions.TargetAssumed {
 			refusal.Doubt = TargetAssumed

@@ -50,8 +50,8 @@ type Refusal struct {
 	Webhook string
 	// Level is a Pod Security level with its version, such as "baseline:latest".
 	Level string
-	// Since is the target's minor version, where today's API server still admits the pod. Otherwise it is 0.
-	Since int
+	// Until and Since are today's minor version and the target's, where only the target refuses the pod.
+	Until, Since int
 	// Binding names the binding that enforces a policy.
 	Binding string
 	Bound   *Bound

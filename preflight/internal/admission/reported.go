@@ -1,11 +1,16 @@
 package admission
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
-	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 var (
@@ -14,15 +19,42 @@ var (
 	missingAccount = regexp.MustCompile(`serviceaccount "([^"]+)" not found`)
 )
 
-// Believe turns a controller's report that it can't create pods into a refusal. It returns nil for a full quota that
-// is in the snapshot, since an eviction makes room in that.
-func (c *Chain) Believe(controller report.Object, message string) *Refusal {
+// Complaint returns what a ReplicaSet or a ReplicationController said when it last failed to create a pod, or "" if
+// it has not failed since it last succeeded.
+func Complaint(controller metav1.Object) string {
+	const failedCreate = "FailedCreate"
+	switch controller := controller.(type) {
+	case *appsv1.ReplicaSet:
+		for _, c := range controller.Status.Conditions {
+			if c.Status == corev1.ConditionTrue && c.Reason == failedCreate {
+				return cmp.Or(c.Message, c.Reason)
+			}
+		}
+	case *corev1.ReplicationController:
+		for _, c := range controller.Status.Conditions {
+			if c.Status == corev1.ConditionTrue && c.Reason == failedCreate {
+				return cmp.Or(c.Message, c.Reason)
+			}
+		}
+	}
+	return ""
+}
+
+// Reported turns a controller's complaint into a refusal. It returns nil for a full quota that is in the snapshot,
+// since an eviction makes room in that.
+func (c *Chain) Reported(view *snapshot.View, object metav1.Object) *Refusal {
+	message := Complaint(object)
+	if message == "" {
+		return nil
+	}
+	controller := *view.Ref(object)
 	refusal := &Refusal{Kind: Reported, Object: controller, Detail: message}
 	overQuota := strings.Contains(message, "exceeded quota")
 	if overQuota && len(views.Quotas.In(c.snapshot, controller.Namespace)) > 0 {
 		return nil
 	}
-	if overQuota || !final.MatchString(message) || c.mended(controller.Namespace, message) {
+	leaving := strings.Contains(message, "because it is being terminated")
+	if overQuota || leaving || !final.MatchString(message) || c.mended(controller.Namespace, message) {
 		refusal.Doubt = MayPass
 	}
 	return refusal

@@ -1,13 +1,8 @@
 package rehearsal
 
 import (
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -33,18 +28,5 @@ func plugins(s *snapshot.Snapshot, hop *upgrade.Hop) sim.Plugins {
 			all.Operators = append(all.Operators, found)
 		}
 	}
-	all.Creation = append(all.Creation, missingPriorityClass(s))
 	return all
-}
-
-func missingPriorityClass(s *snapshot.Snapshot) func(*corev1.Pod) *cause.Refusal {
-	// The built-in classes are always there, so an empty list was not collected.
-	known := views.PriorityClasses.Complete(s) && len(views.PriorityClasses.List(s)) > 0
-	return func(pod *corev1.Pod) *cause.Refusal {
-		class := pod.Spec.PriorityClassName
-		if !known || class == "" || strings.HasPrefix(class, "system-") || views.PriorityClasses.Get(s, "", class) != nil {
-			return nil
-		}
-		return &cause.Refusal{Reason: "priority-class", Message: "its PriorityClass " + class + " doesn't exist"}
-	}
 }

@@ -59,8 +59,7 @@ func (w *World) raiseQuota(change *Change) (undo func()) {
 	if change.Quota == nil {
 		return func() {}
 	}
-	limits := w.limits[change.Quota.Namespace]
-	raised := limits[slices.IndexFunc(limits, func(l *limit) bool { return l.quota == change.Quota && l.name == change.Resource })]
+	raised := w.limits[limitKey{change.Quota, change.Resource}]
 	before := raised.hard
 	raised.hard = change.Hard
 	return func() { raised.hard = before }

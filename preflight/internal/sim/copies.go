@@ -31,7 +31,7 @@ func (w *World) copyOf(like *placement.Node, reason string) *nodeCopy {
 	// The brackets keep the name apart from every real node's.
 	made := &nodeCopy{node: w.cluster.AddCopy(like, like.Object.Name+"("+reason+")"), like: like}
 	for _, resident := range w.residents[like] {
-		twin := &pod{source: resident.source, owner: resident.owner, claimedBy: -1, next: resident.first.variant}
+		twin := &pod{source: resident.source, owner: resident.owner, claimedBy: -1, next: w.daemonLike(resident)}
 		twin.Only = made.node
 		w.add(twin, twin.next)
 		made.pods = append(made.pods, twin)
@@ -54,6 +54,9 @@ func (p *play) joinSuccessor(old *placement.Node) {
 func (p *play) join(made *nodeCopy) {
 	p.setNode(made.node, true, false)
 	for i, twin := range made.pods {
+		if !p.takesDaemon(made.node, twin) {
+			continue
+		}
 		p.record.watchLike(twin, p.residents[made.like][i])
 		p.set(twin, state{variant: twin.next, node: made.node, phase: bound, fresh: true})
 		p.bound = append(p.bound, twin)

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 )
 
@@ -19,8 +20,10 @@ func (p *play) createAll() bool {
 			next.phase = lost
 		}
 		p.set(q, next)
+		p.noteProgress(q)
 		changed = true
 	}
+	changed = p.advanceRollouts() || changed
 	if p.Seed != 0 {
 		shuffle(p.rand, p.owed)
 	}
@@ -39,7 +42,10 @@ func (p *play) createAll() bool {
 // create makes one replacement, and tells whether it could. explainUncreated says why not.
 func (p *play) create(q *pod) bool {
 	v := p.replacement(q)
-	if p.refusedBy(p.refusalOf(v)) || v.overQuota() != nil || q.owner.waitsFor(q) != nil {
+	if v.confined != nil && !p.optimistic() {
+		v = v.confined
+	}
+	if p.isRefused(v) || v.overQuota() != nil || q.owner.waitsFor(q) != nil {
 		return false
 	}
 	if q.creationDoubt().Exists() && !p.optimistic() {
@@ -51,19 +57,40 @@ func (p *play) create(q *pod) bool {
 	return true
 }
 
-// refusalOf says why the API server won't create such a pod at all, or returns nil.
-func (w *World) refusalOf(v *variant) *cause.Refusal {
-	if v.judged {
-		return v.refused
+// isRefused tells whether the API server refuses to create such a pod in this roll.
+func (p *play) isRefused(v *variant) bool {
+	return v.refusal != nil && !v.refusal.Pends() && p.comesTrue(DoubtOf(v.refusal))
+}
+
+// lacksVolume tells whether the scheduler holds back a Pending pod for one of its claims.
+func (p *play) lacksVolume(q *pod) bool {
+	if q.refusal != nil && q.refusal.Pends() {
+		return true
 	}
-	v.judged = true
-	for _, refuses := range w.plugins.Creation {
-		if refusal := refuses(v.asPod()); refusal != nil {
-			v.refused = refusal
-			break
-		}
+	holder, _ := p.volumeHolder(q)
+	return holder != nil
+}
+
+// comesTrue tells whether something bad, which may be in doubt, happens in this roll.
+func (p *play) comesTrue(doubt cause.Doubt) bool { return !doubt.Exists() || !p.optimistic() }
+
+// DoubtOf returns why a refusal may not come true.
+func DoubtOf(refusal *admission.Refusal) cause.Doubt {
+	switch refusal.Doubt {
+	case admission.MayBeMutated:
+		return cause.Doubt{Kind: cause.WebhookMayMend, About: refusal.Webhook}
+	case admission.TemplateUnread:
+		return cause.Doubt{Kind: cause.TemplateUnread}
+	case admission.TargetAssumed:
+		return cause.Doubt{Kind: cause.TargetAssumed}
+	case admission.TodayOnly:
+		return cause.Doubt{Kind: cause.TargetMayAdmit}
+	case admission.PluginUnseen:
+		return cause.Doubt{Kind: cause.SelectorMayApply, About: refusal.Object.Name}
+	case admission.MayPass:
+		return cause.Doubt{Kind: cause.ControllerMayRecover}
 	}
-	return v.refused
+	return cause.Doubt{}
 }
 
 func (p *play) isReplaced(q *pod) bool {
@@ -73,17 +100,14 @@ func (p *play) isReplaced(q *pod) bool {
 		return false
 	case o.kind == job:
 		p.jobFailures[o]++
-		return o.retries(p.jobFailures[o])
+		return o.job == nil || !EvictionsFail(o.job, p.jobFailures[o])
 	}
 	return true
 }
 
-// creationDoubt is set where the controller has failed to create a pod for a reason that we may not model.
+// creationDoubt is set where the controller has not created a pod, and doesn't say why.
 func (p *pod) creationDoubt() cause.Doubt {
-	switch {
-	case p.owner.complaint != "" && (p.condition == unmade || len(p.next.charges) == 0):
-		return cause.Doubt{Kind: cause.ControllerMayRecover}
-	case p.condition == unmade && p.left == nil && p.owner.kind != statefulSet:
+	if p.condition == unmade && p.left == nil && p.owner.kind != statefulSet {
 		return cause.Doubt{Kind: cause.ControllerIsLate}
 	}
 	return cause.Doubt{}
@@ -95,13 +119,21 @@ func (p *play) explainUncreated(d *Diagnosis, q *pod) (Unready, *pod) {
 	if earlier := q.owner.waitsFor(q); earlier != nil {
 		return Unready{Why: WaitsForEarlier, Earlier: earlier.ref()}, earlier
 	}
-	if refusal := p.refusalOf(v); p.refusedBy(refusal) {
-		d.addDoubt(cause.InWords(refusal.Doubt))
-		return Unready{Why: CreationRefused, Refusal: refusal}, nil
+	if p.isRefused(v) {
+		d.addDoubt(DoubtOf(v.refusal))
+		return Unready{Why: CreationRefused, Denial: v.refusal}, nil
 	}
 	if over := v.overQuota(); over != nil {
 		return Unready{Why: OverQuota, Quota: over.excess()}, nil
 	}
 	d.addDoubt(q.creationDoubt())
-	return Unready{Why: NotCreated, Trouble: q.owner.complaint}, nil
+	return Unready{Why: NotCreated}, nil
+}
+
+// explainLackedVolume explains a pod for which lacksVolume holds.
+func (p *play) explainLackedVolume(d *Diagnosis, q *pod) Unready {
+	if holder, volume := p.volumeHolder(q); holder != nil {
+		return p.explainHeldVolume(d, holder, volume)
+	}
+	return Unready{Why: LacksVolume, Denial: q.refusal}
 }

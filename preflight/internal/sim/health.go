@@ -40,6 +40,9 @@ const (
 func (w *World) readState(p *pod) {
 	source, s := p.source, &p.first
 	switch {
+	case isHeldAfterEnd(source):
+		s.phase = terminating
+		p.surplus = true
 	case views.PodFinished(source):
 		s.phase = finished
 		p.surplus = true
@@ -65,6 +68,13 @@ func (w *World) readState(p *pod) {
 			s.phase = bound
 		}
 	}
+	w.readExpiry(p)
+}
+
+// isHeldAfterEnd tells whether a finalizer keeps a pod that has ended. A kubelet gives a deleted pod a last phase once
+// its containers have stopped, so this is how such a pod shows. A drain waits for it all the same.
+func isHeldAfterEnd(source *corev1.Pod) bool {
+	return views.PodFinished(source) && source.Spec.NodeName != "" && len(foreignFinalizers(source)) > 0
 }
 
 func nodeDown(s *state) bool {
@@ -81,7 +91,7 @@ func (w *World) conditionOf(p *pod) condition {
 		return stranded
 	case Starting(p.source, w.hop.Now):
 		return starting
-	case waitingFor(p.source) != "":
+	case Trouble(p.source) != "":
 		return failing
 	}
 	return unready
@@ -89,13 +99,13 @@ func (w *World) conditionOf(p *pod) condition {
 
 // Starting tells whether a pod that is not Ready may yet be: it has been so for a short time, and is not crash-looping.
 func Starting(source *corev1.Pod, now time.Time) bool {
-	return !views.PodReady(source) && waitingFor(source) != crashLoop && now.Sub(unreadySince(source)) < patience
+	return !views.PodReady(source) && Trouble(source) != crashLoop && now.Sub(UnreadySince(source)) < patience
 }
 
 const crashLoop = "CrashLoopBackOff"
 
-// waitingFor returns the reason for which a container can't run, or "".
-func waitingFor(source *corev1.Pod) string {
+// Trouble returns the reason for which a container can't run, or "".
+func Trouble(source *corev1.Pod) string {
 	for _, status := range slices.Concat(source.Status.InitContainerStatuses, source.Status.ContainerStatuses) {
 		if waiting := status.State.Waiting; waiting != nil && (strings.Contains(waiting.Reason, "BackOff") ||
 			strings.Contains(waiting.Reason, "Err") || waiting.Reason == "InvalidImageName") {
@@ -114,10 +124,10 @@ func waitingFor(source *corev1.Pod) string {
 
 func (w *World) since(t time.Time) time.Duration { return w.hop.Now.Sub(t) }
 
-func (w *World) unreadyFor(source *corev1.Pod) time.Duration { return w.since(unreadySince(source)) }
+func (w *World) unreadyFor(source *corev1.Pod) time.Duration { return w.since(UnreadySince(source)) }
 
-// unreadySince reads the Ready or the PodScheduled condition, which are all that a snapshot keeps.
-func unreadySince(source *corev1.Pod) time.Time {
+// UnreadySince reads the Ready or the PodScheduled condition, whichever comes first in a snapshot.
+func UnreadySince(source *corev1.Pod) time.Time {
 	for i := range source.Status.Conditions {
 		if at := source.Status.Conditions[i].LastTransitionTime.Time; !at.IsZero() {
 			return at
@@ -126,39 +136,62 @@ func unreadySince(source *corev1.Pod) time.Time {
 	return source.CreationTimestamp.Time
 }
 
-// outlookOf judges a replacement by the pod itself, and by the others that were made from the same template.
+// outlookOf judges a pod by the one that it replaces, and by the others that were made from the same template.
 func (p *pod) outlookOf() outlook {
-	if p.source != nil && p.owner.remakesAlike(p) {
+	r := p.revision
+	if p.first.variant != nil && p.first.revision == r {
 		switch p.condition {
 		case failing, unready:
-			return max(mayRecover, p.owner.outlook)
+			return max(mayRecover, r.outlook)
 		case starting:
 			return mayRecover
-		case well:
-			if p.first.ready {
-				return recovers
-			}
 		}
 	}
-	return p.owner.outlook
+	return r.outlook
 }
 
-// judgeTemplate sets the outlook for pods that are made from the owner's present template.
-func (o *owner) judgeTemplate() {
+// judgeRevisions sets the outlook for new pods of each of the owner's templates.
+func (o *owner) judgeRevisions() {
+	newestReady := map[*revision]*pod{}
 	for _, p := range o.pods {
+		r := p.first.revision
+		if r.newest == nil || r.newest.createdBefore(p) {
+			r.newest = p
+		}
 		switch {
-		case p.source == nil || !o.isCurrent(p.source):
 		case p.first.ready:
-			o.outlook = recovers
-			return
+			if newestReady[r] == nil || newestReady[r].createdBefore(p) {
+				newestReady[r] = p
+			}
 		// The only bare pod that comes back is a guard, which is unready because what it guards is.
 		case p.condition == failing || p.condition == unready && o.kind == bare:
-			o.outlook = neverRecovers
-			o.witness = p
+			r.outlook = neverRecovers
+			r.witness = p
 		case p.condition == unready || p.condition == starting:
-			o.outlook = max(o.outlook, mayRecover)
+			r.outlook = max(r.outlook, mayRecover)
 		}
 	}
+	// A Ready pod speaks for its template, but only for the day on which it started. A Secret or an image that has
+	// gone since shows in a newer pod that can't even start.
+	for r, ready := range newestReady {
+		r.outlook = recovers
+		r.witness = nil
+		newest := r.newest
+		if o.kind != daemonSet && newest.condition == failing && cannotStart(newest.source) && ready.createdBefore(newest) {
+			r.outlook = mayRecover
+			r.witness = newest
+		}
+	}
+}
+
+func (p *pod) createdBefore(other *pod) bool {
+	return p.source.CreationTimestamp.Before(&other.source.CreationTimestamp)
+}
+
+// cannotStart tells whether a container lacks its image or its configuration.
+func cannotStart(source *corev1.Pod) bool {
+	reason := Trouble(source)
+	return strings.Contains(reason, "Image") || reason == "CreateContainerConfigError"
 }
 
 // foreignFinalizers returns those that Kubernetes itself doesn't remove.

@@ -1,9 +1,17 @@
 package sim
 
 import (
+	"math"
+	"regexp"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // endJobsFor lets the running Jobs finish, if that could clear the obstacle, and tells whether it did.
@@ -16,6 +24,9 @@ func (p *play) endJobsFor(a *attempt) bool {
 	for _, q := range p.Part.jobs {
 		switch {
 		case q.phase != running:
+		case p.alwaysHasPod(q.owner.job):
+			// Wherever this pod is deleted, the pod of a later run has taken its place.
+			p.set(q, state{variant: q.variant, phase: finished})
 		case q.owner.job != nil && q.owner.job.Spec.TTLSecondsAfterFinished != nil, p.isDraining(q.node):
 			p.set(q, state{variant: q.variant, phase: lost})
 		default:
@@ -25,6 +36,67 @@ func (p *play) endJobsFor(a *attempt) bool {
 		}
 	}
 	return true
+}
+
+// alwaysHasPod tells whether a Job, which may be nil, is one run of a CronJob that runs several times an hour and keeps
+// the pods of its last runs.
+func (w *World) alwaysHasPod(run *batchv1.Job) bool {
+	if run == nil || run.Spec.TTLSecondsAfterFinished != nil {
+		return false
+	}
+	parent := metav1.GetControllerOfNoCopy(run)
+	if parent == nil || parent.Kind != "CronJob" {
+		return false
+	}
+	cron := views.CronJobs.Get(w.snapshot, run.Namespace, parent.Name)
+	if cron == nil || ptr.Deref(cron.Spec.Suspend, false) || ptr.Deref(cron.Spec.SuccessfulJobsHistoryLimit, 1) == 0 {
+		return false
+	}
+	return severalAnHour.MatchString(cron.Spec.Schedule)
+}
+
+var severalAnHour = regexp.MustCompile(`^\S*[*/,-]\S*( +\*){4}$|^@every \d+[ms]$`)
+
+// EvictionsFail tells whether a Job fails when so many of its pods are evicted.
+func EvictionsFail(run *batchv1.Job, evictions int32) bool {
+	switch onEviction(run.Spec.PodFailurePolicy) {
+	case batchv1.PodFailurePolicyActionIgnore:
+		return false
+	case batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionFailIndex:
+		return true
+	}
+	limit := int32(6)
+	if perIndex := run.Spec.BackoffLimitPerIndex; perIndex != nil {
+		if *perIndex == 0 {
+			return true
+		}
+		limit = math.MaxInt32
+	}
+	return run.Status.Failed+evictions > ptr.Deref(run.Spec.BackoffLimit, limit)
+}
+
+// onEviction returns the action of the first rule that matches an evicted pod. Its container ends by SIGTERM or by
+// SIGKILL, so a rule on exit codes must hold for both.
+func onEviction(policy *batchv1.PodFailurePolicy) batchv1.PodFailurePolicyAction {
+	if policy == nil {
+		return batchv1.PodFailurePolicyActionCount
+	}
+	const sigkill, sigterm = 137, 143
+	disrupted := func(c batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status != corev1.ConditionFalse
+	}
+	for _, rule := range policy.Rules {
+		if slices.ContainsFunc(rule.OnPodConditions, disrupted) {
+			return rule.Action
+		}
+		if codes := rule.OnExitCodes; codes != nil {
+			listed := codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn
+			if slices.Contains(codes.Values, sigkill) == listed && slices.Contains(codes.Values, sigterm) == listed {
+				return rule.Action
+			}
+		}
+	}
+	return batchv1.PodFailurePolicyActionCount
 }
 
 func (p *play) isDraining(node *placement.Node) bool {

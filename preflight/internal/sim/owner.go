@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -34,23 +35,27 @@ type ownerKey struct{ namespace, apiVersion, kind, name string }
 // owner is the controller that makes a pod.
 type owner struct {
 	kind     ownerKind
+	ref      metav1.OwnerReference
 	workload *workload
 	pods     []*pod
 	// template is nil where the controller was not read. Its pods are then replaced by their like.
 	template *corev1.PodTemplateSpec
 	wanted   int32
 	// frozen is set where a new template means a new owner, as under a Deployment.
-	frozen bool
-	set    *appsv1.StatefulSet
-	job    *batchv1.Job
-	// complaint is what the controller last said when it failed to create a pod.
-	complaint string
+	frozen  bool
+	set     *appsv1.StatefulSet
+	job     *batchv1.Job
+	daemons *appsv1.DaemonSet
+	// reported is set where the controller says that it can't create pods.
+	reported *admission.Refusal
+	// expiring counts the pods that a taint is about to delete, and that it will replace while they stay.
+	expiring int32
 
-	outlook outlook
-	// witness is a pod that shows the template to be failing.
-	witness *pod
-	// remade caches replacements by the variant that they replace; spares are the pods that a remedy may add.
-	remade map[*variant]*variant
+	// latest is the revision of the template. A StatefulSet or a DaemonSet may have pods of earlier ones.
+	latest  *revision
+	earlier []*revision
+	remade  map[remakeKey]*variant
+	// spares are the pods that a remedy may add.
 	spares []*pod
 }
 
@@ -71,6 +76,7 @@ type workload struct {
 	// managed is set when an operator owns it, and would undo a change.
 	managed bool
 	owners  []*owner
+	rollout *rollout
 	// ready counts its Ready pods now.
 	ready, readyAtFirst int32
 }
@@ -79,7 +85,7 @@ func (w *World) ownerOf(source *corev1.Pod) *owner {
 	ref := metav1.GetControllerOfNoCopy(source)
 	_, mirror := source.Annotations[corev1.MirrorPodAnnotationKey]
 	if ref == nil || mirror {
-		o := &owner{workload: &workload{ref: *views.Pods.Ref(source)}}
+		o := &owner{workload: &workload{ref: *views.Pods.Ref(source)}, latest: &revision{}}
 		if mirror {
 			o.kind = static
 		}
@@ -92,6 +98,8 @@ func (w *World) ownerOf(source *corev1.Pod) *owner {
 	o := w.owners[key]
 	if o == nil {
 		o = w.readOwner(key, source)
+		o.ref = *ref
+		o.latest.template = o.template
 		o.workload.owners = append(o.workload.owners, o)
 		w.owners[key] = o
 	}
@@ -99,7 +107,7 @@ func (w *World) ownerOf(source *corev1.Pod) *owner {
 }
 
 func (w *World) readOwner(key ownerKey, source *corev1.Pod) *owner {
-	o := &owner{kind: foreign, workload: newWorkload(key, scaleUnknown)}
+	o := &owner{kind: foreign, workload: newWorkload(key, scaleUnknown), latest: &revision{}}
 	group, _, _ := strings.Cut(key.apiVersion, "/")
 	if group == "extensions" {
 		group = "apps"
@@ -113,21 +121,31 @@ func (w *World) readOwner(key ownerKey, source *corev1.Pod) *owner {
 			o.template = rc.Spec.Template
 			o.wanted = o.workload.read(rc, rc.Spec.Replicas)
 			o.frozen = len(rc.OwnerReferences) > 0
+			o.reported = w.admission.Reported(views.ReplicationControllers.View, rc)
 		}
 	case "apps/StatefulSet":
 		o.kind = statefulSet
 		o.set = views.StatefulSets.Get(w.snapshot, key.namespace, key.name)
 		if o.set != nil {
 			o.template = &o.set.Spec.Template
+			o.latest.name = o.set.Status.UpdateRevision
 			o.wanted = o.workload.read(o.set, o.set.Spec.Replicas)
 		}
 	case "batch/Job":
 		o.kind = job
 		o.workload.scale = unscalable
 		o.job = views.Jobs.Get(w.snapshot, key.namespace, key.name)
+		if o.job != nil {
+			o.template = &o.job.Spec.Template
+			o.frozen = true
+		}
 	case "apps/DaemonSet":
 		o.kind = daemonSet
 		o.workload.scale = unscalable
+		o.daemons = views.DaemonSets.Get(w.snapshot, key.namespace, key.name)
+		if o.daemons != nil {
+			o.template = &o.daemons.Spec.Template
+		}
 	case "v1/Node":
 		o.kind = static
 		o.workload.scale = unscalable
@@ -153,11 +171,7 @@ func (w *World) readReplicaSet(o *owner, key ownerKey, source *corev1.Pod) {
 	if set := views.ReplicaSets.Get(w.snapshot, key.namespace, key.name); set != nil {
 		o.template = &set.Spec.Template
 		o.wanted = o.workload.read(set, set.Spec.Replicas)
-		for _, c := range set.Status.Conditions {
-			if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
-				o.complaint = cmp.Or(c.Message, c.Reason)
-			}
-		}
+		o.reported = w.admission.Reported(views.ReplicaSets.View, set)
 		parent := metav1.GetControllerOfNoCopy(set)
 		o.frozen = parent != nil
 		hashed = parent != nil && parent.Kind == "Deployment"
@@ -192,13 +206,19 @@ func (w *World) completeOwner(o *owner) {
 	if o.workload.scale == scaleUnknown {
 		o.workload.replicas += active
 	}
-	o.judgeTemplate()
+	if o.daemons != nil {
+		o.findLatestDaemons()
+	}
+	o.judgeRevisions()
 	switch {
 	case o.kind == statefulSet:
 		w.completeStatefulSet(o)
 	case o.kind == replicaSet && o.template != nil:
-		for range min(o.wanted-active, maxUnmade) {
-			w.addUnmade(o, 0, owed)
+		for i := range min(o.wanted-active, maxUnmade) {
+			p := w.addUnmade(o, 0, owed)
+			if i < o.expiring {
+				p.condition = well
+			}
 		}
 	}
 	if len(o.pods) > 1 && (o.kind == replicaSet || o.kind == statefulSet) {
@@ -239,7 +259,9 @@ func (o *owner) firstOrdinal() int32 {
 
 func (w *World) addUnmade(o *owner, ordinal int32, first phase) *pod {
 	p := &pod{owner: o, ordinal: ordinal, claimedBy: -1, first: state{phase: first}}
-	p.Peers = o.pods[0].Peers
+	if len(o.pods) > 0 {
+		p.Peers = o.pods[0].Peers
+	}
 	if first == owed {
 		p.condition = unmade
 	}
@@ -261,11 +283,4 @@ func (o *owner) waitsFor(p *pod) *pod {
 		}
 	}
 	return nil
-}
-
-// retries tells whether a Job makes another pod after this many more have failed.
-func (o *owner) retries(failures int32) bool {
-	const defaultBackoffLimit = 6
-	return o.job == nil || o.job.Spec.PodFailurePolicy != nil ||
-		o.job.Status.Failed+failures <= ptr.Deref(o.job.Spec.BackoffLimit, defaultBackoffLimit)
 }

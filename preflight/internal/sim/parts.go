@@ -77,6 +77,11 @@ func (w *World) findParts() {
 			for _, c := range v.charges {
 				t.share(q, c.limit)
 			}
+			for _, volume := range v.Volumes() {
+				if e := w.exclusive[volume]; e != nil {
+					t.share(q, e)
+				}
+			}
 			for term := range v.RequiredTerms() {
 				terms[term] = q
 				t.share(q, term)
@@ -135,7 +140,8 @@ func (w *World) fillParts() {
 
 // moves tells whether a roll may put the pod, or its replacement, on another node.
 func (p *pod) moves() bool {
-	return !p.staysOnNode() && p.first.phase != finished && p.first.phase != unused
+	return !p.staysOnNode() && p.first.phase != finished &&
+		(p.first.phase != unused || p.owner.workload.rollout != nil)
 }
 
 // variantsOf returns what a pod is and, if that differs, what its replacement will be.

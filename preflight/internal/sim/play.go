@@ -39,6 +39,9 @@ type play struct {
 	// sighted indexes the trace's sightings.
 	sighted map[StallKey]int
 
+	// rolling holds the rollouts that may be able to go on.
+	rolling []*rollout
+
 	jobFailures map[*owner]int32
 	jobsEnded   bool
 	// finishedOn holds the pods that have ended in this play, by node.
@@ -139,6 +142,7 @@ func (p *play) roll(ctx context.Context) {
 // start lets whatever was under way in the snapshot run its course.
 func (p *play) start() {
 	for _, q := range p.Part.unsettled {
+		p.noteProgress(q)
 		p.trace.Tight = p.trace.Tight || q.isGuarded()
 		switch q.phase {
 		case owed:

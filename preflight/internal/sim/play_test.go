@@ -11,6 +11,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
@@ -21,7 +22,7 @@ var requests = []upgrade.Request{{}, {Strategy: "surge"}, {Strategy: "replace", 
 func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) *World {
 	t.Helper()
 	s := checktest.Case{Cluster: c}.Snapshot(t, Views()...)
-	hop, err := upgrade.NewHop(s, request)
+	hop, err := platforms.NewHop(s, request)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ type pod struct {
 	next      *variant
 	ordinal   int32
 	condition condition
+	expiry    expiry
 	// claimedBy indexes the operators, or is -1.
 	claimedBy int8
 	// surplus is set on a pod that its controller no longer counts, and won't replace.
@@ -59,8 +60,6 @@ type state struct {
 }
 
 func (s state) exists() bool { return s.phase >= leaving }
-
-func (s state) charged() bool { return s.exists() && s.phase != finished }
 
 // holdsNode tells whether the pod takes up room.
 func (s state) holdsNode() bool { return s.node != nil && s.phase != finished }
@@ -108,11 +107,7 @@ func (p *pod) count(s state, delta int32, membership bool) {
 			b.countMember(p, delta)
 		}
 	}
-	if s.charged() {
-		for _, c := range s.charges {
-			c.used += int64(delta) * c.amount
-		}
-	}
+	s.chargeQuotas(delta)
 }
 
 func (w *World) setNode(node *placement.Node, present, cordoned bool) {

@@ -19,7 +19,7 @@ type emptyDirRule struct{}
 func (emptyDirRule) kinds() []cause.Kind { return []cause.Kind{EmptyDir{}.Kind()} }
 
 func (emptyDirRule) holds(_ *play, a *attempt) bool {
-	if a.turn.drain.DeleteEmptyDir || a.pod.source == nil {
+	if a.turn.drain.DeleteEmptyDir || a.pod.source == nil || a.pod.ended {
 		return false
 	}
 	return slices.ContainsFunc(a.pod.source.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })

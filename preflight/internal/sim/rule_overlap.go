@@ -22,12 +22,8 @@ type overlapRule struct{}
 func (overlapRule) kinds() []cause.Kind { return []cause.Kind{Overlap{}.Kind()} }
 
 func (overlapRule) holds(_ *play, a *attempt) bool {
-	q := a.pod
-	if q.phase != running || len(q.budgets) < 2 {
-		return false
-	}
-	// No budget is asked about a pod that is still Pending, as one is whose image can't be pulled.
-	return !q.isOriginal() || q.first.phase != bound || waitingFor(q.source) == ""
+	// The Eviction API looks at no budget for a Pending pod, and one that is backing off is likely to stay so.
+	return a.pod.phase == running && len(a.pod.budgets) > 1 && !a.pod.backsOff()
 }
 
 func (overlapRule) identify(_ *play, a *attempt) (StallKey, cause.Doubt) {

@@ -1,9 +1,12 @@
 package sim
 
-import "github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+import (
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+)
 
-// EvictionDenied is an eviction that admission refuses, by one of the plugins' eviction rules.
-type EvictionDenied struct{ Refusal *cause.Refusal }
+// EvictionDenied is a pod whose eviction, or whose removal after it, an admission policy denies.
+type EvictionDenied struct{ Refusal *admission.Refusal }
 
 // Kind implements cause.Cause.
 func (EvictionDenied) Kind() cause.Kind { return "eviction-denied" }
@@ -12,25 +15,25 @@ type policyRule struct{}
 
 func (policyRule) kinds() []cause.Kind { return []cause.Kind{EvictionDenied{}.Kind()} }
 
-func (policyRule) holds(p *play, a *attempt) bool { return p.refusedBy(p.evictionRefusal(a.pod)) }
+func (policyRule) holds(p *play, a *attempt) bool { return p.evictionVerdict(a.pod).Refusal != nil }
 
-func (policyRule) identify(p *play, a *attempt) (StallKey, cause.Doubt) {
-	return a.workloadKey(EvictionDenied{}.Kind()), cause.InWords(p.evictionRefusal(a.pod).Doubt)
+func (policyRule) identify(_ *play, a *attempt) (StallKey, cause.Doubt) {
+	return a.workloadKey(EvictionDenied{}.Kind()), cause.Doubt{}
 }
 
 func (policyRule) explain(p *play, a *attempt, _ *Diagnosis) cause.Cause {
-	return EvictionDenied{Refusal: p.evictionRefusal(a.pod)}
+	return EvictionDenied{Refusal: p.evictionVerdict(a.pod).Refusal}
 }
 
-func (w *World) evictionRefusal(q *pod) *cause.Refusal {
-	for _, refuses := range w.plugins.Eviction {
-		whole := q.source
-		if whole == nil {
-			whole = q.asPod()
-		}
-		if refusal := refuses(whole); refusal != nil {
-			return refusal
-		}
+// evictionVerdict takes a replacement to fare as the pod before it would.
+func (w *World) evictionVerdict(q *pod) admission.Verdict {
+	if w.evictions == nil || q.source == nil {
+		return admission.Verdict{}
 	}
-	return nil
+	verdict, known := w.evictions[q]
+	if !known {
+		verdict = w.admission.Evict(q.source)
+		w.evictions[q] = verdict
+	}
+	return verdict
 }

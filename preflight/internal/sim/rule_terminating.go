@@ -22,7 +22,7 @@ type terminatingRule struct{}
 func (terminatingRule) kinds() []cause.Kind { return []cause.Kind{StuckTerminating{}.Kind()} }
 
 func (terminatingRule) holds(_ *play, a *attempt) bool {
-	return a.pod.isOriginal() && a.pod.phase == terminating
+	return a.pod.isOriginal() && a.pod.phase == terminating && a.pod.source.DeletionTimestamp != nil
 }
 
 func (terminatingRule) identify(p *play, a *attempt) (StallKey, cause.Doubt) {

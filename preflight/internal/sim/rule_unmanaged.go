@@ -13,7 +13,7 @@ type unmanagedRule struct{}
 func (unmanagedRule) kinds() []cause.Kind { return []cause.Kind{Unmanaged{}.Kind()} }
 
 func (unmanagedRule) holds(p *play, a *attempt) bool {
-	return !a.turn.drain.Force && a.pod.owner.kind == bare
+	return !a.turn.drain.Force && a.pod.owner.kind == bare && !a.pod.ended
 }
 
 func (unmanagedRule) identify(_ *play, a *attempt) (StallKey, cause.Doubt) {

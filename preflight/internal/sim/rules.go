@@ -29,6 +29,7 @@ var evictionRules = []rule{
 	policyRule{},
 	overlapRule{},
 	budgetRule{},
+	hpaRule{},
 	// The kubelet, and what keeps a deleted pod.
 	unreachableRule{},
 	terminatingRule{},

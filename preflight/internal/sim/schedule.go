@@ -58,7 +58,10 @@ func (p *pod) placementDoubt() cause.Doubt {
 
 // schedule gives one pod a node, and tells whether it could. explainUnplaced says why not.
 func (p *play) schedule(q *pod) bool {
-	if q.placementDoubt().Exists() && !p.optimistic() {
+	if q.phase != pending {
+		return true // A rollout has deleted it.
+	}
+	if p.lacksVolume(q) || q.placementDoubt().Exists() && !p.optimistic() {
 		return false
 	}
 	p.chooser.Choices = 0

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 )
 
@@ -17,9 +18,11 @@ type Why uint8
 const (
 	Relabelled      Why = iota // It is Ready, but its budget no longer selects it.
 	WaitsForEarlier            // Its StatefulSet creates it only when Earlier is Ready.
-	CreationRefused            // The API server gives the Refusal.
+	CreationRefused            // The API server gives the Denial.
 	OverQuota                  // It would exceed Quota.
-	NotCreated                 // Its controller has not made it, and may say Trouble.
+	NotCreated                 // Its controller has not made it.
+	LacksVolume                // A claim of it gets no volume, as the Denial says.
+	VolumeInUse                // Earlier, on Node, has a Volume that it needs.
 	MayFindNoNode              // The scheduler's filters don't tell.
 	FitsNowhere                // NoRoom says why.
 	NotReplaced                // Nothing replaces it after its eviction from Node.
@@ -27,7 +30,7 @@ const (
 	NeverGoes                  // It is terminating, and stays.
 	StartRefused               // The upgraded Node gives the Refusal.
 	TemplateFails              // Witness, from the same template, is in Trouble, or has been unready For long.
-	MayNotTurnReady            // It replaces a pod that was not Ready.
+	MayNotTurnReady            // It replaces a pod that was not Ready, or the newer Witness is in Trouble.
 	NodeIsDown                 // Its Node is not Ready.
 	Failing                    // Its container is in Trouble.
 	BrieflyUnready             // It has been unready For a short time.
@@ -41,6 +44,8 @@ type Unready struct {
 
 	Earlier PodRef
 	Refusal *cause.Refusal
+	Denial  *admission.Refusal
+	Volume  *corev1.PersistentVolume
 	Quota   *QuotaExcess
 	NoRoom  *NoRoom
 	Node    *corev1.Node
@@ -97,7 +102,10 @@ func (p *play) explainUnready(d *Diagnosis, q *pod) (link Unready, next *pod) {
 		link.Why = Relabelled
 	case q.phase == owed:
 		link, next = p.explainUncreated(d, q)
+	case q.phase == pending && p.lacksVolume(q):
+		link = p.explainLackedVolume(d, q)
 	case q.phase == pending:
+		d.addDoubt(q.assumes)
 		link = p.explainUnplaced(d, q)
 	case q.phase == lost && q.left != nil:
 		link = Unready{Why: NotReplaced, Node: q.left.Object}

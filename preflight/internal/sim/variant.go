@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // variant is one kind of pod: a spec and labels, with the budgets and quotas that they bring.
@@ -20,10 +22,17 @@ type variant struct {
 	labels    map[string]string
 	budgets   []*budget
 	charges   []charge
-	// refused says why the API server won't create such a pod at all. Read it through World.refusalOf.
-	refused *cause.Refusal
-	// judged is set once the creation rules have been asked.
-	judged bool
+	revision  *revision
+	// ended is set for a pod that has finished and stays in the API. It takes up no room.
+	ended bool
+
+	// What admission says of a new pod of this kind.
+	refusal   *admission.Refusal
+	undecided []admission.Undecided
+	// confined is what the pod is instead if its namespace's node selector is enforced. That one assumes so.
+	confined *variant
+	assumes  cause.Doubt
+
 	// nodeName is set where the template itself names the node.
 	nodeName string
 	// altered is set on a replacement that asks for something else than the pod before it.
@@ -34,38 +43,59 @@ type variant struct {
 
 // variantOf lets a pod share the variant of an earlier pod of its owner that is like it.
 func (w *World) variantOf(p *pod) *variant {
+	r := w.revisionOf(p.owner, p.source)
+	if isHeldAfterEnd(p.source) {
+		return w.endedVariant(p.source, r)
+	}
 	// Pods of one template follow each other, so a few are enough to look at.
 	const recent = 4
 	siblings := p.owner.pods
 	for _, sibling := range slices.Backward(siblings[max(len(siblings)-recent, 0):]) {
-		if alike(sibling.source, p.source) {
+		if !sibling.first.ended && alike(sibling.source, p.source) {
 			return sibling.first.variant
 		}
 	}
-	return w.newVariant(p.source.Namespace, p.source.Labels, &p.source.Spec)
+	v := w.newVariant(p.source, r)
+	if p.owner.kind != statefulSet {
+		v.refusal = w.admission.DeletedClaim(v.namespace, v.Spec.Volumes)
+	}
+	return v
 }
 
 // alike tells whether two pods differ in no more than their node and the names that they give to their volumes.
 func alike(a, b *corev1.Pod) bool {
-	sameSource := func(x, y corev1.Volume) bool { return reflect.DeepEqual(&x.VolumeSource, &y.VolumeSource) }
-	if !maps.Equal(a.Labels, b.Labels) || !slices.EqualFunc(a.Spec.Volumes, b.Spec.Volumes, sameSource) {
-		return false
-	}
+	return maps.Equal(a.Labels, b.Labels) && slices.EqualFunc(a.Spec.Volumes, b.Spec.Volumes, sameSource) &&
+		sameSpec(a, b) && !views.PodResizing(a) && !views.PodResizing(b)
+}
+
+func sameSource(a, b corev1.Volume) bool { return reflect.DeepEqual(&a.VolumeSource, &b.VolumeSource) }
+
+// sameSpec looks at neither the pods' nodes nor their volumes.
+func sameSpec(a, b *corev1.Pod) bool {
 	spec := a.Spec
 	spec.NodeName = b.Spec.NodeName
 	spec.Volumes = b.Spec.Volumes
 	return reflect.DeepEqual(&spec, &b.Spec)
 }
 
-func (w *World) newVariant(namespace string, podLabels map[string]string, spec *corev1.PodSpec) *variant {
+func (w *World) newVariant(whole *corev1.Pod, r *revision) *variant {
 	v := &variant{
-		Shape:     w.cluster.NewShape(namespace, podLabels, spec),
-		namespace: namespace,
-		labels:    podLabels,
-		budgets:   w.selecting.Match(namespace, podLabels),
+		Shape:     w.cluster.NewShape(whole),
+		namespace: whole.Namespace,
+		labels:    whole.Labels,
+		budgets:   w.selecting.Match(whole.Namespace, whole.Labels),
+		charges:   w.chargesOf(whole),
+		revision:  r,
 	}
-	v.charges, v.refused = w.chargesOf(namespace, spec)
 	v.doubt = schedulingDoubt(v.Shape)
+	return v
+}
+
+// endedVariant is a pod that budgets and quotas still count, and that the scheduler doesn't see.
+func (w *World) endedVariant(source *corev1.Pod, r *revision) *variant {
+	v := w.newVariant(source, r)
+	v.Shape = w.cluster.NewShape(&corev1.Pod{})
+	v.ended = true
 	return v
 }
 
@@ -81,7 +111,7 @@ func schedulingDoubt(shape *placement.Shape) cause.Doubt {
 		return cause.Doubt{Kind: cause.VolumeUnread, About: shape.Unseen.Claim}
 	case shape.Unbound != "":
 		return cause.Doubt{Kind: cause.ClaimUnbound, About: shape.Unbound}
-	case len(shape.Spec.ResourceClaims) > 0:
+	case shape.UnsureOfDevices:
 		return cause.Doubt{Kind: cause.ResourceClaims}
 	case len(shape.Spec.SchedulingGates) > 0:
 		return cause.Doubt{Kind: cause.SchedulingGates}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
@@ -26,18 +27,12 @@ func Needs() []*snapshot.View {
 
 // Views returns everything that the simulator itself reads.
 func Views() []*snapshot.View {
-	return append(Needs(),
-		views.Namespaces.View,
+	return append(slices.Concat(Needs(), replacementViews()),
 		views.Deployments.View,
 		views.ReplicaSets.View,
 		views.StatefulSets.View,
 		views.Jobs.View,
 		views.ReplicationControllers.View,
-		views.Quotas.View,
-		views.LimitRanges.View,
-		views.PriorityClasses.View,
-		views.Claims.View,
-		views.Volumes.View,
 		views.CSINodes.View,
 		views.MachineConfigPools.View,
 		autoscalerStatus.View,
@@ -48,10 +43,6 @@ func Views() []*snapshot.View {
 type Plugins struct {
 	// Operators decide how the pods that they claim leave their nodes. The first to claim a pod has it.
 	Operators []operator.Operator
-	// Creation rules say whether the API server accepts a new pod. They are asked once for each kind of pod.
-	Creation []func(*corev1.Pod) *cause.Refusal
-	// Eviction rules say whether the API server accepts the eviction of a pod of the snapshot, or of its replacement.
-	Eviction []func(*corev1.Pod) *cause.Refusal
 	// Start rules say whether a pod can start on a node that has had its turn, or is new.
 	Start []func(*corev1.Pod, *corev1.Node) *cause.Refusal
 }
@@ -68,9 +59,15 @@ type World struct {
 	pods      []*pod
 	budgets   []*budget
 	selecting selectors.Index[*budget]
-	limits    map[string][]*limit
 	owners    map[ownerKey]*owner
 	workloads map[ownerKey]*workload
+
+	admission *admission.Chain
+	limits    map[limitKey]*limit
+	// evictions caches what policies say to each pod's eviction. It is nil where there are none.
+	evictions  map[*pod]admission.Verdict
+	exclusive  map[*corev1.PersistentVolume]*exclusive
+	autoscaled map[*budget][]autoscaled
 
 	// order is the hop's nodes, of which the first are managers.
 	order    []*placement.Node
@@ -119,15 +116,17 @@ func New(s *snapshot.Snapshot, hop *upgrade.Hop, plugins Plugins) *World {
 	w.readOrder()
 	w.readLanes()
 	w.readBudgets()
-	w.readQuotas()
+	w.readAdmission(hop)
 	for _, o := range w.readPods() {
 		w.completeOwner(o)
 	}
+	w.readRollouts()
 	// Binding comes last, when every term of affinity and spread is known.
 	for _, p := range w.pods {
 		w.apply(p, p.first)
 	}
 	w.noteFirstState()
+	w.noteReplacements()
 	w.owners = nil
 	w.workloads = nil
 	return w
@@ -152,10 +151,7 @@ func (w *World) readPods() []*owner {
 		p.first = state{variant: w.variantOf(p), node: w.cluster.Node(source.Spec.NodeName)}
 		w.readState(p)
 		w.add(p, p.first.variant)
-		if p.staysOnNode() && p.first.phase != finished && p.first.node != nil {
-			p.Only = p.first.node
-			w.residents[p.Only] = append(w.residents[p.Only], p)
-		}
+		w.noteResident(p)
 	}
 	return owners
 }
@@ -182,7 +178,7 @@ func (w *World) noteFirstState() {
 	chooser := &placement.Chooser{Rand: rand.New(rand.NewPCG(0, 0)), AnyNode: true, Protected: w.isProtected}
 	for _, p := range w.pods {
 		p.owner.workload.readyAtFirst = p.owner.workload.ready
-		if p.phase == owed || p.phase == pending || p.condition == starting {
+		if p.phase == owed || p.phase == pending || p.condition == starting || p.isDueToGo() {
 			w.unsettled = append(w.unsettled, p)
 		}
 		if p.owner.kind == job && p.phase == running {

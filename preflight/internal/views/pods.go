@@ -50,7 +50,6 @@ func trimPod(pod *corev1.Pod, trim snapshot.Trim) bool {
 		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses, resizing),
 	}
 	if resizing {
-		status.Resize = pod.Status.Resize
 		status.Resources = pod.Status.Resources
 		status.AllocatedResources = pod.Status.AllocatedResources
 	}

@@ -31,7 +31,7 @@ var headroom = &check.Check{
 	Remedy: "Add a replica, let the budget allow one pod to be down, or get the unready pods Ready.",
 	Needs:  rehearsal.Needs(),
 	Uses:   uses(views.CronJobs.View),
-	Claims: []cause.Kind{sim.BudgetClosedAtFirst, operator.NeverReleases},
+	Claims: []cause.Kind{sim.BudgetClosedAtFirst, sim.ClosedAtMinimum{}.Kind(), operator.NeverReleases},
 	Run: func(pass *check.Pass) {
 		stalls.Report(pass)
 		result := stalls.Get(pass)

@@ -23,12 +23,21 @@ var doubts = map[cause.DoubtKind]string{
 	cause.ControllerIsLate:     "why its controller has not created it yet",
 	cause.VolumeUnread:         "where the volume of claim ABOUT is, which was not read",
 	cause.ClaimUnbound:         "whether claim ABOUT gets a volume",
-	cause.ResourceClaims:       "where the devices of its resource claims are free",
+	cause.ResourceClaims:       "where the devices that it needs are free",
 	cause.SchedulingGates:      "whether its scheduling gates are lifted",
 	cause.OtherScheduler:       "what the scheduler ABOUT does",
 	cause.PendingUnexplained:   "why the scheduler has found no node for it, though one seems to fit",
 	cause.AutoscalerMayAdd:     "whether ABOUT adds a node",
 	cause.NewPodMayStart:       "whether a new pod turns Ready where the old one is not",
+	cause.WebhookMayMend:       "whether the webhook ABOUT mends the pod first",
+	cause.TemplateUnread:       "whether its controller, whose template was not read, makes the same pod again",
+	cause.TargetAssumed:        "the target version, which was assumed",
+	cause.TargetMayAdmit:       "whether the control plane is upgraded first, since the target admits the pod",
+	cause.SelectorMayApply:     "whether the API server enforces the node selector of namespace ABOUT (PodNodeSelector)",
+	cause.VolumeMayAttach:      "whether volume ABOUT has to be attached to its node",
+	cause.NewestMayBeAlone:     "whether every new pod fails as ABOUT does",
+	cause.TolerationMayEnd:     "whether the drain waits until the NoExecute toleration of ABOUT runs out",
+	cause.HPAMayScaleDown:      "whether the load lets ABOUT scale down before the drain",
 	cause.PodMayBeStarting:     "whether ABOUT is only starting",
 
 	cause.Placements:     "where the scheduler puts pods, and on the order of evictions",
@@ -38,13 +47,17 @@ var doubts = map[cause.DoubtKind]string{
 	cause.NotExamined:    "placements that were not replayed, as the cluster has too many stalls",
 }
 
+func describeDoubt(doubt cause.Doubt) string {
+	return strings.Replace(doubts[doubt.Kind], "ABOUT", doubt.About, 1)
+}
+
 func describeDoubts(hop *upgrade.Hop, all []cause.Doubt) string {
 	var parts []string
 	for _, doubt := range all {
 		if doubt.Kind == cause.NodeOrder {
 			doubt.About = cmp.Or(doubt.About, hop.Title)
 		}
-		parts = append(parts, strings.Replace(doubts[doubt.Kind], "ABOUT", doubt.About, 1))
+		parts = append(parts, describeDoubt(doubt))
 	}
 	return strings.Join(parts, "; and on ")
 }

@@ -67,6 +67,8 @@ func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
 	switch c := s.Cause.(type) {
 	case sim.ClosedBudget:
 		p.closedBudget(c)
+	case sim.ClosedAtMinimum:
+		p.closedAtMinimum(c)
 	case sim.Overlap:
 		p.overlap(c)
 	case sim.OperatorHold:

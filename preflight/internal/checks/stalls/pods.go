@@ -1,7 +1,6 @@
 package stalls
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,13 +23,6 @@ func (p *phrasing) emptyDir() {
 	p.failsAtOnce = true
 	p.say(0, "kubectl drain refuses %s unless it is given --delete-emptydir-data", title(p.Pod))
 	p.remedy.Text = "Let the drain delete emptyDir data (--delete-emptydir-data; deleteEmptyDirData in Rancher)."
-}
-
-func (p *phrasing) evictionDenied(c sim.EvictionDenied) {
-	p.fault = "the API server refuses to evict the pods of " + p.Pod.Workload.String()
-	p.failsAtOnce = true
-	p.say(0, "%s can't be evicted: %s", title(p.Pod), c.Refusal.Message)
-	p.remedy.Text = cmp.Or(c.Refusal.Remedy, "Exempt these pods from the policy, or lift it for the upgrade.")
 }
 
 func (p *phrasing) nodeUnreachable(c sim.NodeUnreachable) {

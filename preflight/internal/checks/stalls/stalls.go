@@ -130,7 +130,7 @@ func causesOf(pass *check.Pass, s *rehearsal.Stall) []check.Cause {
 			switch link.Why {
 			case sim.NodeIsDown:
 				ofNode(link.Node)
-			case sim.CreationRefused, sim.StartRefused:
+			case sim.CreationRefused, sim.StartRefused, sim.LacksVolume:
 				causes = append(causes, check.Cause{Check: "workload-replacement", Object: link.Pod.Workload})
 			}
 		}

@@ -46,6 +46,22 @@ func DescribeUnready(u sim.Unready) Link {
 		}
 	case sim.WaitsForEarlier, sim.CreationRefused, sim.OverQuota, sim.NotCreated:
 		return describeUncreated(pod, u)
+	case sim.LacksVolume:
+		told := DescribeRefusal(u.Denial)
+		return Link{
+			Reason:  "no-volume",
+			Summary: pod + " is never scheduled",
+			Details: append([]string{told.Fault}, told.Details...),
+			Remedy:  told.Remedy.Text,
+		}
+	case sim.VolumeInUse:
+		return Link{
+			Reason:  "volume-in-use",
+			Summary: fmt.Sprintf("%s waits for volume %s", pod, u.Volume.Name),
+			Details: []string{fmt.Sprintf("%s has it on %s, and its access mode is %s",
+				title(u.Earlier), u.Node.Name, u.Volume.Spec.AccessModes[0])},
+			Remedy: "Give each pod a volume of its own, or share a ReadWriteMany one. These pods can only move together.",
+		}
 	case sim.MayFindNoNode:
 		return Link{
 			Reason:  "cannot-tell",
@@ -83,18 +99,15 @@ func describeUncreated(pod string, u sim.Unready) Link {
 		link.Details = []string{u.Pod.Workload.String() + " starts its pods in order (OrderedReady)"}
 		link.Remedy = "Get the StatefulSet's earlier pods Ready before the upgrade."
 	case sim.CreationRefused:
-		link.Details = []string{u.Refusal.Message}
-		link.Remedy = cmp.Or(u.Refusal.Remedy,
-			"Change the template, or the namespace, so that the API server accepts new pods.")
+		told := DescribeRefusal(u.Denial)
+		link.Details = append([]string{told.Fault}, told.Details...)
+		link.Remedy = told.Remedy.Text
 	case sim.OverQuota:
 		link.Details = []string{describeQuota(u.Quota)}
 		link.Remedy = "Raise the quota, or lower what the namespace uses."
 	default:
 		link.Summary = pod + " has not been created"
 		link.Remedy = "See the controller's events for why it can't create pods."
-		if u.Trouble != "" {
-			link.Details = []string{"its controller says: " + words.Clip(u.Trouble)}
-		}
 	}
 	return link
 }
@@ -126,6 +139,9 @@ func describeUnhealthy(pod string, u sim.Unready) Link {
 		}
 	case sim.MayNotTurnReady:
 		link.Summary = pod + " may not turn Ready"
+		if u.Witness != nil {
+			link.Details = []string{fmt.Sprintf("%s, the newest pod of its template, is in %s", words.Name(u.Witness), u.Trouble)}
+		}
 	case sim.NodeIsDown:
 		link.Summary = pod + " is on " + u.Node.Name + ", which is not Ready"
 		link.Remedy = "Bring the node back before the upgrade."

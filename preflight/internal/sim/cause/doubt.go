@@ -32,6 +32,15 @@ const (
 	PendingUnexplained             // The pod has long been Pending, though a node seems to fit.
 	AutoscalerMayAdd               // An autoscaler may add a node.
 	NewPodMayStart                 // The old pod is unready, and its replacement may fare better.
+	WebhookMayMend                 // A mutating webhook may change the pod so that it is admitted.
+	TemplateUnread                 // The controller's next pod may differ from the running one.
+	TargetAssumed                  // Only the target refuses the pod, and the target is a guess.
+	TargetMayAdmit                 // Only today's API server refuses the pod.
+	SelectorMayApply               // The namespace's node selector may be enforced.
+	VolumeMayAttach                // The volume may have to be attached to one node at a time.
+	NewestMayBeAlone               // The newest pod can't start, and the next may fare better.
+	TolerationMayEnd               // A NoExecute taint will delete the pod, but not soon.
+	HPAMayScaleDown                // An HPA may take the workload down to its minimum.
 	PodMayBeStarting               // The pod has been unready for a short time only.
 )
 

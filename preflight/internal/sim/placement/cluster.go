@@ -24,6 +24,7 @@ type Cluster struct {
 	byName     map[string]*Node
 	byLabel    map[string]*labelIndex
 	resources  []corev1.ResourceName
+	supplies   map[corev1.ResourceName]supply
 	topologies map[string]*topology
 	namespaces []*namespace
 	reaches    map[string]*reach
@@ -76,6 +77,7 @@ func New(s *snapshot.Snapshot) *Cluster {
 		c.SetState(node, true, node.CordonedAtFirst)
 	}
 	c.listNamespaces()
+	c.readDevices()
 	c.Forget()
 	return c
 }

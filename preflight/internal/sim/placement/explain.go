@@ -105,7 +105,7 @@ func (c *Cluster) addDetails(r *Rejection, shape *Shape, index int, nodes []*Nod
 	case PortTaken:
 		r.Need = int64(shape.ports[index].HostPort)
 	case AttachLimit:
-		r.Name = shape.volumes[index].Spec.CSI.Driver
+		r.Name = shape.attachments[index].driver
 	case NoTopologyLabel, Skewed:
 		s := shape.spreads[index]
 		r.Name = s.topology.key

@@ -1,11 +1,5 @@
 package placement
 
-import (
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-)
-
 // Filter is a reason for which a node refuses a pod. The later ones are the nearer misses.
 type Filter int
 
@@ -53,7 +47,7 @@ func (c *Cluster) refuses(shape *Shape, node *Node) refusal {
 		}
 	}
 	if len(node.attachLimits) > 0 {
-		if i := slices.IndexFunc(shape.volumes, func(v *corev1.PersistentVolume) bool { return overAttachLimit(shape, v, node) }); i >= 0 {
+		if i := overAttachLimit(shape, node); i >= 0 {
 			return refusal{AttachLimit, i}
 		}
 	}
@@ -78,32 +72,6 @@ func (c *Cluster) roomRefuses(shape *Shape, node *Node) refusal {
 		}
 	}
 	return refusal{}
-}
-
-// overAttachLimit tells whether the pod would take the node past its limit for this volume's driver.
-func overAttachLimit(shape *Shape, volume *corev1.PersistentVolume, node *Node) bool {
-	if volume.Spec.CSI == nil {
-		return false
-	}
-	driver := volume.Spec.CSI.Driver
-	limit, limited := node.attachLimits[driver]
-	if !limited {
-		return false
-	}
-	var attached []*corev1.PersistentVolume
-	attach := func(s *Shape) {
-		for _, v := range s.volumes {
-			if v.Spec.CSI != nil && v.Spec.CSI.Driver == driver && !slices.Contains(attached, v) {
-				attached = append(attached, v)
-			}
-		}
-	}
-	for _, other := range node.Pods {
-		attach(other.Shape)
-	}
-	before := len(attached)
-	attach(shape)
-	return len(attached) > before && len(attached) > limit
 }
 
 // HasRoom tells whether a kubelet would admit a pod that names its node and so bypasses the scheduler.

@@ -30,6 +30,8 @@ type Node struct {
 	others []int64
 
 	Object *corev1.Node
+	// original names the node of the snapshot that this one is, or is made like.
+	original string
 	// taints are those that keep pods away, but for the cordon's.
 	taints, softTaints []corev1.Taint
 	attachLimits       map[string]int
@@ -39,9 +41,11 @@ type account struct{ used, offered int64 }
 
 func (a account) free() int64 { return a.offered - a.used }
 
+// plenty is more than any pod asks for.
+const plenty = 1 << 50
+
 // offered takes a node that states no amount for one whose status was cut from the dump, not for one without room.
 func offered(node *corev1.Node, name corev1.ResourceName, scale resource.Scale) account {
-	const plenty = 1 << 50
 	amount, stated := node.Status.Allocatable[name]
 	if !stated {
 		return account{offered: plenty}
@@ -78,15 +82,15 @@ func copyNode(like *corev1.Node, name string) *corev1.Node {
 	return object
 }
 
-func (c *Cluster) addNode(object *corev1.Node, csiName string) *Node {
+func (c *Cluster) addNode(object *corev1.Node, original string) *Node {
 	node := &Node{
-		ID: len(c.Nodes), Object: object, CordonedAtFirst: object.Spec.Unschedulable,
+		ID: len(c.Nodes), Object: object, original: original, CordonedAtFirst: object.Spec.Unschedulable,
 		cpu: offered(object, corev1.ResourceCPU, resource.Milli), memory: offered(object, corev1.ResourceMemory, 0),
 		pods: offered(object, corev1.ResourcePods, 0),
 	}
 	node.sortTaints()
 	c.noteTaints(node)
-	if csi := views.CSINodes.Get(c.snapshot, "", csiName); csi != nil {
+	if csi := views.CSINodes.Get(c.snapshot, "", original); csi != nil {
 		node.attachLimits = map[string]int{}
 		for _, driver := range csi.Spec.Drivers {
 			if driver.Allocatable != nil && driver.Allocatable.Count != nil {
@@ -138,11 +142,11 @@ func (n *Node) charge(d *demand, sign int64) {
 }
 
 func (c *Cluster) freeOther(n *Node, index int) int64 {
-	total := n.Object.Status.Allocatable[c.resources[index]]
+	total := c.offers(n, c.resources[index])
 	if index < len(n.others) {
-		return total.Value() - n.others[index]
+		return total - n.others[index]
 	}
-	return total.Value()
+	return total
 }
 
 // topology numbers the values that nodes have for one label.

@@ -22,9 +22,12 @@ type Shape struct {
 	Unseen *Unseen
 	// Unbound names a claim that has no volume yet.
 	Unbound string
+	// UnsureOfDevices is set when a node may lack the devices that the pod needs, though it seems to have them.
+	UnsureOfDevices bool
 
-	group   *group
-	volumes []*corev1.PersistentVolume
+	group       *group
+	volumes     []*corev1.PersistentVolume
+	attachments []attachment
 	// affinity and antiAffinity are the required terms; likes are the preferred ones, of either sign.
 	affinity, antiAffinity []*counter
 	likes                  []weighted
@@ -36,13 +39,6 @@ type Shape struct {
 	// These cost more, and many pods are never placed, so they are made on first use.
 	reach     *reach
 	preferred *nodeaffinity.PreferredSchedulingTerms
-}
-
-// Unseen is a claim or a volume that is evidently there.
-type Unseen struct {
-	Claim string
-	// Volume is empty when the claim itself is missing.
-	Volume string
 }
 
 // demand is what a pod takes from its node.
@@ -58,28 +54,31 @@ type amount struct {
 	amount   int64
 }
 
-// NewShape reads a pod. The labels and the spec must not change afterwards. Spec.NodeName is ignored.
-func (c *Cluster) NewShape(namespace string, podLabels map[string]string, spec *corev1.PodSpec) *Shape {
-	shape := &Shape{
-		demand: c.demandOf(spec), Spec: spec,
-		group: &group{namespace: namespace, labels: podLabels},
+// NewShape reads a pod, which must not change afterwards. Its status counts only while it is being resized, and its
+// node not at all.
+func (c *Cluster) NewShape(pod *corev1.Pod) *Shape {
+	options := resourcehelper.PodResourcesOptions{
+		UseStatusResources: views.PodResizing(pod),
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
 	}
+	requests := resourcehelper.PodRequests(pod, options)
+	if pod.Status.Phase == corev1.PodRunning {
+		c.noteUnlisted(requests)
+	}
+	shape := &Shape{Spec: &pod.Spec, group: &group{namespace: pod.Namespace, labels: pod.Labels}}
+	shape.UnsureOfDevices = !c.addDevices(requests, pod)
+	shape.demand = c.demandOf(&pod.Spec, requests)
 	c.readPriority(shape)
 	c.readAffinity(shape)
 	c.readSpread(shape)
-	for i := range spec.Volumes {
-		if source := spec.Volumes[i].PersistentVolumeClaim; source != nil {
-			c.readClaim(shape, source.ClaimName)
-		}
-	}
+	c.readVolumes(shape)
 	return shape
 }
 
-// TiedByVolume tells whether one of the pod's volumes is within reach of some nodes only.
-func (s *Shape) TiedByVolume() bool {
-	return slices.ContainsFunc(s.volumes, func(v *corev1.PersistentVolume) bool {
-		return v.Spec.NodeAffinity != nil || v.Labels[corev1.LabelTopologyZone]+v.Labels[corev1.LabelFailureDomainBetaZone] != ""
-	})
+// systemPriorities are the classes that every cluster has, whether or not they were read.
+var systemPriorities = map[string]int32{
+	"system-cluster-critical": 2_000_000_000,
+	"system-node-critical":    2_000_001_000,
 }
 
 // readPriority looks up the class for a template, which admission has not filled in.
@@ -88,30 +87,11 @@ func (c *Cluster) readPriority(shape *Shape) {
 	if class := views.PriorityClasses.Get(c.snapshot, "", shape.Spec.PriorityClassName); class != nil && priority == nil {
 		priority, policy = &class.Value, cmp.Or(policy, class.PreemptionPolicy)
 	}
-	shape.Priority, shape.preempts = ptr.Deref(priority, 0), ptr.Deref(policy, "") != corev1.PreemptNever
+	shape.Priority = ptr.Deref(priority, systemPriorities[shape.Spec.PriorityClassName])
+	shape.preempts = ptr.Deref(policy, "") != corev1.PreemptNever
 }
 
-func (c *Cluster) readClaim(shape *Shape, name string) {
-	claim := views.Claims.Get(c.snapshot, shape.group.namespace, name)
-	if claim == nil {
-		shape.Unseen = &Unseen{Claim: name}
-		return
-	}
-	switch volume := views.Volumes.Get(c.snapshot, "", claim.Spec.VolumeName); {
-	case claim.Spec.VolumeName == "":
-		shape.Unbound = name
-	case volume == nil:
-		shape.Unseen = &Unseen{Claim: name, Volume: claim.Spec.VolumeName}
-	default:
-		shape.volumes = append(shape.volumes, volume)
-	}
-}
-
-func (c *Cluster) demandOf(spec *corev1.PodSpec) *demand {
-	if len(spec.Containers) == 0 {
-		return &demand{}
-	}
-	requests := resourcehelper.PodRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
+func (c *Cluster) demandOf(spec *corev1.PodSpec, requests corev1.ResourceList) *demand {
 	d := &demand{cpu: requests.Cpu().MilliValue(), memory: requests.Memory().Value(), ports: hostPorts(spec)}
 	const defaultCPU, defaultMemory = 100, 200 << 20
 	d.scoredCPU = cmp.Or(d.cpu, defaultCPU*int64(len(spec.Containers)))

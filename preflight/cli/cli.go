@@ -88,6 +88,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(
 		a.checkCommand(),
+		a.verifyCommand(),
 		a.snapshotCommand(),
 		a.watchCommand(),
 		a.serveCommand(),

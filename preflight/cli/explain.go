@@ -13,10 +13,11 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/verify"
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	all := checks.All()
+	all := slices.Concat(checks.All(), verify.Checks())
 	var ids []string
 	for _, c := range all {
 		ids = append(ids, c.ID)

@@ -43,35 +43,55 @@ func (a *app) follow(ctx context.Context, f *followFlags) (*engine.Engine, snaps
 	return e, cluster.Follow(ctx), err
 }
 
+type watchFlags struct {
+	followFlags
+	stallTimeout, wait time.Duration
+	before             string
+}
+
 func (a *app) watchCommand() *cobra.Command {
-	var f followFlags
-	var stallTimeout time.Duration
+	var f watchFlags
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Follow a running upgrade, and say what it is waiting for",
-		Long: "Follow a running upgrade: the nodes that are done, in progress and to come, what the current one waits for, and the fix.\n\n" +
-			"Exit status: 0 every node is at the target, 1 stalled, 2 could not start.",
+		Long: "Follow a running upgrade: the nodes that are done, in progress and to come, the time remaining, and what holds a drain\n" +
+			"that has stopped. It ends by comparing the cluster with what it saw first, as verify does.\n\n" +
+			"Exit status: 0 every node is at the target, 1 stalled or worse than before, 2 could not start.",
 		Example: "  preflight watch --to 1.35 --stall-timeout 45m",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.watch(cmd.Context(), &f, stallTimeout) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.watch(cmd.Context(), &f) },
 	}
-	cmd.Flags().DurationVar(&stallTimeout, "stall-timeout", 30*time.Minute, "give up after this long without progress; 0 for never")
-	f.bind(cmd.Flags(), 2*time.Second)
-	cmd.Flags().Lookup("to").Usage = "target `version`, in the platform's own numbers (default: the newest that the cluster shows)"
+	flags := cmd.Flags()
+	flags.DurationVar(&f.stallTimeout, "stall-timeout", 30*time.Minute, "give up after this long without progress; 0 for never")
+	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "after the last node, give regressions this long to go away")
+	flags.StringVar(&f.before, "before", "", "`path` of a snapshot to compare with at the end (default: the first look)")
+	f.bind(flags, 2*time.Second)
+	flags.Lookup("to").Usage = "target `version`, in the platform's own numbers (default: the newest that the cluster shows)"
 	return cmd
 }
 
-func (a *app) watch(ctx context.Context, f *followFlags, stallTimeout time.Duration) error {
-	if stallTimeout < 0 {
-		return fmt.Errorf("--stall-timeout: %v is negative", stallTimeout)
+func (a *app) watch(ctx context.Context, f *watchFlags) error {
+	switch {
+	case f.stallTimeout < 0:
+		return fmt.Errorf("--stall-timeout: %v is negative", f.stallTimeout)
+	case f.wait < 0:
+		return fmt.Errorf("--wait: %v is negative", f.wait)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	e, source, err := a.follow(ctx, f)
+	e, source, err := a.follow(ctx, &f.followFlags)
 	if err != nil {
 		return err
 	}
-	w := watch.Watch{Engine: e, Source: source, Interval: f.interval, StallTimeout: stallTimeout, Out: a.Out, Style: styleFor(a.Out)}
+	w := watch.Watch{
+		Engine: e, Source: source, Interval: f.interval, StallTimeout: f.stallTimeout, Settle: f.wait,
+		Out: a.Out, Style: styleFor(a.Out), Context: *f.cluster.kube.Context,
+	}
+	if f.before != "" {
+		if w.Before, err = a.readBefore(ctx, e.Verifying(), f.before); err != nil {
+			return err
+		}
+	}
 	if isTerminal(a.Out) {
 		w.Rows = func() int {
 			_, rows, _ := term.GetSize(int(a.Out.(*os.File).Fd())) // An unknown height of 0 gives plain lines.

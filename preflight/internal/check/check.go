@@ -10,6 +10,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
 // Check is a pure function of a snapshot and a hop, with its documentation.
@@ -44,6 +45,9 @@ type Settings struct {
 	TargetCRDs [][]byte
 	// ReadSecrets allows views of Secrets, such as Helm releases.
 	ReadSecrets bool
+	// Before is the snapshot that `preflight verify` compares with, and HopBefore its platform, version and nodes.
+	Before    *snapshot.Snapshot
+	HopBefore *upgrade.Hop
 }
 
 // Claimant returns the id of the check that claims a kind of stall, or "".

@@ -55,6 +55,10 @@ func (w *waiver) validate(exists func(id string) bool) (err error) {
 }
 
 func (w *waiver) covers(f *report.Finding) bool {
+	// This check once gathered all workloads in one finding, which is what such waivers were written for.
+	if w.Check == "workload-downtime" && f.Check == w.Check && w.Object == nil {
+		return true
+	}
 	if f.Check != w.Check || w.Object == nil || f.Object == nil {
 		return f.Check == w.Check && w.Object == nil && f.Object == nil
 	}

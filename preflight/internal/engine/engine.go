@@ -19,6 +19,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/verify"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	TargetCRDs      []string
 	MaxBootImageAge time.Duration
 	ReadSecrets     bool
+	// Verify makes Checks and Skip choose among the comparisons of `preflight verify`, which then alone are read for.
+	Verify bool
 	// Config is the path of the configuration file, if any.
 	Config string
 	// Stdin is read where TargetCRDs has "-".
@@ -54,11 +57,15 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	if err := stalls.Validate(checks.All()); err != nil {
 		return nil, err
 	}
-	configured, err := config.Load(o.Config, checks.All())
+	configured, err := config.Load(o.Config, slices.Concat(checks.All(), verify.Checks()))
 	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
-	selected, err := selectChecks(slices.Concat(checks.All(), configured.Checks), o.Checks, o.Skip)
+	available := slices.Concat(checks.All(), configured.Checks)
+	if o.Verify {
+		available = verify.Checks()
+	}
+	selected, err := selectChecks(available, o.Checks, o.Skip)
 	if err != nil {
 		return nil, err
 	}

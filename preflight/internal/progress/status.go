@@ -43,6 +43,9 @@ type Node struct {
 	Name     string
 	Stage    Stage
 	Cordoned bool
+	// Version is what it runs. Behind is set unless it has the target's, and its pool's config.
+	Version upgrade.Version
+	Behind  bool
 	// WaitsFor completes "it waits for …". It is empty where the node is done, or only waits for its turn.
 	WaitsFor string
 	// Since is when the stage began, where the cluster has recorded that.
@@ -80,7 +83,7 @@ func Read(s *snapshot.Snapshot, hop *upgrade.Hop) Status {
 	for _, node := range hop.Nodes {
 		pool, drain := pools[node.Name], drains[node.Name]
 		arrived := g.VersionOf(node).Reaches(g.NodeTarget) && !Behind(node, pool)
-		n := Node{Name: node.Name, Stage: ToCome, Cordoned: drain != nil}
+		n := Node{Name: node.Name, Stage: ToCome, Cordoned: drain != nil, Version: g.VersionOf(node), Behind: !arrived}
 		switch told := machineConfig(node, "desiredConfig") != machineConfig(node, "currentConfig"); {
 		case !views.NodeReady(node):
 			n.Stage, n.WaitsFor = Returning, "its kubelet to report Ready"

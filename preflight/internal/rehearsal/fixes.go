@@ -113,7 +113,7 @@ func (in *inquiry) slowings(s *Stall) (fixes []Fix) {
 
 func (in *inquiry) uncordons(s *Stall) (fixes []Fix) {
 	for node := range in.world.Reach(s.Pod.ID) {
-		if in.world.Cordoned(node) && node != s.Node && len(fixes) < maxAlternatives {
+		if in.world.Cordoned(node) && !in.hop.MidRoll(node) && node != s.Node && len(fixes) < maxAlternatives {
 			fixes = append(fixes, Fix{Action: report.Uncordon, Change: sim.Change{Uncordon: node}})
 		}
 	}

@@ -36,7 +36,8 @@ type Hop struct {
 	ExpectedManagers int
 	Now              time.Time
 
-	groupOf map[string]*NodeGroup
+	underWay bool
+	groupOf  map[string]*NodeGroup
 }
 
 // NewHop applies a valid request to a snapshot of this platform. The upgrader is the one that the user named, or nil.
@@ -56,6 +57,7 @@ func NewHop(s *snapshot.Snapshot, r Request, platform Platform, upgrader Upgrade
 	if r.Platform == "" || r.Platform == "auto" {
 		hop.Hosted = hop.Hosted && !ManagersInSight(s)
 	}
+	hop.underWay = r.UnderWay
 	hop.setVersions(s, r)
 	platform.Refine(s, hop)
 	hop.Groups = findGroups(s, hop, selected, upgrader)

@@ -16,7 +16,9 @@ type Request struct {
 	Platform, To, Strategy, MaxUnavailable, Nodes string
 	Upgrader                                      string
 	// From replaces the running version, for a hop that follows others. It is in the platform's own numbers.
-	From     string
+	From string
+	// UnderWay says that the upgrade is running now.
+	UnderWay bool
 	Managers int
 	Now      time.Time
 	// DrainForce, DrainDeleteEmptyDir and DrainTimeout replace the upgraders' drain flags.

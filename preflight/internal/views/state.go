@@ -1,6 +1,8 @@
 package views
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -48,4 +50,14 @@ func PodReady(pod *corev1.Pod) bool {
 // PodFinished tells whether the pod has ended, and so holds no resources.
 func PodFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// RemovalTaints are the keys by which an autoscaler marks a node that it is taking away.
+var RemovalTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
+
+// BeingRemoved tells whether a node is on its way out of the cluster.
+func BeingRemoved(node *corev1.Node) bool {
+	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return slices.Contains(RemovalTaints, taint.Key)
+	})
 }

@@ -19,6 +19,10 @@ const (
 	maxDiagnosed = 3
 	// diagnosisLife is how long a diagnosis stands while the drains look the same.
 	diagnosisLife = 20 * time.Second
+	// A drain is left alone until no pod has gone for patience. Even then, only a stall that is certain is told of
+	// before longPatience: most drains wait a while for a replacement to start.
+	patience     = 45 * time.Second
+	longPatience = 5 * time.Minute
 )
 
 // A diagnosis remembers what the rehearsal said of the drains in progress, since asking takes long on a large cluster.
@@ -28,27 +32,38 @@ type diagnosis struct {
 	findings []report.Finding
 }
 
+// of returns what holds the drains that have stopped.
 func (d *diagnosis) of(ctx context.Context, p *picture) []report.Finding {
-	draining := slices.DeleteFunc(slices.Clone(p.Nodes), func(n progress.Node) bool { return !n.Cordoned || !n.InProgress() })
-	slices.SortStableFunc(draining, func(a, b progress.Node) int { return a.Since.Compare(b.Since) })
-	draining = draining[:min(len(draining), maxDiagnosed)]
-	about := fmt.Sprint(draining)
-	if about == d.about && p.now.Sub(d.made) < diagnosisLife {
-		return d.findings
-	}
-	*d = diagnosis{about: about, made: p.now}
-	for _, node := range draining {
-		waiting, err := rehearsal.Waiting(ctx, p.snapshot, p.hop, node.Name)
-		if err != nil {
-			return nil // The watch is ending.
-		}
-		for _, stall := range waiting {
-			f := stalls.Finding(p.snapshot, p.hop, stall)
-			owner := check.Claimant(checks.All(), stall.Key.Kind)
-			d.findings = append(d.findings, report.Finding{
-				Check: owner, Severity: f.Severity, Object: f.Object, Message: f.Message, Evidence: f.Evidence, Remedy: f.Remedy,
-			})
+	stopped := stoppedDrains(p, patience)
+	about := fmt.Sprint(stopped)
+	if about != d.about || p.now.Sub(d.made) >= diagnosisLife {
+		*d = diagnosis{about: about, made: p.now}
+		for _, node := range stopped {
+			d.findings = append(d.findings, diagnose(ctx, p, node, p.still[node.Name] >= longPatience)...)
 		}
 	}
-	return d.findings
+	return slices.Clone(d.findings)
+}
+
+// stoppedDrains returns the first few cordoned nodes that have made no progress for so long.
+func stoppedDrains(p *picture, still time.Duration) []progress.Node {
+	stopped := slices.DeleteFunc(slices.Clone(p.Nodes), func(n progress.Node) bool {
+		return !n.Cordoned || !n.InProgress() || p.still[n.Name] < still
+	})
+	slices.SortStableFunc(stopped, func(a, b progress.Node) int { return a.Since.Compare(b.Since) })
+	return stopped[:min(len(stopped), maxDiagnosed)]
+}
+
+func diagnose(ctx context.Context, p *picture, node progress.Node, possibleToo bool) []report.Finding {
+	waiting, err := rehearsal.Waiting(ctx, p.snapshot, p.hop, node.Name)
+	if err != nil {
+		return nil // The watch is ending.
+	}
+	var findings []report.Finding
+	for _, stall := range waiting {
+		if stall.Certain || possibleToo {
+			findings = append(findings, stalls.Finding(p.snapshot, p.hop, stall).For(check.Claimant(checks.All(), stall.Key.Kind)))
+		}
+	}
+	return findings
 }

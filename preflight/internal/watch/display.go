@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -50,11 +51,19 @@ func (w Watch) lines() func(*picture) error {
 			switch {
 			case node.Stage == progress.Done && isNew(node.Name) && len(said) > 0:
 				say(node.Name + ": done")
-			case node.InProgress() && (isNew(node.Name+" "+node.WaitsFor) || remind):
-				say(describeNode(p, node))
+			case node.InProgress():
+				// What a drain waits for changes with each pod, and is news only once it has stopped.
+				entered := isNew(node.Name + " " + string(node.Stage))
+				stopped := p.still[node.Name] >= patience && isNew(node.Name+" "+node.WaitsFor)
+				if entered || stopped && node.Stage == progress.Draining || remind {
+					say(describeNode(p, node))
+				}
 			}
 		}
-		for _, text := range []string{describeProgress(p), describeCluster(p)} {
+		if isNew(describeProgress(p)) {
+			say(describeProgress(p) + describeRemaining(p))
+		}
+		for _, text := range []string{describeCluster(p), describeSettling(p)} {
 			if text != "" && isNew(text) {
 				say(text)
 			}
@@ -88,7 +97,7 @@ func (w Watch) screen() func(*picture) error {
 func (w Watch) frame(p *picture) string {
 	page, done := &render.Page{Style: w.Style}, p.Names(progress.At(progress.Done))
 	filled := barWidth * len(done) / max(len(p.Nodes), 1)
-	page.Heading(render.Green, strings.Repeat("█", filled)+strings.Repeat("░", barWidth-filled), describeProgress(p))
+	page.Heading(render.Green, strings.Repeat("█", filled)+strings.Repeat("░", barWidth-filled), describeProgress(p)+describeRemaining(p))
 	if p.outage != nil {
 		page.Prose(render.Red, "", describeOutage(p))
 	}
@@ -103,7 +112,7 @@ func (w Watch) frame(p *picture) string {
 	if toCome := p.Names(progress.At(progress.ToCome)); len(toCome) > 0 {
 		page.Prose(render.Dim, "To come: ", words.List(toCome))
 	}
-	if text := describeCluster(p); text != "" {
+	if text := describeCluster(p) + describeSettling(p); text != "" {
 		page.Prose(render.Plain, "", text)
 	}
 	page.Prose(render.Dim, "", "Last progress "+words.Age(p.idle)+" ago")
@@ -117,6 +126,20 @@ func (w Watch) frame(p *picture) string {
 func describeProgress(p *picture) string {
 	return fmt.Sprintf("%d of %d at %s, %d in progress, %d to come", len(p.Names(progress.At(progress.Done))), len(p.Nodes), p.Target,
 		len(p.Names(progress.Node.InProgress)), len(p.Names(progress.At(progress.ToCome))))
+}
+
+func describeRemaining(p *picture) string {
+	if p.remaining <= 0 || len(p.findings) > 0 {
+		return ""
+	}
+	return "; about " + words.Duration(p.remaining) + " left"
+}
+
+func describeSettling(p *picture) string {
+	if p.settling == 0 {
+		return ""
+	}
+	return "every node is done; waiting for the cluster to be as well as before"
 }
 
 func describeNode(p *picture, node progress.Node) string {
@@ -141,15 +164,27 @@ func describeCluster(p *picture) string {
 	return "the upgrade waits for " + words.List(causes)
 }
 
-func (w Watch) printCompletion(p *picture) error {
+func (w Watch) printCompletion(p *picture, comparison *report.Report) error {
 	page := &render.Page{Style: w.Style}
-	page.Heading(render.Green, "DONE:", "every node is at "+p.Target)
+	if comparison.Verdict == report.Blocked {
+		page.Heading(render.Red, "WORSE:", "every node is at "+p.Target+", but "+render.Headline(comparison))
+	} else {
+		page.Heading(render.Green, "DONE:", "every node is at "+p.Target)
+	}
 	if cordoned := p.Names(func(n progress.Node) bool { return n.Cordoned }); len(cordoned) > 0 {
 		page.Prose(render.Yellow, "", "Still cordoned: "+words.List(cordoned))
 	}
-	if p.hop.TargetAssumed {
+	switch {
+	case comparison.Verdict == report.Blocked:
+	case p.hop.TargetAssumed && w.Before == p.snapshot:
 		page.Prose(render.Dim, "", "To wait for an upgrade that has not begun, name its version with --to.")
+	case w.Before != p.snapshot:
+		page.Prose(render.Plain, "Compared with before: ", render.Headline(comparison))
 	}
+	for _, line := range check.DescribeGaps(comparison.Coverage.Missing) {
+		page.Prose(render.Yellow, "Not compared: ", line)
+	}
+	page.Findings(comparison.Findings)
 	_, err := io.WriteString(w.Out, page.String())
 	return err
 }
@@ -177,6 +212,7 @@ func (w Watch) printStall(ctx context.Context, p *picture) error {
 		}
 	}
 	findings, err := w.explainStall(ctx, p)
+	render.NameContext(w.Context, findings)
 	for _, f := range findings {
 		page.Gap()
 		page.Finding(f)
@@ -189,15 +225,19 @@ func (w Watch) printStall(ctx context.Context, p *picture) error {
 
 // explainStall falls back on the checks, which know what holds a pool, a promotion or a new machine.
 func (w Watch) explainStall(ctx context.Context, p *picture) ([]report.Finding, error) {
-	if len(p.findings) > 0 {
-		return p.findings, nil
+	var held []report.Finding
+	for _, node := range stoppedDrains(p, 0) {
+		held = append(held, diagnose(ctx, p, node, true)...)
+	}
+	if len(held) > 0 {
+		return held, nil
 	}
 	judged, err := w.Engine.Judge(ctx, p.snapshot)
 	if err != nil {
 		return nil, err
 	}
 	blockers := slices.DeleteFunc(judged.Findings, func(f report.Finding) bool {
-		return f.Severity != report.Blocker || f.Waiver != nil || f.Check == "upgrade-in-progress"
+		return f.Severity != report.Blocker || f.Waiver != nil || f.Check == "upgrade-in-progress" || f.Check == "node-cordoned"
 	})
 	return blockers[:min(len(blockers), maxBlockers)], nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,11 +77,11 @@ func TestWatchAndServeFollowARollThroughARestart(t *testing.T) {
 			[]byte(`{"status": {"nodeInfo": {"kubeletVersion": "v1.35.0"}}}`), metav1.PatchOptions{}, "status")).Error().NotTo(HaveOccurred())
 	}
 
-	watching := start(t, reader(t, plane, "watcher", "list", "watch"), "watch", "--to", "1.35")
+	watching := start(t, reader(t, plane, "watcher", "list", "watch"), "watch", "--to", "1.35", "--wait", "1s")
 	serving := start(t, plane.Access, "serve", "--listen", "127.0.0.1:0")
 	g.Eventually(serving.out).Should(gbytes.Say("/metrics"))
 	address := string(regexp.MustCompile(`http://\S+`).Find(serving.out.Contents()))
-	metrics := func() (string, error) {
+	get := func(address string) (string, error) {
 		response, err := http.Get(address)
 		if err != nil {
 			return "", err
@@ -89,12 +90,14 @@ func TestWatchAndServeFollowARollThroughARestart(t *testing.T) {
 		text, err := io.ReadAll(response.Body)
 		return string(text), err
 	}
+	metrics := func() (string, error) { return get(address) }
 	const held = `preflight_drain_blocked_pods{budget="shop/cart",node="worker-1",pool=""} 1`
 	g.Eventually(watching.out).Should(gbytes.Say("0 of 2 at 1.35"))
 
 	g.Expect(plane.SetCordon(ctx, "worker-1", true)).To(Succeed())
 	g.Eventually(watching.out).Should(gbytes.Say("worker-1: draining for .*; waits for budget shop/cart"))
 	g.Eventually(metrics).Should(And(ContainSubstring(held), ContainSubstring("preflight_stale 0")))
+	g.Expect(get(strings.TrimSuffix(address, "metrics"))).To(And(HavePrefix("<!DOCTYPE html>"), ContainSubstring("shop/cart")))
 	requests, err := plane.Requests("watcher")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(requests).To(HaveEach(HaveField("Verb", BeElementOf("get", "list", "watch"))))
@@ -117,6 +120,6 @@ func TestWatchAndServeFollowARollThroughARestart(t *testing.T) {
 	g.Eventually(metrics).Should(And(Not(ContainSubstring(held)), ContainSubstring("preflight_stale 0")))
 	upgrade("worker-1")
 	upgrade("worker-2")
-	g.Eventually(watching.status).Should(Receive(Equal(0)))
-	g.Expect(watching.out).To(gbytes.Say("DONE: every node is at 1.35\nStill cordoned: worker-1"))
+	g.Eventually(watching.status).Should(Receive(Equal(1)))
+	g.Expect(watching.out).To(gbytes.Say("(?s)WORSE: every node is at 1.35.*worker-1 was left cordoned"))
 }

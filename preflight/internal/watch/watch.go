@@ -2,6 +2,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/verify"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -26,8 +28,14 @@ type Watch struct {
 	Source snapshot.Source
 	// StallTimeout is how long it goes on without progress; zero is for ever.
 	Interval, StallTimeout time.Duration
-	Out                    io.Writer
-	Style                  render.Style
+	// Before is what the cluster is compared with in the end. It defaults to the first look.
+	Before *snapshot.Snapshot
+	// Settle is how long regressions may take to go away once the last node is done.
+	Settle time.Duration
+	Out    io.Writer
+	Style  render.Style
+	// Context is the kubeconfig context that printed commands name, if any.
+	Context string
 	// Rows is the height of the terminal that Out is, or 0 for plain lines.
 	Rows func() int
 }
@@ -38,6 +46,12 @@ type picture struct {
 	now time.Time
 	// idle is the time since the last progress.
 	idle time.Duration
+	// still is how long each node in progress has made none.
+	still map[string]time.Duration
+	// remaining is the time that the roll is likely to need yet, or 0 if that is not known.
+	remaining time.Duration
+	// settling counts the regressions that the watch is giving time to go away.
+	settling int
 	// outage is why the rest is out of date.
 	outage error
 	// findings say why the drains in progress can't finish.
@@ -47,10 +61,15 @@ type picture struct {
 	hop      *upgrade.Hop
 }
 
-// Run tells whether the upgrade completed. It fails if the first read does; later failures are waited out.
+// Run tells whether the upgrade completed and left nothing worse. It fails if the first read does; later failures are
+// waited out.
 func (w Watch) Run(ctx context.Context) (completed bool, err error) {
-	show, clock, doctor := w.display(), newClock(), &diagnosis{}
-	wanted := snapshot.Distinct(slices.Concat(w.Engine.Views(), progress.Views, rehearsal.Views()))
+	w.Engine = w.Engine.WithRequest(func(r *upgrade.Request) { r.UnderWay = true })
+	wanted := snapshot.Distinct(slices.Concat(w.Engine.Views(), w.Engine.Verifying().Views(), progress.Views, rehearsal.Views()))
+	show := w.display()
+	clock := newClock()
+	var doctor diagnosis
+	var pace pace
 	var p picture
 	for {
 		p.outage = w.read(ctx, wanted, &p)
@@ -59,18 +78,28 @@ func (w Watch) Run(ctx context.Context) (completed bool, err error) {
 		} else if p.snapshot == nil {
 			return false, p.outage
 		}
+		w.Before = cmp.Or(w.Before, p.snapshot)
+		if err := verify.SameCluster(w.Before, p.snapshot); err != nil {
+			return false, err
+		}
 		p.now = time.Now()
-		p.idle = clock.observe(&p.Status, p.now)
+		clock.observe(&p)
+		p.remaining = pace.remaining(ctx, &p)
 		if p.outage == nil {
 			p.findings = doctor.of(ctx, &p)
+			render.NameContext(w.Context, p.findings)
+		}
+		comparison, err := w.compare(ctx, &p)
+		if err != nil {
+			return false, err
 		}
 		if err := show(&p); err != nil {
 			return false, err
 		}
 		switch {
-		case p.outage == nil && p.Complete():
-			return true, w.printCompletion(&p)
-		case w.StallTimeout > 0 && p.idle >= w.StallTimeout:
+		case comparison != nil && p.settling == 0:
+			return comparison.Verdict != report.Blocked, w.printCompletion(&p, comparison)
+		case comparison == nil && w.StallTimeout > 0 && p.idle >= w.StallTimeout:
 			return false, w.printStall(ctx, &p)
 		}
 		select {
@@ -78,6 +107,23 @@ func (w Watch) Run(ctx context.Context) (completed bool, err error) {
 		case <-time.After(w.Interval):
 		}
 	}
+}
+
+// compare returns nil until every node is done.
+func (w Watch) compare(ctx context.Context, p *picture) (*report.Report, error) {
+	p.settling = 0
+	if p.outage != nil || !p.Complete() {
+		return nil, nil
+	}
+	comparison, err := w.Engine.Verifying().Verify(ctx, w.Before, p.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if p.idle < w.Settle {
+		p.settling = comparison.Count(report.Blocker)
+	}
+	render.NameContext(w.Context, comparison.Findings)
+	return comparison, nil
 }
 
 // read leaves the picture as it was if it fails.
@@ -104,43 +150,4 @@ func (w Watch) read(ctx context.Context, wanted []*snapshot.View, p *picture) er
 		p.Status, p.snapshot, p.hop = progress.Read(s, hop), s, hop
 	}
 	return err
-}
-
-// A clock times the stages, and the wait since the last progress. Only what has never been seen is progress,
-// so a node that flaps, or is uncordoned and cordoned again, can't keep a stall from being called one.
-type clock struct {
-	progressed time.Time
-	seen       map[string]bool
-	fewestPods map[string]int
-	current    map[string]progress.Node
-}
-
-func newClock() *clock {
-	return &clock{seen: map[string]bool{}, fewestPods: map[string]int{}, current: map[string]progress.Node{}}
-}
-
-// observe fills in the times that the cluster hasn't recorded, and returns the time since the last progress.
-func (c *clock) observe(status *progress.Status, now time.Time) time.Duration {
-	reach := func(milestone string) {
-		if !c.seen[milestone] {
-			c.seen[milestone], c.progressed = true, now
-		}
-	}
-	reach(status.Target + " " + status.WaitsFor)
-	for i := range status.Nodes {
-		node := &status.Nodes[i]
-		if node.Stage != progress.ToCome {
-			reach(status.Target + " " + node.Name + " " + string(node.Stage))
-		}
-		if fewest, known := c.fewestPods[node.Name]; node.Stage == progress.Draining && (!known || node.PodsLeft < fewest) {
-			c.fewestPods[node.Name], c.progressed = node.PodsLeft, now
-		}
-		if before := c.current[node.Name]; before.Stage == node.Stage {
-			node.Since = before.Since
-		} else if node.Since.IsZero() {
-			node.Since = now
-		}
-		c.current[node.Name] = *node
-	}
-	return now.Sub(c.progressed)
 }

@@ -28,7 +28,8 @@ func follow(t *testing.T, rows int, tell story) (out string, took time.Duration,
 		NewWithT(t).Expect(newErr).NotTo(HaveOccurred())
 		var text strings.Builder
 		began := time.Now()
-		w := Watch{Engine: judge, Interval: time.Minute, StallTimeout: 10 * time.Minute, Out: &text, Rows: func() int { return rows }}
+		w := Watch{Engine: judge, Interval: time.Minute, StallTimeout: 10 * time.Minute, Settle: 3 * time.Minute,
+			Out: &text, Rows: func() int { return rows }}
 		w.Source = func(_ context.Context, wanted []*snapshot.View) (*snapshot.Snapshot, error) {
 			if c := tell(int(time.Since(began).Minutes()), &checktest.Case{Cluster: fixtures.Kubeadm(0, 3)}); c != nil {
 				return c.Snapshot(t, wanted...), nil
@@ -65,6 +66,7 @@ func TestASlowRollCompletesThroughAnOutage(t *testing.T) {
 00:24:00 worker-3: done
 00:24:00 3 of 3 at 1.35, 0 in progress, 0 to come
 DONE: every node is at 1.35
+Compared with before: no regression found
 `))
 }
 
@@ -123,4 +125,83 @@ func TestAFrameFitsItsTerminal(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(strings.Count(out, "\x1b[?7h\x1b[A\x1b[A\r")).To(Equal(10), "each later frame goes up by the two rows of the one before")
 	g.Expect(out).To(And(ContainSubstring("Now:     worker-1: upgrading"), Not(ContainSubstring("\x1b]"))))
+}
+
+// roll gives each of the three workers a turn of four minutes: two to drain, and two to restart.
+func roll(minute int, c *checktest.Case) {
+	for i := range 3 {
+		name := fmt.Sprint("worker-", i+1)
+		switch turn := minute - 4*i; {
+		case turn >= 4:
+			c.Cluster.Node(name).Status.NodeInfo.KubeletVersion = "v1.35.0"
+		case turn >= 0:
+			c.Cluster.Cordon(name)
+		}
+	}
+}
+
+func TestADrainThatMovesIsLeftAlone(t *testing.T) {
+	g := NewWithT(t)
+	out, _, completed, err := follow(t, 0, func(minute int, c *checktest.Case) *checktest.Case {
+		roll(minute, c)
+		nodes := []string{"worker-1", "worker-1"}
+		switch {
+		case minute < 3: // The first pod has left, and its replacement is starting.
+			nodes = []string{"worker-2", "worker-1"}
+		case minute == 3:
+			nodes = []string{"worker-2", "worker-3"}
+		}
+		c.Cluster.AddDeployment("shop", "cart", nodes)
+		if minute < 3 {
+			c.Cluster.SetUnready(c.Cluster.Pod("cart-0"), time.Duration(minute)*time.Minute, "")
+		}
+		c.Cluster.MinAvailable("shop", "cart", "1")
+		return c
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(completed).To(BeTrue())
+	g.Expect(out).To(ContainSubstring("waits for budget shop/cart"))
+	g.Expect(out).NotTo(MatchRegexp("WARNING|BLOCKER|Fix:"))
+	g.Expect(out).To(ContainSubstring("00:04:00 1 of 3 at 1.35, 1 in progress, 1 to come; about 8 min left"))
+}
+
+func TestNobodyIsToldToUncordonMidRoll(t *testing.T) {
+	g := NewWithT(t)
+	out, _, _, err := follow(t, 0, func(_ int, c *checktest.Case) *checktest.Case {
+		c.Cluster.AddDeployment("shop", "cart", []string{"worker-1", "worker-3", ""}, fixtures.OnePerNode)
+		c.Cluster.MaxUnavailable("shop", "cart", "1")
+		c.Cluster.Cordon("worker-1")
+		c.Cluster.Cordon("worker-2")
+		return c
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(out).To(MatchRegexp("(?s)STALLED.*shop/cart"))
+	g.Expect(out).NotTo(MatchRegexp("Uncordon |kubectl uncordon"))
+}
+
+func TestItEndsWithAComparison(t *testing.T) {
+	for name, c := range map[string]struct {
+		backAt, endsAt int // Minutes.
+		says           string
+	}{
+		"a pod is slow to come back": {14, 14, "DONE: every node is at 1.35\nCompared with before: no regression found"},
+		"it never comes back":        {99, 15, "(?s)WORSE: every node is at 1.35, but .*shop/cart has 0 of 1 pod Ready"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			out, took, completed, err := follow(t, 0, func(minute int, now *checktest.Case) *checktest.Case {
+				roll(minute, now)
+				node := ""
+				if minute == 0 || minute >= c.backAt {
+					node = "worker-3"
+				}
+				now.Cluster.AddDeployment("shop", "cart", []string{node})
+				return now
+			})
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(completed).To(Equal(c.backAt == c.endsAt))
+			g.Expect(took).To(Equal(time.Duration(c.endsAt) * time.Minute))
+			g.Expect(out).To(MatchRegexp(c.says))
+		})
+	}
 }

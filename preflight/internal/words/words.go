@@ -78,6 +78,21 @@ func Age(d time.Duration) string {
 	return Count(int(d.Hours()/24), "day")
 }
 
+// Duration gives a length of time as precisely as an estimate deserves, such as "40 s", "12 min" or "2 h 5 min".
+func Duration(d time.Duration) string {
+	if d < 100*time.Second {
+		return fmt.Sprintf("%d s", d.Round(time.Second)/time.Second)
+	}
+	minutes := int(d.Round(time.Minute).Minutes())
+	switch {
+	case minutes < 60:
+		return fmt.Sprintf("%d min", minutes)
+	case minutes%60 == 0 || minutes >= 10*60:
+		return fmt.Sprintf("%d h", (minutes+30)/60)
+	}
+	return fmt.Sprintf("%d h %d min", minutes/60, minutes%60)
+}
+
 // Command quotes each argument for a POSIX shell. Pass an object as "kind/name", so that its name can't be taken
 // for a flag.
 func Command(args ...string) string { return shellescape.QuoteCommand(args) }

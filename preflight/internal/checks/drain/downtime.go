@@ -21,25 +21,23 @@ var downtime = &check.Check{
 	Cause: "A drain evicts all that the budgets allow at once. A workload with one replica, or with all of them on one node, has no " +
 		"Ready pod until a replacement starts; and a replacement that fits nowhere else waits for its node to come back.",
 	Evidence: "The rehearsal's steps. Only what happens in every plausible replay is reported. Workloads in the platform's own " +
-		"namespaces are a note, unless their pods never run again.",
+		"namespaces are a note, unless their pods never run again. Each workload has its own finding; those that hold state, or " +
+		"answer a webhook that fails closed, come first.",
 	Remedy: "Run two or more replicas on different nodes, under a budget, and leave room for one node's pods.",
 	Needs:  withoutBudgets,
-	Uses:   uses(views.Budgets.View),
+	Uses:   uses(views.Budgets.View, views.Services.View, views.MutatingWebhooks.View, views.ValidatingWebhooks.View),
 	Run:    findDowntime,
 }
 
-// harms says how to tell of each harm. One finding gathers all the workloads that suffer it.
-var harms = []struct {
-	harm                    sim.Harm
-	reason, message, remedy string
-}{
-	{sim.Stranded, "left-pending", "will be left with pods that can't run again",
+// harms says how to tell of each harm.
+var harms = map[sim.Harm]struct{ reason, message, remedy string }{
+	sim.Stranded: {"left-pending", "will be left with pods that can't run again",
 		"Make sure that the pods can run on the nodes that remain, and that their volumes can follow."},
-	{sim.DownWithNode, "down-with-node", "will have no Ready pod for as long as a node is out",
+	sim.DownWithNode: {"down-with-node", "will have no Ready pod for as long as a node is out",
 		"Plan for the downtime, or let the pods run on another node."},
-	{sim.Gap, "no-ready-pod", "will briefly have no Ready pod",
+	sim.Gap: {"no-ready-pod", "will briefly have no Ready pod",
 		"Where that matters, run two or more replicas on different nodes, under a budget."},
-	{sim.Degraded, "pending-during-drain", "will have pods Pending while a node is out",
+	sim.Degraded: {"pending-during-drain", "will have pods Pending while a node is out",
 		"Accept the lower capacity, or add a node that the pods can use."},
 }
 
@@ -53,56 +51,71 @@ func findDowntime(pass *check.Pass) {
 		})
 		return
 	}
-	for _, h := range harms {
-		var own, vendors []sim.Downtime
-		for _, d := range result.Downtime {
-			switch {
-			case d.Harm != h.harm:
-			case ofPlatform(d.Workload.Namespace) && d.Harm != sim.Stranded:
-				vendors = append(vendors, d)
-			default:
-				own = append(own, d)
-			}
-		}
-		if len(own) > 0 {
-			pass.Report(check.Finding{
-				Severity: report.Warning, Reason: h.reason, Message: nameWorkloads(own) + " " + h.message,
-				Evidence: describe(own), Remedy: report.Remedy{Text: h.remedy},
-			})
-		}
-		if len(vendors) > 0 {
-			pass.Report(check.Finding{
-				Severity: report.Info, Reason: h.reason, Subject: "platform",
-				Message: fmt.Sprintf("%s of the platform %s", words.Count(len(vendors), "workload"), h.message), Evidence: describe(vendors),
-			})
-		}
+	stakes := findStakes(pass, result)
+	for _, d := range result.Downtime {
+		reportDowntime(pass, d, stakes[d.Workload])
 	}
 	reportLoneZones(pass, result)
 }
 
-func nameWorkloads(all []sim.Downtime) string {
-	if len(all) == 1 {
-		return all[0].Workload.String()
-	}
-	return words.Count(len(all), "workload")
+// A stake is what makes a workload's downtime worse than most.
+type stake struct {
+	stateful bool
+	// webhook is one that fails closed, and that the workload answers.
+	webhook string
 }
 
-// describe names every workload that there is room for, and explains the first few.
-func describe(all []sim.Downtime) []string {
-	const explained = 3
-	// A workload with several replicas is the surprise, so it comes first.
-	all = slices.SortedStableFunc(slices.Values(all), func(a, b sim.Downtime) int { return min(b.Replicas, 2) - min(a.Replicas, 2) })
-	var lines []string
-	for i, d := range all {
-		lines = append(lines, fmt.Sprintf("%s (%s), in the turn of %s", d.Workload, words.Count(d.Replicas, "replica"), d.Node.Name))
-		if i >= explained || d.Why == nil {
-			continue
-		}
-		for _, why := range stalls.DescribeUnready(*d.Why).Details {
-			lines = append(lines, "  "+why)
+func findStakes(pass *check.Pass, result *stalls.Rehearsed) map[report.Object]stake {
+	answers := map[*corev1.Pod]string{}
+	for _, hook := range views.ServedWebhooks(pass.Snapshot) {
+		for _, pod := range views.Backends(pass.Snapshot, hook.Service) {
+			if hook.FailsClosed && answers[pod] == "" {
+				answers[pod] = hook.Name
+			}
 		}
 	}
-	return clipLines(lines)
+	stakes := map[report.Object]stake{}
+	claims := func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil }
+	for e := range result.Evictions() {
+		own := stake{stateful: slices.ContainsFunc(e.Pod.Spec.Volumes, claims), webhook: answers[e.Pod]}
+		if own != (stake{}) {
+			stakes[*e.Workload] = own
+		}
+	}
+	return stakes
+}
+
+func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
+	h := harms[d.Harm]
+	f := check.Finding{
+		Severity: report.Warning, Reason: h.reason, Object: &d.Workload, Message: d.Workload.String() + " " + h.message,
+		Evidence: []string{fmt.Sprintf("it has %s; this is in the turn of %s", words.Count(d.Replicas, "replica"), d.Node.Name)},
+		Remedy:   report.Remedy{Text: h.remedy},
+		Rank:     int(d.Harm),
+	}
+	if d.Why != nil {
+		for _, why := range stalls.DescribeUnready(*d.Why).Details {
+			f.Evidence = append(f.Evidence, "  "+why)
+		}
+	}
+	// Pods that never run again matter most whatever they are, and a lower capacity least.
+	const grave = int(sim.Stranded) + 1
+	switch {
+	case d.Harm == sim.Stranded:
+		f.Rank += 2 * grave
+	case d.Harm == sim.Degraded:
+	case at.webhook != "":
+		f.Rank += grave
+		f.Message += ", and its webhook " + at.webhook + " refuses requests meanwhile"
+	case at.stateful || d.Workload.Kind == "StatefulSet":
+		f.Rank += 2 * grave
+		f.Evidence = append(f.Evidence, "it holds state, so it has to stop before it can start again")
+	}
+	if ofPlatform(d.Workload.Namespace) && d.Harm != sim.Stranded {
+		f.Severity = report.Info
+		f.Rank = 0
+	}
+	pass.Report(f)
 }
 
 func reportUnplaced(pass *check.Pass, result *stalls.Rehearsed) {
@@ -110,7 +123,7 @@ func reportUnplaced(pass *check.Pass, result *stalls.Rehearsed) {
 		f := check.Finding{
 			Severity: report.Warning, Reason: "pending-already", Object: &u.Workload, Evidence: stalls.Rejections(u.Rejections),
 			Message: u.Workload.String() + " has a Pending pod already, while a node that it could use is cordoned",
-			Remedy:  report.Remedy{Text: "Uncordon the node once its work is done, or add one."},
+			Remedy:  report.Remedy{Text: "Let the work on the cordoned node end, so that it is back in service, or add a node."},
 		}
 		if u.Cordoned {
 			f.Causes = append([]check.Cause{{Check: "harvester-system", Object: f.Object}}, pass.NodesOutOfService()...)

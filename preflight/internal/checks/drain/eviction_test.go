@@ -66,8 +66,8 @@ func TestDowntime(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "two replicas under a budget", Cluster: minimum("1", "w1", "w1")},
 		{Name: "two replicas with room to stay apart", Cluster: deploy(4, on("w1", "w2"))},
-		{Name: "single replicas are gathered", Cluster: one().With(func(c *cluster) { c.AddDeployment("shop", "cart", on("w2")) }),
-			Want: wants{warning("2 workloads will briefly", "shop/web", "shop/cart")}},
+		{Name: "each workload has its own finding", Cluster: one().With(func(c *cluster) { c.AddDeployment("shop", "cart", on("w2")) }),
+			Want: wants{warning("shop/web will briefly"), warning("shop/cart will briefly")}},
 		{Name: "the platform's are a note", Cluster: workers(2, func(c *cluster) { c.AddDeployment("kube-system", "dns", on("w1")) }), Want: wants{info("kube-system/dns")}},
 		{Name: "both replicas on one node", Cluster: deploy(3, on("w2", "w2")), Want: wants{warning("2 replicas", "turn of w2")}},
 		{Name: "a refused eviction is no downtime", Cluster: minimum("1", "w1")},

@@ -26,14 +26,11 @@ var nodeCordoned = &check.Check{
 	Run:    findCordons,
 }
 
-var (
-	drainTaints   = []string{"kubevirt.io/drain", corev1.TaintNodeOutOfService}
-	removalTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
-)
+var drainTaints = []string{"kubevirt.io/drain", corev1.TaintNodeOutOfService}
 
 func findCordons(p *check.Pass) {
 	for _, node := range views.Nodes.List(p.Snapshot) {
-		drains, removals := taints(node, drainTaints), taints(node, removalTaints)
+		drains, removals := taints(node, drainTaints), taints(node, views.RemovalTaints)
 		if !node.Spec.Unschedulable && len(drains)+len(removals) == 0 {
 			continue
 		}
@@ -60,6 +57,10 @@ func findCordons(p *check.Pass) {
 		if len(removals) == 0 && !views.NodeReady(node) {
 			// The out-of-service taint is what lets volumes leave a dead node.
 			finding.Remedy = report.Remedy{Text: "Leave it so until it is Ready again, or remove it from the cluster; see node-health."}
+		}
+		if len(removals) == 0 && views.NodeReady(node) && p.Hop.MidRoll(node) {
+			finding.Evidence = append(finding.Evidence, "it still runs "+node.Status.NodeInfo.KubeletVersion+", so this may be its turn in a roll")
+			finding.Remedy = report.Remedy{Text: "Leave the cordon, and finish the node's upgrade; `preflight watch` says what that waits for."}
 		}
 		if evidence, remedy := holder(p.Snapshot, node); evidence != "" {
 			finding.Evidence, finding.Remedy = append(finding.Evidence, evidence), report.Remedy{Text: remedy}

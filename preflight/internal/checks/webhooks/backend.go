@@ -58,13 +58,7 @@ func (h hook) backends() (pods []*corev1.Pod, known bool) {
 		p.Note("the Service %s of webhook %s selects no pods, so its backend was not seen", h.service(), h.Name)
 		return nil, false
 	}
-	behind := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	for _, pod := range views.Pods.In(p.Snapshot, ref.Namespace) {
-		if pod.DeletionTimestamp == nil && !views.PodFinished(pod) && behind.Matches(labels.Set(pod.Labels)) {
-			pods = append(pods, pod)
-		}
-	}
-	return pods, true
+	return views.Backends(p.Snapshot, service), true
 }
 
 // judgeSelfGating is for a backend that is up, and that can't be replaced while it is not.

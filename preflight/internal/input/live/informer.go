@@ -29,15 +29,16 @@ type informer struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	mu      sync.Mutex
-	pool    *snapshot.Pool
-	decoded int
+	mu   sync.Mutex
+	pool *snapshot.Pool
+	// poolLife is how many more changes the pool serves. A pool forgets nothing, so it must give way to a new one
+	// before what it holds of long-gone pods outweighs the cluster itself.
+	poolLife int
 }
 
 const (
-	// poolLife is a number of objects. It bounds the memory that the specs of long-gone pods hold.
-	poolLife    = 200_000
-	refusalLife = 30 * time.Second
+	shortestPoolLife = 500
+	refusalLife      = 30 * time.Second
 )
 
 // A cached object is what the view kept of it, which may be nothing, under the object's name.
@@ -117,13 +118,23 @@ func (i *informer) listPage(ctx context.Context, options metav1.ListOptions) (ru
 	return decoded, nil
 }
 
+// agePool is called for each change.
+func (i *informer) agePool() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.poolLife--
+	if i.poolLife < 0 {
+		i.pool = nil
+		i.poolLife = max(len(i.store.ListKeys()), shortestPoolLife)
+	}
+}
+
 func (i *informer) keepOf(data []byte, protobuf bool) (metav1.Object, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.decoded%poolLife == 0 {
+	if i.pool == nil {
 		i.pool = &snapshot.Pool{}
 	}
-	i.decoded++
 	kind := i.resource.GroupVersion().WithKind(i.view.Kind)
 	return i.view.Decode(snapshot.Raw{GroupVersionKind: kind, Data: data, Protobuf: protobuf}, i.pool)
 }
@@ -172,6 +183,7 @@ func (i *informer) convert(event watch.Event) (runtime.Object, error) {
 	if event.Type != watch.Added && event.Type != watch.Modified {
 		return entry, nil
 	}
+	i.agePool()
 	data, err := object.MarshalJSON()
 	if err == nil {
 		entry.kept, err = i.keepOf(data, false)

@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+type change = func(*fixtures.Cluster)
+
+// running has one of each thing that verify compares, all well.
+func running() *fixtures.Cluster {
+	c := fixtures.Kubeadm(3, 3)
+	c.AddDeployment("shop", "cart", []string{"worker-1", "worker-2", "worker-3"})
+	c.AddDeployment("policy", "guard", []string{"worker-1"})
+	c.AddStatefulSet("shop", "db", []string{"worker-2"}, func(t *corev1.PodTemplateSpec) {
+		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}
+		t.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}}}
+	})
+	agent := c.AddYAML(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {namespace: shop, name: agent},
+		status: {desiredNumberScheduled: 2, numberReady: 2}}`)
+	c.AddPod("shop", "agent-1", "worker-1", fixtures.Template("agent"), agent)
+	c.AddPod("shop", "agent-3", "worker-3", fixtures.Template("agent"), agent)
+	c.AddYAML(`{apiVersion: v1, kind: Service, metadata: {namespace: policy, name: guard}, spec: {selector: {app: guard}}}`)
+	c.AddYAML(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: guard},
+		webhooks: [{name: guard.example.com, clientConfig: {service: {namespace: policy, name: guard}}}]}`)
+	c.AddYAML(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
+		spec: {service: {namespace: policy, name: guard}}, status: {conditions: [{type: Available, status: "True"}]}}`)
+	c.AddYAML(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: data},
+		spec: {volumeName: disk}, status: {phase: Bound}}`)
+	c.AddYAML(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {nodeAffinity: {required: {nodeSelectorTerms:
+		[{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [worker-2]}]}]}}}}`)
+	return c
+}
+
+func unready(pod, waiting string) change {
+	return func(c *fixtures.Cluster) { c.SetUnready(c.Pod(pod), time.Hour, waiting) }
+}
+
+func cartAsksFor(replicas int32) change {
+	return func(c *fixtures.Cluster) { c.Find("Deployment", "cart").(*appsv1.Deployment).Spec.Replicas = &replicas }
+}
+
+func without(kind, name string) change { return func(c *fixtures.Cluster) { c.Remove(kind, name) } }
+
+func set(kind, name, path, value string) change {
+	return func(c *fixtures.Cluster) { c.Set(kind, name, path, value) }
+}
+
+func kubelet(version string, nodes ...string) change {
+	return func(c *fixtures.Cluster) {
+		for _, name := range nodes {
+			c.Node(name).Status.NodeInfo.KubeletVersion = version
+		}
+	}
+}
+
+func nightly(name, ending string, age time.Duration) change {
+	return func(c *fixtures.Cluster) {
+		c.AddYAML(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: %s, ownerReferences:
+			[{apiVersion: batch/v1, kind: CronJob, name: nightly, uid: "1", controller: true}]},
+			status: {conditions: [{type: %s, status: "True"}]}}`, name, ending).SetCreationTimestamp(c.Ago(age))
+	}
+}
+
+func TestVerify(t *testing.T) {
+	cordon := func(c *fixtures.Cluster) { c.Cordon("worker-1") }
+	for name, c := range map[string]struct {
+		// always is applied to both clusters, and since only to the later one.
+		always, since []change
+		args          []string
+		// want gives each blocker and warning as "severity check object", with "<" where it has a cause.
+		want []string
+	}{
+		"nothing changed": {},
+		"a pod is gone":   {since: []change{without("Pod", "cart-0")}, want: []string{"blocker workloads cart"}},
+		"scaled down":     {since: []change{without("Pod", "cart-0"), cartAsksFor(2)}},
+		"scaled up":       {since: []change{cartAsksFor(5)}},
+		"scaled down, and short of even that": {
+			since: []change{without("Pod", "cart-0"), without("Pod", "cart-1"), cartAsksFor(2)},
+			want:  []string{"blocker workloads cart"},
+		},
+		"deleted": {since: []change{
+			without("Deployment", "cart"), without("ReplicaSet", "cart-rs"),
+			without("Pod", "cart-0"), without("Pod", "cart-1"), without("Pod", "cart-2"),
+		}},
+		"crashing before": {always: []change{unready("cart-0", "CrashLoopBackOff")}},
+		"crashing since": {
+			since: []change{unready("cart-0", "CrashLoopBackOff")},
+			want:  []string{"blocker crash-loops cart", "blocker workloads cart <"},
+		},
+		"broken before, and worse": {
+			always: []change{unready("cart-0", "CrashLoopBackOff")}, since: []change{unready("cart-1", "CrashLoopBackOff")},
+			want: []string{"blocker workloads cart"},
+		},
+		"a DaemonSet's pod is down": {since: []change{unready("agent-1", "")}, want: []string{"blocker workloads agent"}},
+		"a DaemonSet matches no node": {
+			since: []change{without("Pod", "agent-1"), without("Pod", "agent-3"), set("DaemonSet", "agent", "status", "{}")},
+			want:  []string{"blocker workloads agent"},
+		},
+		"a DaemonSet's node was removed": {since: []change{
+			without("Pod", "agent-3"), without("Node", "worker-3"), func(c *fixtures.Cluster) { c.Pod("cart-2").Spec.NodeName = "worker-1" },
+			set("DaemonSet", "agent", "status", "{desiredNumberScheduled: 1, numberReady: 1}"),
+		}},
+		"a Job failed":        {since: []change{nightly("b", "Failed", time.Hour)}, want: []string{"blocker jobs b"}},
+		"a Job failed before": {always: []change{nightly("a", "Failed", 2*time.Hour)}, since: []change{nightly("b", "Failed", time.Hour)}},
+		"a later run succeeded": {
+			since: []change{nightly("a", "Failed", 2*time.Hour), nightly("b", "Complete", time.Hour)}, want: []string{"warning jobs a"},
+		},
+		"left cordoned":   {since: []change{cordon}, want: []string{"blocker nodes worker-1"}},
+		"cordoned before": {always: []change{cordon}},
+		"left behind": {
+			since: []change{kubelet("v1.35.0", "cp-1", "cp-2", "cp-3", "worker-1", "worker-2")},
+			want:  []string{"blocker versions worker-3"},
+		},
+		"behind before": {always: []change{kubelet("v1.33.0", "worker-3")}},
+		"behind before, and asked for": {
+			always: []change{kubelet("v1.33.0", "worker-3")}, args: []string{"--to", "1.34"}, want: []string{"blocker versions worker-3"},
+		},
+		"the control plane is behind": {
+			args: []string{"--to", "1.35", "--nodes", "kubernetes.io/hostname=worker-1"},
+			want: []string{"blocker versions", "blocker versions worker-1 <"},
+		},
+		"a backend is down": {
+			since: []change{unready("guard-0", ""), set("APIService", "v1.example.com", "status.conditions", `[{type: Available, status: "False"}]`)},
+			want:  []string{"blocker workloads guard", "blocker webhooks guard <", "blocker apis v1.example.com <"},
+		},
+		"a claim is lost": {
+			since: []change{set("PersistentVolumeClaim", "data", "status.phase", "Lost"), unready("db-0", "")},
+			want:  []string{"blocker volumes data", "blocker workloads db <"},
+		},
+		"a volume's node has other labels": {
+			since: []change{func(c *fixtures.Cluster) { c.Node("worker-2").Labels[corev1.LabelHostname] = "new" }},
+			want:  []string{"blocker volumes data"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			save := func(changes []change) string {
+				cluster := running()
+				for _, apply := range changes {
+					apply(cluster)
+				}
+				return write(t, "c.json", cluster.JSON())
+			}
+			args := []string{"verify", "--before", save(c.always), "--from", save(slices.Concat(c.always, c.since)), "-o", "json"}
+			status := statusGo
+			if len(c.want) > 0 && strings.HasPrefix(c.want[0], "blocker") {
+				status = statusBlocked
+			}
+			if got := regressions(run(t, append(args, c.args...)...).want(t, status).report(t)); !slices.Equal(got, c.want) {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func regressions(r *report.Report) []string {
+	var lines []string
+	for _, f := range r.Findings {
+		line := fmt.Sprint(f.Severity, " ", strings.TrimPrefix(f.Check, "verify-"))
+		if f.Object != nil {
+			line += " " + f.Object.Name
+		}
+		if f.CausedBy != "" {
+			line += " <"
+		}
+		if f.Severity != report.Info {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func TestVerifyNeedsBothSides(t *testing.T) {
+	whole := write(t, "whole.json", running().JSON())
+	nodesOnly := write(t, "nodes.json", fixtures.New("v1.34.3").With(func(c *fixtures.Cluster) { c.AddNode("worker-1") }).JSON())
+	run(t, "verify", "--before", nodesOnly, "--from", whole).want(t, statusUnknown, "the earlier snapshot lacks Pod")
+	run(t, "verify", "--before", whole, "--from", nodesOnly, "--checks", "verify-workloads,verify-apis").want(t, statusUnknown)
+	run(t, "verify", "--from", whole).want(t, statusError, "--before")
+	run(t, "verify", "--before", whole, "--from", whole, "--wait", "1m").want(t, statusError, "--wait")
+	run(t, "verify", "--before", whole, "--from", whole, "--report", "json="+whole).want(t, statusError, "also an input")
+
+	of := func(uid string) string {
+		c := running()
+		c.AddYAML(`{apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}`)
+		c.Set("Namespace", "kube-system", "metadata.uid", uid)
+		return write(t, "c.json", c.JSON())
+	}
+	run(t, "verify", "--before", of("a"), "--from", of("b")).want(t, statusError, "another cluster")
+}
+
+func TestASnapshotHoldsWhatVerifyReads(t *testing.T) {
+	e, err := engine.New(t.Context(), engine.Options{})
+	must(t, err)
+	for _, view := range e.Verifying().Views() {
+		if !slices.Contains(e.Views(), view) {
+			t.Errorf("check doesn't read %s, so snapshots and `gen rbac` lack it", view.ID)
+		}
+	}
+}
+
+// production returns a dump of one real cluster, which was recorded at several moments of its upgrades.
+func production(t *testing.T, moment string) string {
+	path := "../../../shared/cases/production/" + moment + "/cluster.json"
+	if _, err := os.Stat(path); err != nil {
+		t.Skip("needs the recorded clusters in ../shared/cases, which are not part of the repository")
+	}
+	return path
+}
+
+func TestVerifyAfterARealRoll(t *testing.T) {
+	healthy := production(t, "healthy")
+	before := production(t, "pod-security-1.34")
+	run(t, "verify", "--before", before, "--from", production(t, "after-upgrade")).
+		want(t, statusBlocked, "checkout/gateway has 0 of 3 pods Ready", "PodSecurity", "Job batch/settlement-manual has failed")
+	for _, same := range []string{healthy, before} {
+		if r := run(t, "verify", "--before", same, "--from", same, "-o", "json").want(t, statusGo).report(t); len(r.Findings) > 0 {
+			t.Errorf("a cluster is worse than itself: %+v", r.Findings)
+		}
+	}
+}

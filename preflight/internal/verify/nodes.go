@@ -1,0 +1,148 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+var nodes = &check.Check{
+	ID:      "verify-nodes",
+	Summary: "No node is left cordoned or not Ready, and no manager is lost",
+	Cause:   "A roll that was interrupted leaves its node cordoned, and a node may not come back from its restart.",
+	Evidence: "Each Node's cordon and Ready condition, then and now, and the number of managers. A node that was so before, " +
+		"or that an autoscaler is removing, is no regression.",
+	Remedy: "Finish the node's upgrade and uncordon it, or bring it back.",
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   []*snapshot.View{views.Namespaces.View}, // For SameCluster.
+	Run:    compareNodes,
+}
+
+func compareNodes(p *check.Pass) {
+	if !inBoth(p, views.Nodes.View) {
+		return
+	}
+	for _, node := range views.Nodes.List(p.Snapshot) {
+		was := views.Nodes.Get(p.Settings.Before, "", node.Name)
+		f := check.Finding{Severity: report.Blocker, Object: views.Nodes.Ref(node)}
+		switch {
+		case views.BeingRemoved(node):
+			continue
+		case !views.NodeReady(node) && (was == nil || views.NodeReady(was)):
+			ready := views.NodeCondition(node, corev1.NodeReady)
+			f.Reason = "not-ready"
+			f.Message = p.Hop.NodeTitle(node) + " is not Ready"
+			f.Evidence = []string{words.Clip(fmt.Sprintf("its Ready condition is %q: %s", ready.Status, ready.Message))}
+			f.Remedy = report.Remedy{Text: "Read its kubelet's log, and bring it back.", Commands: []string{describe(f.Object)}}
+		case node.Spec.Unschedulable && (was == nil || !was.Spec.Unschedulable):
+			f.Reason = "left-cordoned"
+			f.Message = p.Hop.NodeTitle(node) + " was left cordoned"
+			f.Evidence = []string{"its kubelet is at " + node.Status.NodeInfo.KubeletVersion}
+			f.Remedy = backInService(p, node)
+			f.Causes = []check.Cause{{Check: versions.ID, Object: f.Object}}
+		default:
+			continue
+		}
+		p.Report(f)
+	}
+	compareManagers(p)
+}
+
+func backInService(p *check.Pass, node *corev1.Node) report.Remedy {
+	if p.Hop.MidRoll(node) {
+		return report.Remedy{Text: "Its turn has not ended. Finish its upgrade, which ends with the cordon's removal."}
+	}
+	return report.Remedy{
+		Text:     "If its upgrade is over, put it back in service.",
+		Commands: []string{words.Command("kubectl", "uncordon", "node/"+node.Name)},
+	}
+}
+
+func compareManagers(p *check.Pass) {
+	managers := func(s *snapshot.Snapshot) []string {
+		all := slices.Clone(views.Nodes.List(s))
+		return words.Names(slices.DeleteFunc(all, func(node *corev1.Node) bool { return !views.IsManager(node) }))
+	}
+	before := managers(p.Settings.Before)
+	now := managers(p.Snapshot)
+	// A snapshot that was taken while a manager was being replaced has one too many.
+	surplus := len(before)%2 == 0 && len(before) > 2 && len(now) == len(before)-1
+	if len(now) < len(before) && !surplus {
+		p.Report(check.Finding{
+			Severity: report.Blocker, Reason: "manager-lost",
+			Message:  fmt.Sprintf("The cluster has %s, and had %d", words.Count(len(now), "manager"), len(before)),
+			Evidence: []string{"before: " + words.List(before), "now: " + words.List(now)},
+			Remedy:   report.Remedy{Text: "Restart no manager until the control plane is whole; `preflight check` gives the steps."},
+		})
+	}
+}
+
+var versions = &check.Check{
+	ID:      "verify-versions",
+	Summary: "The control plane and every node have reached the target",
+	Cause:   "An upgrade can call itself complete while a pool, or a node that was out of reach, stays behind.",
+	Evidence: "With --to, the control plane's and each node's version against it. Without, each node against the newest " +
+		"version in the cluster, unless it was as far behind before. --nodes leaves out the workers that sit this hop out.",
+	Remedy: "Upgrade what was left behind.",
+	Needs:  []*snapshot.View{views.Nodes.View},
+	Uses:   progress.Views,
+	Run:    compareVersions,
+}
+
+func compareVersions(p *check.Pass) {
+	if !inBoth(p, views.Nodes.View) {
+		return
+	}
+	hop := p.Hop
+	status := progress.Read(p.Snapshot, hop)
+	if !hop.TargetAssumed && (!hop.Version.Reaches(hop.Target) || status.WaitsFor != "") {
+		f := check.Finding{
+			Severity: report.Blocker, Reason: "control-plane",
+			Message:  "The cluster has not reached " + hop.Target.Text,
+			Evidence: []string{"it runs " + hop.Version.Text},
+			Remedy:   report.Remedy{Text: "Finish the upgrade; `preflight watch` says what it waits for."},
+		}
+		if status.WaitsFor != "" {
+			f.Evidence = append(f.Evidence, "it waits for "+status.WaitsFor)
+		}
+		p.Report(f)
+	}
+	excused := behindBefore(p, status)
+	for _, node := range status.Nodes {
+		object := views.Nodes.Get(p.Snapshot, "", node.Name)
+		if !node.Behind || excused(node) || views.BeingRemoved(object) {
+			continue
+		}
+		f := check.Finding{
+			Severity: report.Blocker, Reason: "left-behind", Object: views.Nodes.Ref(object),
+			Message:  hop.NodeTitle(object) + " was left behind, short of " + status.Target,
+			Evidence: []string{"it runs " + node.Version.Text},
+			Remedy:   report.Remedy{Text: "Upgrade it. If it is meant to sit this hop out, leave it out with --nodes."},
+			Causes:   []check.Cause{{Check: p.ID(), Reason: "control-plane"}},
+		}
+		if node.WaitsFor != "" {
+			f.Evidence = append(f.Evidence, "it waits for "+node.WaitsFor)
+		}
+		p.Report(f)
+	}
+}
+
+// behindBefore returns the test for a node whose lag is no news: no target was given, the cluster's newest version
+// is the same as before, and some node ran the node's version then.
+func behindBefore(p *check.Pass, now progress.Status) func(progress.Node) bool {
+	lagging := map[string]bool{}
+	if before := progress.Read(p.Settings.Before, p.Settings.HopBefore); p.Hop.TargetAssumed && before.Target == now.Target {
+		for _, node := range before.Nodes {
+			lagging[node.Version.Text] = lagging[node.Version.Text] || node.Behind
+		}
+	}
+	return func(node progress.Node) bool { return lagging[node.Version.Text] }
+}

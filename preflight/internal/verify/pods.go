@@ -1,0 +1,161 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+var crashLoops = &check.Check{
+	ID:      "verify-crash-loops",
+	Summary: "No workload has begun to crash-loop",
+	Cause:   "A program may rely on an API, a kernel or a runtime that the upgrade changed, and find out only when it starts.",
+	Evidence: "The containers of each workload's pods, then and now. A crash loop in a workload that had one before is no " +
+		"regression, and one in a workload that is new is a warning.",
+	Remedy: "Read the log of the container's last run.",
+	Needs:  []*snapshot.View{views.Pods.View},
+	Uses:   controllerViews,
+	Run:    findCrashLoops,
+}
+
+func findCrashLoops(p *check.Pass) {
+	if !inBoth(p, views.Pods.View) {
+		return
+	}
+	all := counts.Get(p)
+	crashes := func(pod *corev1.Pod) bool { return crashingContainer(pod) != nil }
+	for _, is := range all.now.sorted() {
+		was := all.before[is.ref.String()]
+		first := slices.IndexFunc(is.pods, crashes)
+		if first < 0 || was != nil && slices.ContainsFunc(was.pods, crashes) {
+			continue
+		}
+		pod := is.pods[first]
+		container := crashingContainer(pod)
+		f := check.Finding{
+			Severity: report.Blocker, Reason: "new-crash-loop", Object: &is.ref,
+			Message:  is.ref.String() + " is crash-looping, and was not before",
+			Evidence: []string{describeCrashes(pod, container)},
+			Remedy: report.Remedy{
+				Text: "Read the log of the container's last run.",
+				Commands: []string{
+					words.Command("kubectl", "-n", pod.Namespace, "logs", "pod/"+pod.Name, "--container="+container.Name, "--previous"),
+				},
+			},
+		}
+		if was == nil {
+			f.Severity = report.Warning
+			f.Message = is.ref.String() + " is new, and is crash-looping"
+		}
+		p.Report(f)
+	}
+}
+
+// crashingContainer also knows a loop between two back-offs, when the container has just ended or started.
+func crashingContainer(pod *corev1.Pod) *corev1.ContainerStatus {
+	const loop = 3
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		backsOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
+		last := status.LastTerminationState.Terminated
+		if backsOff || !status.Ready && status.RestartCount >= loop && last != nil && last.ExitCode != 0 {
+			return &status
+		}
+	}
+	return nil
+}
+
+func describeCrashes(pod *corev1.Pod, container *corev1.ContainerStatus) string {
+	text := fmt.Sprintf("container %s of %s on %s has restarted %s",
+		container.Name, pod.Name, pod.Spec.NodeName, words.Count(container.RestartCount, "time"))
+	if last := container.LastTerminationState.Terminated; last != nil {
+		text += fmt.Sprintf(", and last ended with status %d (%s)", last.ExitCode, last.Reason)
+	}
+	return text
+}
+
+var jobs = &check.Check{
+	ID:      "verify-jobs",
+	Summary: "No Job has failed since the snapshot",
+	Cause:   "An eviction counts against a Job's backoffLimit, so a drain can fail it, and nothing runs it again.",
+	Evidence: "Each Job's conditions, then and now. The Jobs of a CronJob whose last run had failed before are no regression. " +
+		"Where a later run of the CronJob has succeeded, the failure is a warning.",
+	Remedy: "Find out how far the Job got, and run it again.",
+	Needs:  []*snapshot.View{views.Jobs.View},
+	Run:    findFailedJobs,
+}
+
+func findFailedJobs(p *check.Pass) {
+	// Jobs come and go, so an input without any is no sign of a gap.
+	if !p.LeftOut(views.Jobs.View) && !inBoth(p, views.Jobs.View) {
+		return
+	}
+	lastBefore := lastRuns(p.Settings.Before)
+	lastNow := lastRuns(p.Snapshot)
+	for _, job := range views.Jobs.List(p.Snapshot) {
+		failure := ending(job, batchv1.JobFailed)
+		was := views.Jobs.Get(p.Settings.Before, job.Namespace, job.Name)
+		if failure == nil || was != nil && was.UID == job.UID && ending(was, batchv1.JobFailed) != nil {
+			continue
+		}
+		if last := lastBefore[scheduleOf(job)]; last != nil && ending(last, batchv1.JobFailed) != nil {
+			continue
+		}
+		f := check.Finding{
+			Severity: report.Blocker, Reason: "failed", Object: views.Jobs.Ref(job),
+			Message:  "Job " + words.Name(job) + " has failed since the snapshot",
+			Evidence: []string{words.Clip(failure.Reason + ": " + failure.Message)},
+			Remedy: report.Remedy{
+				Text:     "Find out how far it got, and run it again.",
+				Commands: []string{describe(views.Jobs.Ref(job))},
+			},
+		}
+		if was != nil {
+			f.Evidence = append(f.Evidence, "it was running before")
+		}
+		if last := lastNow[scheduleOf(job)]; last != nil && ending(last, batchv1.JobComplete) != nil {
+			f.Severity = report.Warning
+			f.Evidence = append(f.Evidence, "a later run, "+last.Name+", has succeeded")
+		}
+		p.Report(f)
+	}
+}
+
+// scheduleOf names the Job's CronJob, or is "".
+func scheduleOf(job *batchv1.Job) string {
+	if owner := controllerOf(job); owner != nil && owner.Kind == "CronJob" {
+		return owner.String()
+	}
+	return ""
+}
+
+// lastRuns gives each CronJob's newest Job that has ended.
+func lastRuns(s *snapshot.Snapshot) map[string]*batchv1.Job {
+	last := map[string]*batchv1.Job{}
+	for _, job := range views.Jobs.List(s) {
+		schedule := scheduleOf(job)
+		if schedule == "" || ending(job, batchv1.JobFailed) == nil && ending(job, batchv1.JobComplete) == nil {
+			continue
+		}
+		if other := last[schedule]; other == nil || other.CreationTimestamp.Before(&job.CreationTimestamp) {
+			last[schedule] = job
+		}
+	}
+	return last
+}
+
+func ending(job *batchv1.Job, how batchv1.JobConditionType) *batchv1.JobCondition {
+	for _, condition := range job.Status.Conditions {
+		if condition.Type == how && condition.Status == corev1.ConditionTrue {
+			return &condition
+		}
+	}
+	return nil
+}

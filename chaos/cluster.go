@@ -14,6 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/shakedown-k8s/shakedown/internal/marks"
+	"github.com/shakedown-k8s/shakedown/preflight"
 )
 
 // A Target says how to find a cluster again. It is saved in the journal, so it holds no credentials.
@@ -49,6 +52,15 @@ type Cluster struct {
 	Dynamic dynamic.Interface
 	// Spared are the nodes that no fault may touch.
 	Spared []string
+	// Preflight are the options with which preflight is asked about this cluster, such as the file of waivers.
+	Preflight preflight.Options
+
+	// An experiment sets the rest on the Cluster that it gives to a fault.
+
+	// Scope bounds the fault's choices and its victims.
+	Scope *Scope
+	// Run is the id that the fault marks its changes with.
+	Run string
 }
 
 // Connect reaches the target. On an existing cluster it spares the node that this process runs on.
@@ -75,7 +87,9 @@ func open(target Target) (*Cluster, error) {
 		return nil, fmt.Errorf("%s: %w", target, err)
 	}
 	// A probe that waits behind the client's own rate limit would record an outage that never was.
-	config.QPS, config.UserAgent, config.WarningHandler = -1, "shakedown-chaos", rest.NoWarnings{}
+	config.QPS = -1
+	config.UserAgent = marks.FieldManager
+	config.WarningHandler = rest.NoWarnings{}
 	c := &Cluster{Target: target, Config: config}
 	if c.Client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, fmt.Errorf("%s: %w", target, err)
@@ -135,15 +149,15 @@ func (c *Cluster) uid(ctx context.Context) (string, error) {
 // Existing tells whether the cluster is somebody's own, rather than one made to be broken.
 func (c *Cluster) Existing() bool { return c.Target.Kind == "" }
 
-// Managers names the control-plane nodes that a fault may pick, in name order: Ready, not cordoned, not spared.
+// Managers names the control-plane nodes that a fault may pick, in name order: those that are [Cluster.Eligible].
 func (c *Cluster) Managers(ctx context.Context) ([]string, error) {
-	return c.candidates(ctx, isManager)
+	return c.candidates(ctx, IsManager)
 }
 
 // Workers is Managers for the other nodes, less those with a taint that keeps pods off.
 func (c *Cluster) Workers(ctx context.Context) ([]string, error) {
 	return c.candidates(ctx, func(node *corev1.Node) bool {
-		return !isManager(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return !IsManager(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 			return t.Effect != corev1.TaintEffectPreferNoSchedule
 		})
 	})
@@ -157,13 +171,20 @@ func (c *Cluster) candidates(ctx context.Context, wanted func(*corev1.Node) bool
 	var names []string
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
-		if wanted(node) && NodeReady(node) && !node.Spec.Unschedulable && !slices.Contains(c.Spared, node.Name) {
+		if wanted(node) && c.Eligible(node) {
 			names = append(names, node.Name)
 		}
 	}
 	slices.Sort(names)
 	return names, nil
 }
+
+// Eligible tells whether a fault may pick the node: it is Ready, not cordoned, not spared, and in scope.
+func (c *Cluster) Eligible(node *corev1.Node) bool {
+	return inService(node) && !slices.Contains(c.Spared, node.Name) && c.Scope.HasNode(node)
+}
+
+func inService(node *corev1.Node) bool { return NodeReady(node) && !node.Spec.Unschedulable }
 
 // Pick draws n of the names.
 func Pick(random *rand.Rand, names []string, n int) ([]string, error) {
@@ -177,7 +198,8 @@ func Pick(random *rand.Rand, names []string, n int) ([]string, error) {
 	return picked, nil
 }
 
-func isManager(node *corev1.Node) bool {
+// IsManager tells whether the node is part of the control plane.
+func IsManager(node *corev1.Node) bool {
 	return slices.ContainsFunc([]string{"control-plane", "master", "controlplane", "etcd"}, func(role string) bool {
 		_, found := node.Labels["node-role.kubernetes.io/"+role]
 		return found

@@ -31,7 +31,7 @@ func labelPairs(labels map[string]string) []string {
 	return pairs
 }
 
-// An AlertContract says what the monitoring owes its operator for the experiment's first fault.
+// An AlertContract says what the monitoring owes its operator for one of the experiment's faults.
 // Package monitoring records the evidence.
 type AlertContract struct {
 	// Alert is the alert's name, and Labels are some that it must carry.
@@ -42,6 +42,8 @@ type AlertContract struct {
 	FiresWithin, ResolvesWithin time.Duration
 	// Allow names the other alerts that may notify.
 	Allow []string
+	// Fault is the fault that the alert is owed for, as [Experiment.FaultNumber] gives it. The default is the first.
+	Fault int
 }
 
 // Invariants are the contract's clauses, for [Experiment.Require].
@@ -75,7 +77,10 @@ func NobodyPaged(allow ...string) []Invariant {
 var pipelineAlive = Invariant{Name: "the alert pipeline is alive throughout", Rule: "alert-pipeline-alive"}
 
 func (c AlertContract) clause(promise, rule string, limit time.Duration) Invariant {
-	return Invariant{Name: c.Alert + " " + promise, Rule: rule, Subject: c.Alert, Limit: Duration(limit), Args: labelPairs(c.Labels)}
+	return Invariant{
+		Name: c.Alert + " " + promise, Rule: rule, Subject: c.Alert, Limit: Duration(limit), Fault: c.Fault,
+		Args: labelPairs(c.Labels),
+	}
 }
 
 // Covers tells whether the contract is about the alert that [AlertName] gave this name.

@@ -16,6 +16,8 @@ type alertStory struct {
 	firing, pages, allClears                       []Interval
 	// blind says why the absence of an alert or a page proves nothing.
 	blind string
+	// nearMiss is an alert of the right name that fired with other labels.
+	nearMiss string
 }
 
 // judgeAlert keeps a broken pipeline from giving a pass. A judge that fails on an absence asks blind itself.
@@ -41,15 +43,12 @@ func readAlertStory(r Record, invariant Invariant) alertStory {
 	for _, sample := range r.Select(KindProbe, AlertPipeline) {
 		s.watchedUntil = sample.End
 	}
+	s.findFault(invariant.Fault)
 	for _, in := range r.Intervals {
 		ours := isAlert(in.Name, invariant.Subject, invariant.Args)
 		switch {
-		case in.Kind == KindFault && s.fault.IsZero():
-			s.fault, s.faultEnd = in.Start, in.End
-		case (in.Kind == KindRecovery || in.Kind == KindHeal) && !s.fault.IsZero() && in.Start.Before(s.watchedUntil):
-			if s.healed = in.End; s.healing.IsZero() {
-				s.healing = in.Start
-			}
+		case in.Kind == KindAlert && !ours && isAlert(in.Name, invariant.Subject, nil):
+			s.nearMiss = fmt.Sprintf("; %s fired, but it lacks %s", in.Name, strings.Join(invariant.Args, ","))
 		case in.Kind == KindAlert && ours && in.State == Bad:
 			s.firing = append(s.firing, in)
 		case in.Kind == KindPage && ours && in.State == Bad:
@@ -59,6 +58,30 @@ func readAlertStory(r Record, invariant Invariant) alertStory {
 		}
 	}
 	return s
+}
+
+// findFault finds the times of the fault with that number, and of its healing. Without a number it takes the first fault,
+// and every step of recovery after it.
+func (s *alertStory) findFault(number int) {
+	faults := s.Select(KindFault, "")
+	if len(faults) < max(number, 1) {
+		return
+	}
+	fault := faults[max(number, 1)-1]
+	s.fault, s.faultEnd = fault.Start, fault.End
+	for _, in := range s.Intervals {
+		mends := in.Kind == KindRecovery || in.Kind == KindHeal
+		if !mends || in.Start.Before(s.fault) || !in.Start.Before(s.watchedUntil) {
+			continue
+		}
+		if number > 0 && (in.Start.After(s.faultEnd) || in.End.Before(s.faultEnd)) {
+			continue
+		}
+		if s.healing.IsZero() {
+			s.healing = in.Start
+		}
+		s.healed = in.End
+	}
 }
 
 // judgePipeline never fails: a dead pipeline says nothing about the rules.
@@ -108,7 +131,7 @@ func (s alertStory) inTime(happened string, events []Interval) (Verdict, string)
 	case s.faultUntil().Before(deadline):
 		return Inconclusive, fmt.Sprintf("the fault was watched for %s, and the deadline is %s", short(s.faultUntil().Sub(s.fault)), s.limit)
 	}
-	return Failed, fmt.Sprintf("it never %s in the %s of the fault", happened, short(s.faultUntil().Sub(s.fault)))
+	return Failed, fmt.Sprintf("it never %s in the %s of the fault%s", happened, short(s.faultUntil().Sub(s.fault)), s.nearMiss)
 }
 
 // faultUntil is the end of the time in which the fault stood, and was watched.

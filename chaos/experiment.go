@@ -9,6 +9,10 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/shakedown-k8s/shakedown/internal/buildinfo"
 )
 
 // Options configure an experiment.
@@ -17,6 +21,13 @@ type Options struct {
 	// Seed and Scenario decide every choice that the faults make.
 	Seed    int64
 	Journal *Journal
+	// Scope bounds the faults. Without one, an experiment on an existing cluster may evict pods only from the namespaces
+	// that it makes or watches, and must leave a worker in service.
+	Scope *Scope
+	// Rights are those that later faults will need. They are checked before the first change, along with its own.
+	Rights []Right
+	// Promises names the expectations and invariants to come. The reports then have them wherever the experiment ends.
+	Promises []string
 	// ConfirmWithin is how long a fault has to take effect. The default is two minutes.
 	ConfirmWithin time.Duration
 	// WithoutFault and WithoutRecovery leave those steps out, to show that an experiment
@@ -34,25 +45,45 @@ type Experiment struct {
 	random  *rand.Rand
 	began   time.Time
 
-	background     context.Context
-	stopBackground context.CancelFunc
-	probes         sync.WaitGroup
+	// running ends with an abort, and has its cause.
+	running     context.Context
+	stopRunning context.CancelCauseFunc
+	aborting    sync.WaitGroup
 
-	gateOnce sync.Once
-	gateErr  error
+	// Finish ends these in turn: no new attempts, then those under way, then the probes' helpers.
+	watching, attempting, background context.Context
+	stopWatching, stopBackground     context.CancelFunc
+	stopAttempts                     context.CancelCauseFunc
+	probes, helpers                  sync.WaitGroup
+
+	// admitting is held while a fault is planned and guarded. It comes before mu.
+	admitting    sync.Mutex
+	granted      map[authorizationv1.ResourceAttributes]bool
+	lease        *lease
+	releaseLease func(context.Context) error
 
 	mu       sync.Mutex
 	record   Record
 	lanes    map[lane]int // The open interval of each probe.
+	watchers []*watcher
 	standing []*injection
+	injected []*injection
+	made     []Object
 }
 
 // Start begins an experiment. Always call Finish.
 func Start(c *Cluster, options Options) *Experiment {
 	e := &Experiment{cluster: c, options: options, began: time.Now(), lanes: map[lane]int{}}
+	e.granted = map[authorizationv1.ResourceAttributes]bool{}
 	e.random = NewRandom(options.Scenario, options.Seed)
+	e.running, e.stopRunning = context.WithCancelCause(context.Background())
+	e.watching, e.stopWatching = context.WithCancel(context.Background())
+	e.attempting, e.stopAttempts = context.WithCancelCause(context.Background())
 	e.background, e.stopBackground = context.WithCancel(context.Background())
-	e.record = Record{Scenario: options.Scenario, Seed: options.Seed, Start: e.now()}
+	e.record = Record{
+		Scenario: options.Scenario, Seed: options.Seed, Version: buildinfo.Version(), Promises: options.Promises,
+		Start: e.now(),
+	}
 	return e
 }
 
@@ -83,6 +114,24 @@ func (e *Experiment) Steady(ctx context.Context, name string, within time.Durati
 func (e *Experiment) Expect(ctx context.Context, name string, within time.Duration, condition Condition) error {
 	return e.step(ctx, Interval{Kind: KindExpect, Name: name, Limit: Duration(within)}, func(ctx context.Context) error {
 		return await(ctx, within, condition)
+	})
+}
+
+// Check is Expect for work that is done once and may take long, such as a command. A within of zero sets no deadline.
+func (e *Experiment) Check(ctx context.Context, name string, within time.Duration, run func(context.Context) error) error {
+	return e.step(ctx, Interval{Kind: KindExpect, Name: name, Limit: Duration(within)}, func(ctx context.Context) error {
+		if within == 0 {
+			return run(ctx)
+		}
+		return attempt(ctx, within, run)
+	})
+}
+
+// Wait lets time pass while the probes watch.
+func (e *Experiment) Wait(ctx context.Context, span time.Duration) error {
+	return e.step(ctx, Interval{Kind: KindStep, Name: "wait " + span.String()}, func(ctx context.Context) error {
+		sleep(ctx, span)
+		return ctx.Err()
 	})
 }
 
@@ -122,50 +171,121 @@ func (e *Experiment) Require(invariants ...Invariant) {
 // Finish stops the probes, heals whatever is still broken, and returns the record. It does so even when ctx
 // is cancelled. Pass the error that cut the experiment short, or nil.
 func (e *Experiment) Finish(ctx context.Context, cause error) Record {
-	e.stopProbes()
-	healing, cancel := context.WithTimeout(context.WithoutCancel(ctx), healTimeout)
-	defer cancel()
+	e.stopProbes(ctx.Err() != nil)
 	e.mu.Lock()
-	standing := slices.Clone(e.standing)
+	abort := context.Cause(e.running)
 	e.mu.Unlock()
-	_ = e.heal(healing, "undo what is left", standing) // The record has the error.
+	e.aborting.Wait()
+	e.healTheRest(context.WithoutCancel(ctx))
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	record := e.snapshot()
+	switch {
+	case abort != nil:
+		record.Error = abort.Error()
+		record.Aborted = errors.Is(abort, errAborted)
+		record.Interrupted = !record.Aborted
+	case cause == nil:
+	case ctx.Err() != nil:
+		record.Error = cause.Error()
+		record.Interrupted = true
+	case errors.Is(cause, ErrRefused):
+		record.Skipped = cause.Error()
+	case errors.Is(cause, ErrBusy):
+		record.NotRun = cause.Error()
+	default:
+		record.Error = cause.Error()
+		_, recorded := first(record.Select(KindFault, ""), Bad)
+		if errors.Is(cause, ErrNothingTouched) && !recorded {
+			missed := Interval{Kind: KindFault, Name: "no target", State: Bad, Detail: cause.Error()}
+			missed.Start, missed.End = record.End, record.End
+			record.Intervals = append(record.Intervals, missed)
+		}
+	}
+	return record
+}
+
+func (e *Experiment) healTheRest(ctx context.Context) {
+	e.admitting.Lock()
+	defer e.admitting.Unlock()
+	e.mu.Lock()
+	standing := slices.Clone(e.standing)
+	e.mu.Unlock()
+	healing, cancel := context.WithTimeout(ctx, healTimeout)
+	defer cancel()
+	_ = e.heal(healing, "undo what is left", standing) // The record has the error.
+	if e.lease == nil {
+		return
+	}
+	if err := e.releaseLease(ctx); err != nil {
+		e.Note("the Lease was not released, and will lapse: " + err.Error())
+	}
+	e.lease = nil
+}
+
+// SoFar returns what has been recorded until now, to be saved in case the process is killed.
+func (e *Experiment) SoFar() Record {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	record := e.snapshot()
+	record.Unfinished, record.Interrupted = true, true
+	return record
+}
+
+// snapshot needs e.mu.
+func (e *Experiment) snapshot() Record {
 	record := e.record
-	record.End, record.Interrupted = e.now(), cause != nil && ctx.Err() != nil
+	record.End = e.now()
+	record.Invariants = slices.Clone(record.Invariants)
 	record.Intervals = slices.Clone(record.Intervals)
 	for i := range record.Intervals {
 		if record.Intervals[i].End.IsZero() {
 			record.Intervals[i].End = record.End
 		}
 	}
-	if errors.Is(cause, ErrRefused) {
-		record.Skipped = cause.Error()
-	} else if cause != nil {
-		record.Error = cause.Error()
+	for _, in := range e.standing {
+		record.Unhealed = append(record.Unhealed, in.plan.Summary)
 	}
 	return record
 }
 
+// step runs a part of the story, unless the experiment is aborted first.
 func (e *Experiment) step(ctx context.Context, interval Interval, run func(context.Context) error) error {
-	i := e.begin(interval)
-	err := run(ctx)
-	switch {
-	case err == nil:
-		e.end(i, Good, "")
-		return nil
-	case errors.Is(ctx.Err(), context.Canceled):
-		e.end(i, Unknown, "interrupted")
-	default:
-		e.end(i, Bad, err.Error())
+	if err := context.Cause(e.running); err != nil {
+		return err
 	}
-	return fmt.Errorf("%s: %w", interval.Name, err)
+	ctx, done := e.untilAborted(ctx)
+	defer done()
+	return e.runStep(ctx, interval, run)
 }
 
-// now runs on the monotonic clock, so that a change of the wall clock can't make or hide an outage.
-func (e *Experiment) now() time.Time {
-	return e.began.Add(time.Since(e.began)).UTC().Truncate(time.Millisecond)
+func (e *Experiment) runStep(ctx context.Context, interval Interval, run func(context.Context) error) error {
+	i := e.begin(interval)
+	if err := run(ctx); err != nil {
+		return e.fail(ctx, i, err)
+	}
+	e.end(i, Good, "")
+	return nil
+}
+
+// fail ends an interval that went wrong, and returns the error under its name.
+func (e *Experiment) fail(ctx context.Context, i int, err error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		e.end(i, Unknown, "interrupted")
+	} else {
+		e.end(i, Bad, err.Error())
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return fmt.Errorf("%s: %w", e.record.Intervals[i].Name, err)
+}
+
+func (e *Experiment) now() time.Time { return e.at(time.Now()) }
+
+// at runs on the monotonic clock, so that a change of the wall clock can't make or hide an outage.
+func (e *Experiment) at(moment time.Time) time.Time {
+	return e.began.Add(moment.Sub(e.began)).UTC().Truncate(time.Millisecond)
 }
 
 func (e *Experiment) begin(interval Interval) int {

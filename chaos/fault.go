@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 )
 
@@ -32,7 +33,22 @@ type Plan struct {
 	ThroughAPI bool `json:"throughAPI"`
 	// Undoable says that Heal puts back all that Inject changed.
 	Undoable bool `json:"undoable"`
+	// UsersOwn marks a command that the scenario's author gave with its undo. No guard can see what it does.
+	UsersOwn bool `json:"usersOwn,omitempty"`
+
+	// The rest is for the guards, and doesn't go to the journal.
+
+	// Takes are the nodes that take no new pods while the fault stands.
+	Takes []string `json:"-"`
+	// Victims are the pods that it acts on, and Objects what else it makes or changes.
+	Victims []Victim `json:"-"`
+	Objects []Object `json:"-"`
+	// Rights are all that Inject, Confirm and Heal need.
+	Rights []Right `json:"-"`
 }
+
+// ErrNothingTouched, from a fault's Plan or Confirm, says that it has no target in scope. The experiment is inconclusive.
+var ErrNothingTouched = errors.New("the fault touches nothing")
 
 // A Condition returns nil when it holds, and otherwise what it saw in its place.
 type Condition func(context.Context) error

@@ -9,6 +9,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -21,8 +22,13 @@ var ErrUnhealed = errors.New("not healed")
 type HealOptions struct {
 	// Faults has one value of each type that the journal may hold.
 	Faults []Fault
-	// Context, if set, leaves the faults of other contexts alone. It is also the way to the faults of a run in a pod.
+	// Context, if set, leaves the faults of other contexts alone, and adds those in the cluster's own record.
+	// That is the way to the faults of a run whose journal is lost.
 	Context string
+	// Kubeconfig, if set, replaces the one that the run used for an existing cluster.
+	Kubeconfig string
+	// Forget drops what can't be undone from the journal and the record, for one who has mended it by hand.
+	Forget bool
 	// Only, if set, chooses the clusters to heal.
 	Only func(Target) bool
 	// Gone tells whether a cluster no longer exists, so that its faults are dropped.
@@ -40,7 +46,7 @@ func JournalledKind(dir string) bool {
 }
 
 // Heal undoes what dead runners left in the journals of dir, newest first, and returns how many faults that was.
-// What can't be undone stays in its journal.
+// With a Context it goes on to the record in that cluster. What can't be undone stays where it was.
 func Heal(ctx context.Context, dir string, options HealOptions) (int, error) {
 	paths, err := journalPaths(dir)
 	if err != nil {
@@ -61,17 +67,23 @@ func Heal(ctx context.Context, dir string, options HealOptions) (int, error) {
 		errs = append(errs, options.healJournal(ctx, journal), journal.Close())
 		healed += before - journal.Len()
 	}
-	return healed, errors.Join(errs...)
+	err = errors.Join(errs...)
+	if options.Context == "" || errors.Is(err, ErrUnhealed) {
+		return healed, err
+	}
+	recorded, recordErr := options.healRecord(ctx)
+	return healed + recorded, errors.Join(err, recordErr)
 }
 
 func (o HealOptions) healJournal(ctx context.Context, journal *Journal) error {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(o.Timeout, healTimeout))
-	defer cancel()
-	var undos []undo
+	var chosen []journalEntry
 	var errs []error
 	for _, entry := range journal.entries() {
 		if o.Context != "" && entry.Target.InCluster {
 			entry.Target = Target{Context: o.Context, UID: entry.Target.UID}
+		}
+		if o.Kubeconfig != "" && entry.Target.Kind == "" {
+			entry.Target.Kubeconfig = o.Kubeconfig
 		}
 		if o.Context != "" && entry.Target.Context != o.Context || o.Only != nil && !o.Only(entry.Target) {
 			continue
@@ -81,6 +93,53 @@ func (o HealOptions) healJournal(ctx context.Context, journal *Journal) error {
 			errs = append(errs, journal.remove(entry.ID))
 			continue
 		}
+		chosen = append(chosen, entry)
+	}
+	err := o.healEntries(ctx, chosen, func(entry journalEntry) error { return journal.remove(entry.ID) })
+	return errors.Join(append(errs, err)...)
+}
+
+// healRecord undoes what the record in the context's cluster holds, once its run is known to be dead.
+func (o HealOptions) healRecord(ctx context.Context) (healed int, err error) {
+	c, err := open(Target{Kubeconfig: o.Kubeconfig, Context: o.Context})
+	if err != nil {
+		return 0, err
+	}
+	if c.Target.UID, err = c.uid(ctx); err != nil {
+		return 0, fmt.Errorf("reach %s: %w", c.Target, err)
+	}
+	if object, _, err := readLease(ctx, leasesOf(c)); object == nil || err != nil {
+		return 0, err
+	}
+	_, _ = fmt.Fprintf(o.Progress, "A run holds or held the cluster; making sure that it is over (up to %s)\n", leaseDuration)
+	held, err := takeLease(ctx, c, "heal-"+newRunID(), true)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, held.release(context.WithoutCancel(ctx))) }()
+	_, entries, err := readLease(ctx, held.api)
+	if err != nil {
+		return 0, err
+	}
+	for i := range entries {
+		entries[i].Target = c.Target
+		entries[i].fromCluster = true
+	}
+	err = o.healEntries(ctx, entries, func(journalEntry) error {
+		healed++
+		return nil
+	})
+	return healed, err
+}
+
+// healEntries calls done for each entry that it has undone, or has been told to forget.
+func (o HealOptions) healEntries(ctx context.Context, entries []journalEntry, done func(journalEntry) error) error {
+	healing, cancel := context.WithTimeout(ctx, cmp.Or(o.Timeout, healTimeout))
+	defer cancel()
+	left := slices.Clone(entries)
+	var undos []undo
+	var errs []error
+	for _, entry := range entries {
 		heal, err := o.revive(entry)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%w: %s: %w", ErrUnhealed, entry.Plan.Summary, err))
@@ -90,20 +149,63 @@ func (o HealOptions) healJournal(ctx context.Context, journal *Journal) error {
 			if err := heal(ctx); err != nil {
 				return err
 			}
-			_, _ = fmt.Fprintf(o.Progress, "undone: %s (%s)\n", entry.Plan.Summary, entry.Target)
-			return journal.remove(entry.ID)
+			if err := strike(ctx, entry); err != nil {
+				return err
+			}
+			_, _ = fmt.Fprintf(o.Progress, "undone: %s (%s)\n", printable(entry.Plan.Summary), entry.Target)
+			left = slices.DeleteFunc(left, entry.is)
+			return done(entry)
 		}})
 	}
-	return errors.Join(append(errs, undoAll(ctx, undos))...)
+	errs = append(errs, undoAll(healing, undos))
+	if !o.Forget || ctx.Err() != nil {
+		return errors.Join(errs...)
+	}
+	errs = nil
+	for _, entry := range left {
+		_, _ = fmt.Fprintf(o.Progress, "forgotten, not undone: %s (%s)\n", printable(entry.Plan.Summary), entry.Target)
+		err := attempt(ctx, attemptTimeout, func(ctx context.Context) error { return strike(ctx, entry) })
+		if entry.fromCluster {
+			errs = append(errs, err) // A journal's entry may be forgotten just because its cluster is gone.
+		}
+		errs = append(errs, done(entry))
+	}
+	return errors.Join(errs...)
+}
+
+// printable keeps text from a cluster's record from being obeyed by a terminal.
+func printable(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
+}
+
+// strike takes the entry of a dead run out of its cluster's record.
+func strike(ctx context.Context, entry journalEntry) error {
+	if entry.Target.Kind != "" || entry.Run == "" && !entry.fromCluster {
+		return nil
+	}
+	c, err := open(entry.Target)
+	if err != nil {
+		return err
+	}
+	return tidyLease(ctx, leasesOf(c), entry.Run, entry.is)
 }
 
 // revive rebuilds an entry's fault and connection.
 func (o HealOptions) revive(entry journalEntry) (func(context.Context) error, error) {
-	i := slices.IndexFunc(o.Faults, func(f Fault) bool { return f.Kind() == entry.Kind })
+	known := append([]Fault{&writesMap{}}, o.Faults...)
+	i := slices.IndexFunc(known, func(f Fault) bool { return f.Kind() == entry.Kind })
 	if i < 0 {
 		return nil, fmt.Errorf("this program has no fault of kind %q", entry.Kind)
 	}
-	fault, _ := reflect.New(reflect.Indirect(reflect.ValueOf(o.Faults[i])).Type()).Interface().(Fault)
+	fault, _ := reflect.New(reflect.Indirect(reflect.ValueOf(known[i])).Type()).Interface().(Fault)
+	if _, local := fault.(localUndo); local && entry.fromCluster {
+		return nil, fmt.Errorf("its undo is a command of scenario %s, which the cluster doesn't keep: "+
+			"run that yourself, and then heal again with --forget", entry.Scenario)
+	}
+	if entry.fromCluster && entry.Run == "" {
+		return nil, errors.New("the record doesn't say which run made it")
+	}
 	if err := json.Unmarshal(entry.Fault, fault); err != nil {
 		return nil, err
 	}
@@ -111,8 +213,9 @@ func (o HealOptions) revive(entry journalEntry) (func(context.Context) error, er
 	if err != nil {
 		return nil, err
 	}
+	c.Run = entry.Run
 	return func(ctx context.Context) error {
-		if entry.Plan.ThroughAPI {
+		if entry.Plan.ThroughAPI || entry.Plan.UsersOwn && c.Existing() {
 			uid, err := c.uid(ctx)
 			if err != nil {
 				return err
@@ -125,52 +228,7 @@ func (o HealOptions) revive(entry journalEntry) (func(context.Context) error, er
 	}, nil
 }
 
+// A localUndo is a fault whose Heal runs a command of the user's. It is never revived from a cluster's record.
+type localUndo interface{ UndoesWithACommand() }
+
 var errOtherCluster = errors.New("now leads to another cluster")
-
-type undo struct {
-	plan Plan
-	run  func(context.Context) error
-}
-
-// undoAll goes newest first, and retries what fails until ctx ends. One failure doesn't hold up the rest:
-// an older fault may be what keeps the API server down. It does hold up older faults on the same nodes,
-// since undoing those first would let the newer one put the broken state back.
-func undoAll(ctx context.Context, undos []undo) error {
-	slices.Reverse(undos)
-	var final []error
-	for {
-		var left []undo
-		var errs []error
-		for _, u := range undos {
-			if slices.ContainsFunc(left, u.overlaps) {
-				left = append(left, u)
-				continue
-			}
-			err := attempt(ctx, u.attemptTimeout(), u.run)
-			if err == nil {
-				continue
-			}
-			if err = fmt.Errorf("%w: %s: %w", ErrUnhealed, u.plan.Summary, err); errors.Is(err, errOtherCluster) {
-				final = append(final, err)
-			} else {
-				left, errs = append(left, u), append(errs, err)
-			}
-		}
-		if undos = left; len(left) == 0 || !sleep(ctx, time.Second) {
-			return errors.Join(append(final, errs...)...)
-		}
-	}
-}
-
-func (u undo) overlaps(other undo) bool {
-	return u.plan.ThroughAPI == other.plan.ThroughAPI &&
-		slices.ContainsFunc(u.plan.Nodes, func(node string) bool { return slices.Contains(other.plan.Nodes, node) })
-}
-
-// attemptTimeout is short for a request, which hangs while etcd has no quorum, and long for work on a machine.
-func (u undo) attemptTimeout() time.Duration {
-	if u.plan.ThroughAPI {
-		return attemptTimeout
-	}
-	return healTimeout
-}

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,9 +25,15 @@ const journalVersion = 1
 type Journal struct {
 	path string
 	lock *flock.Flock
+	// run is the id that this process marks its changes with.
+	run string
 
-	mu   sync.Mutex
-	file journalFile
+	mu     sync.Mutex
+	file   journalFile
+	lastID int
+
+	holding sync.Mutex
+	holds   map[string]*hold // By the cluster's UID.
 }
 
 type journalFile struct {
@@ -36,12 +44,21 @@ type journalFile struct {
 type journalEntry struct {
 	ID       int             `json:"id"`
 	Time     time.Time       `json:"time"`
+	Run      string          `json:"run,omitempty"`
 	Scenario string          `json:"scenario"`
-	Target   Target          `json:"target"`
+	Target   Target          `json:"target,omitzero"`
 	Kind     string          `json:"kind"`
 	Plan     Plan            `json:"plan"`
-	Fault    json.RawMessage `json:"fault"`
+	Fault    json.RawMessage `json:"fault,omitempty"`
+
+	// fromCluster marks one that was read from a Lease, which others can write too.
+	fromCluster bool
 }
+
+// is tells whether two entries, from a journal or a cluster's record, are for the same fault.
+func (e journalEntry) is(other journalEntry) bool { return e.Run == other.Run && e.ID == other.ID }
+
+func newRunID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // DefaultJournalDir is SHAKEDOWN_JOURNAL, or shakedown/journal in the user's state folder.
 // It doesn't depend on the working folder, so a heal finds it from anywhere.
@@ -70,7 +87,7 @@ func OpenJournal(dir string) (*Journal, error) {
 var errJournalInUse = errors.New("its runner is still alive")
 
 func lockJournal(path string) (*Journal, error) {
-	j := &Journal{path: path, lock: flock.New(path + ".lock")}
+	j := &Journal{path: path, lock: flock.New(path + ".lock"), run: newRunID(), holds: map[string]*hold{}}
 	locked, err := j.lock.TryLock()
 	if err == nil && !locked {
 		err = errJournalInUse
@@ -88,6 +105,7 @@ func lockJournal(path string) (*Journal, error) {
 
 // Close releases the journal. What it still holds stays on disk for [Heal].
 func (j *Journal) Close() error {
+	j.stopRenewing()
 	err := j.lock.Unlock()
 	if j.Len() == 0 {
 		_ = os.Remove(j.lock.Path()) // A lock file left behind does no harm.
@@ -112,9 +130,8 @@ func (j *Journal) entries() []journalEntry {
 func (j *Journal) add(entry journalEntry) (id int, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if entry.ID = 1; len(j.file.Entries) > 0 {
-		entry.ID += j.file.Entries[len(j.file.Entries)-1].ID
-	}
+	j.lastID++
+	entry.ID = j.lastID
 	return entry.ID, j.save(append(slices.Clone(j.file.Entries), entry))
 }
 
@@ -178,11 +195,6 @@ func readEntries(dir string) ([]journalEntry, error) {
 // Unhealed describes the faults that the journals in dir hold for the target's cluster.
 func Unhealed(dir string, target Target) ([]string, error) {
 	entries, err := readEntries(dir)
-	var summaries []string
-	for _, entry := range entries {
-		if entry.Target.UID == target.UID {
-			summaries = append(summaries, entry.Plan.Summary)
-		}
-	}
-	return summaries, err
+	elsewhere := func(entry journalEntry) bool { return entry.Target.UID != target.UID }
+	return summaries(slices.DeleteFunc(entries, elsewhere)), err
 }

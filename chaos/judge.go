@@ -44,36 +44,94 @@ const (
 	caseHealed = "leaves nothing broken"
 )
 
-// Judge gives the verdict on a record, from the record alone.
+// StandardCases names the cases that every experiment has. No promise may take one of these names.
+func StandardCases() []string { return []string{caseSteady, caseFault, caseRuns, caseHealed} }
+
+// Judge gives the verdict on a record, from the record alone. A record that names its promises has the same cases
+// wherever it ends.
 func Judge(r Record) Result {
-	healed := judgeSteps(caseHealed, lastOf(r.Select(KindHeal, "")), Failed)
 	switch {
 	case r.NotRun != "":
-		return conclude(Case{Name: caseRuns, Verdict: NotRun, Reason: r.NotRun})
-	case r.Skipped != "" && healed.Verdict == Failed:
-		return conclude(healed)
+		return judgeUnplayed(r, NotRun, r.NotRun)
 	case r.Skipped != "":
-		return conclude(Case{Name: caseRuns, Verdict: Skipped, Reason: r.Skipped})
+		return judgeUnplayed(r, Skipped, r.Skipped)
 	}
-	cases := []Case{
-		judgePremise(caseSteady, r.Select(KindSteady, ""), cmp.Or(r.Error, "no steady state was checked")),
-		judgePremise(caseFault, r.Select(KindFault, ""), cmp.Or(r.Error, "no fault was injected")),
+	return conclude(judgeCases(r))
+}
+
+// judgeUnplayed keeps what had failed before the experiment was refused, so that a refusal hides no failure.
+func judgeUnplayed(r Record, verdict Verdict, reason string) Result {
+	r.Interrupted = true
+	cases := judgeCases(r)
+	for i, c := range cases {
+		if c.Verdict != Failed {
+			cases[i] = Case{Name: c.Name, Verdict: verdict, Reason: reason}
+		}
 	}
-	promises := slices.Concat(judgeExpectations(r), judgeInvariants(r))
-	if len(promises) == 0 && r.Error == "" {
-		promises = []Case{{Name: "promises something", Verdict: Inconclusive, Reason: "the experiment expects nothing"}}
+	result := conclude(cases)
+	if result.Verdict == verdict {
+		result.Reason = reason
 	}
-	promises = append(promises, judgeEnd(r))
+	return result
+}
+
+func judgeCases(r Record) []Case {
+	premises := []Case{judgePremise(caseSteady, r.Select(KindSteady, ""), cmp.Or(r.Error, "no steady state was checked"))}
+	if !r.WatchOnly {
+		premises = append(premises, judgePremise(caseFault, r.Select(KindFault, ""), cmp.Or(r.Error, "no fault was injected")))
+	}
+	promises := asPromised(r, slices.Concat(judgeExpectations(r), judgeInvariants(r)))
+	promises = append(promises, judgeEnd(r, len(promises)))
 	// Without a healthy start and a fault, neither a kept promise nor a broken one says anything about the fault.
-	if i := slices.IndexFunc(cases, func(c Case) bool { return c.Verdict != Passed }); i >= 0 {
+	if i := slices.IndexFunc(premises, func(c Case) bool { return c.Verdict != Passed }); i >= 0 {
 		broken := brokenBeforeLapse(r)
+		// An outage that aborts a fault before it is confirmed is proof enough that the fault took effect.
+		aborted := r.Aborted && len(r.Select(KindFault, "")) > 0
 		for k, promise := range promises {
-			if !slices.Contains(broken, promise.Name) {
-				promises[k].Verdict, promises[k].Reason = Inconclusive, fmt.Sprintf("not judged, since %q didn't hold", cases[i].Name)
+			if !slices.Contains(broken, promise.Name) && (!aborted || promise.Verdict != Failed) {
+				promises[k].Verdict = Inconclusive
+				promises[k].Reason = fmt.Sprintf("not judged, since %q didn't hold", premises[i].Name)
 			}
 		}
 	}
-	return conclude(slices.Concat(cases, promises, []Case{healed})...)
+	if r.WatchOnly {
+		return slices.Concat(premises, promises)
+	}
+	return slices.Concat(premises, promises, []Case{judgeHealed(r)})
+}
+
+// asPromised puts the cases in the order of the record's promises, and adds those that were never reached.
+// A promise that is both an expectation and an invariant has one case.
+func asPromised(r Record, judged []Case) []Case {
+	var cases []Case
+	for _, name := range r.Promises {
+		named := func(c Case) bool { return c.Name == name }
+		c := Case{Name: name, Verdict: Inconclusive, Reason: "not reached: " + whyItEnded(r)}
+		if same := slices.DeleteFunc(slices.Clone(judged), func(c Case) bool { return !named(c) }); len(same) > 0 {
+			c = worstOf(same)
+		}
+		cases = append(cases, c)
+		judged = slices.DeleteFunc(judged, named)
+	}
+	return append(cases, judged...)
+}
+
+func whyItEnded(r Record) string {
+	switch {
+	case r.Unfinished:
+		return "the run was killed, or is still going"
+	case r.Interrupted:
+		return strings.TrimSuffix("interrupted: "+r.Error, ": ")
+	}
+	return cmp.Or(r.Error, "the experiment ended without it")
+}
+
+func judgeHealed(r Record) Case {
+	if r.Unfinished && len(r.Unhealed) > 0 {
+		reason := "not healed when the record was saved: " + strings.Join(r.Unhealed, "; ") + "; run `chaos heal`"
+		return Case{Name: caseHealed, Verdict: Inconclusive, Reason: reason}
+	}
+	return judgeSteps(caseHealed, lastOf(r.Select(KindHeal, "")), Failed)
 }
 
 // brokenBeforeLapse names the promises that broke after a healthy start, and before any steady state or fault failed to come.
@@ -154,17 +212,22 @@ func judgeInvariants(r Record) []Case {
 		if rule := rules[invariant.Rule]; rule != nil {
 			c.Verdict, c.Reason = rule(r, invariant)
 		}
+		if c.Verdict == Passed && (r.Interrupted || r.Aborted) {
+			c.Verdict, c.Reason = Inconclusive, "kept as far as the experiment got: "+whyItEnded(r)
+		}
 		cases = append(cases, c)
 	}
 	return cases
 }
 
-func judgeEnd(r Record) Case {
+func judgeEnd(r Record, promises int) Case {
 	switch {
 	case r.Interrupted:
-		return Case{Name: caseRuns, Verdict: Inconclusive, Reason: "interrupted"}
+		return Case{Name: caseRuns, Verdict: Inconclusive, Reason: whyItEnded(r)}
 	case r.Error != "":
 		return Case{Name: caseRuns, Verdict: Failed, Reason: r.Error}
+	case promises == 0:
+		return Case{Name: caseRuns, Verdict: Inconclusive, Reason: "the experiment expects nothing"}
 	}
 	return Case{Name: caseRuns, Verdict: Passed}
 }
@@ -172,8 +235,12 @@ func judgeEnd(r Record) Case {
 // lastOf is for heals: what an earlier one left, the last one tries again.
 func lastOf(intervals []Interval) []Interval { return intervals[max(0, len(intervals)-1):] }
 
-func conclude(cases ...Case) Result {
-	worst := slices.MaxFunc(cases, func(a, b Case) int { return rank(a.Verdict) - rank(b.Verdict) })
+func worstOf(cases []Case) Case {
+	return slices.MaxFunc(cases, func(a, b Case) int { return rank(a.Verdict) - rank(b.Verdict) })
+}
+
+func conclude(cases []Case) Result {
+	worst := worstOf(cases)
 	result := Result{Verdict: worst.Verdict, Cases: cases}
 	if worst.Verdict != Passed {
 		result.Reason = strings.TrimPrefix(worst.Name+": "+worst.Reason, caseRuns+": ")
@@ -181,11 +248,16 @@ func conclude(cases ...Case) Result {
 	return result
 }
 
-// Verdict is the worst verdict of the records. Where all were skipped it is NotRun, never a pass.
+// Verdict is the worst verdict of the records. Where all were skipped, or one that was asked for by name,
+// it is NotRun and never a pass.
 func (t Timeline) Verdict() Verdict {
 	worst := Skipped
 	for _, record := range t.Records {
-		if verdict := Judge(record).Verdict; rank(verdict) > rank(worst) {
+		verdict := Judge(record).Verdict
+		if verdict == Skipped && record.Required {
+			verdict = NotRun
+		}
+		if rank(verdict) > rank(worst) {
 			worst = verdict
 		}
 	}

@@ -22,13 +22,13 @@ func PreflightGo(c *Cluster) Condition {
 
 // askPreflight returns the verdict with its reasons, or "" for go.
 func askPreflight(ctx context.Context, c *Cluster) (objection string, err error) {
-	judged, err := preflight.Run(ctx, preflight.Cluster(c.Config), preflight.Options{})
+	judged, err := preflight.Run(ctx, preflight.Cluster(c.Config), c.Preflight)
 	if err != nil || judged.Verdict == report.Go {
 		return "", err
 	}
 	var reasons []string
 	for _, finding := range judged.Findings {
-		if finding.Severity == report.Blocker {
+		if finding.Severity == report.Blocker && finding.Waiver == nil {
 			reasons = append(reasons, finding.Check+": "+finding.Message)
 		}
 	}
@@ -46,15 +46,9 @@ func askPreflight(ctx context.Context, c *Cluster) (objection string, err error)
 
 // gate keeps an experiment's first change off an existing cluster that is in trouble already.
 func (e *Experiment) gate(ctx context.Context) error {
-	e.gateOnce.Do(func() {
-		if !e.cluster.Existing() {
-			return
-		}
-		objection, err := askPreflight(ctx, e.cluster)
-		if objection != "" {
-			err = fmt.Errorf("%w to touch the cluster: preflight already says %s", ErrRefused, objection)
-		}
-		e.gateErr = err
-	})
-	return e.gateErr
+	objection, err := askPreflight(ctx, e.cluster)
+	if objection != "" {
+		return fmt.Errorf("%w to touch the cluster: preflight already says %s", ErrRefused, objection)
+	}
+	return err
 }

@@ -4,106 +4,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 )
 
 const probeTimeout = 3 * time.Second
 
-// Writes writes through the API, each time a new key of one ConfigMap, and remembers those that were acknowledged.
-type Writes struct {
-	Namespace string
-
-	mu           sync.Mutex
-	cluster      *Cluster
-	acknowledged []string
-}
-
-// WritesProbe is the name of the probe that Writes gives.
-const WritesProbe = "API writes"
-
-const writesConfigMap = "shakedown-writes"
-
-// Probe is bad while writes fail or take over three seconds.
-func (w *Writes) Probe() Probe {
-	var client kubernetes.Interface
-	var sent int
-	return Poll(WritesProbe, probeTimeout, func(ctx context.Context, c *Cluster) (err error) {
-		if client == nil {
-			// HTTP/1 drops a connection that timed out. HTTP/2 would keep using the one to a dead manager,
-			// and we would measure our own client instead of the cluster.
-			config := rest.CopyConfig(c.Config)
-			config.NextProtos = []string{"http/1.1"}
-			if client, err = kubernetes.NewForConfig(config); err != nil {
-				client = nil
-				return err
-			}
-		}
-		sent++
-		key := "w" + strconv.Itoa(sent)
-		maps := client.CoreV1().ConfigMaps(w.Namespace)
-		_, err = maps.Patch(ctx, writesConfigMap, types.MergePatchType, fmt.Appendf(nil, `{"data":{%q:""}}`, key), metav1.PatchOptions{})
-		if apierrors.IsNotFound(err) {
-			first := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: writesConfigMap}, Data: map[string]string{key: ""}}
-			_, err = maps.Create(ctx, first, metav1.CreateOptions{})
-		}
-		if err == nil {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.cluster, w.acknowledged = c, append(w.acknowledged, key)
-		}
-		return err
-	})
-}
-
-// NoneLost is the Condition that every acknowledged write can be read back.
-func (w *Writes) NoneLost(ctx context.Context) error {
-	w.mu.Lock()
-	c, acknowledged := w.cluster, slices.Clone(w.acknowledged)
-	w.mu.Unlock()
-	if len(acknowledged) == 0 {
-		return errors.New("no write was acknowledged")
-	}
-	stored, err := c.Client.CoreV1().ConfigMaps(w.Namespace).Get(ctx, writesConfigMap, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	total := len(acknowledged)
-	lost := slices.DeleteFunc(acknowledged, func(key string) bool {
-		_, found := stored.Data[key]
-		return found
-	})
-	if len(lost) > 0 {
-		return fmt.Errorf("%d of %d acknowledged writes are lost, the first being %s", len(lost), total, lost[0])
-	}
-	return nil
-}
-
-// HTTP is good while one of the URLs answers 200. Give it a Service's node port on several nodes,
-// and it stands for a load balancer in front of them. dial may be nil.
+// HTTP is good while one of the URLs answers 200 within three seconds. Give it a Service's node port on several nodes,
+// and it stands for a load balancer in front of them: a refusal goes on to the next URL, but a hang is an outage.
+// dial may be nil.
 func HTTP(name string, dial func(ctx context.Context, network, address string) (net.Conn, error), urls ...string) Probe {
 	// A new connection each time goes through the Service's current endpoints; a proxy would hide them.
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: dial}, Timeout: probeTimeout}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: dial}}
 	var next int
-	return Poll(name, probeTimeout*time.Duration(len(urls)), func(ctx context.Context, _ *Cluster) error {
+	return Poll(name, probeTimeout, func(ctx context.Context, _ *Cluster) error {
 		err := errors.New("no URL to ask")
 		for range urls {
 			if err = get(ctx, client, urls[next]); err == nil {
 				break
 			}
 			next = (next + 1) % len(urls)
+			if ctx.Err() != nil {
+				break
+			}
 		}
 		return err
 	})
@@ -118,11 +49,12 @@ func get(ctx context.Context, client *http.Client, url string) error {
 	if err != nil {
 		return err
 	}
-	_ = response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s", url, response.Status)
 	}
-	return nil
+	_, err = io.Copy(io.Discard, response.Body) // An answer that hangs halfway is none.
+	return err
 }
 
 // BudgetFloor is good while at least floor of the selected pods are Ready. It counts them itself,
@@ -138,7 +70,7 @@ func BudgetFloor(name, namespace, selector string, floor int) Probe {
 
 // Pods is good while check accepts the selected pods. It is asked after every change, so no state is too brief to be seen.
 func Pods(name, namespace, selector string, check func([]*corev1.Pod) error) Probe {
-	return Probe{Name: name, Run: func(ctx context.Context, c *Cluster, observe func(State, string)) {
+	return Probe{Name: name, namespace: namespace, Run: func(ctx context.Context, c *Cluster, observe func(State, string)) {
 		for {
 			err := followPods(ctx, c, namespace, selector, func(pods []*corev1.Pod) {
 				if err := check(pods); err != nil {
@@ -147,7 +79,8 @@ func Pods(name, namespace, selector string, check func([]*corev1.Pod) error) Pro
 					observe(Good, "")
 				}
 			})
-			if observe(Unknown, err.Error()); !sleep(ctx, pollEvery) {
+			observe(Unknown, err.Error())
+			if !sleep(ctx, pollEvery) {
 				return
 			}
 		}

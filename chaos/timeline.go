@@ -22,6 +22,15 @@ type Record struct {
 	Scenario    string `json:"scenario"`
 	Description string `json:"description,omitempty"`
 	Seed        int64  `json:"seed"`
+	// Version is that of the program that made the record, and Kubernetes that of the cluster at the start.
+	Version    string `json:"version,omitempty"`
+	Kubernetes string `json:"kubernetes,omitempty"`
+	// Promises names the cases that the experiment set out to judge, so that those it never reached are reported too.
+	Promises []string `json:"promises,omitempty"`
+	// Required says that it was asked for by name, so that a skip is no pass.
+	Required bool `json:"required,omitempty"`
+	// WatchOnly says that it injected nothing itself, and only watched somebody else's work.
+	WatchOnly bool `json:"watchOnly,omitempty"`
 	// Replay is the command that runs the experiment again.
 	Replay string    `json:"replay,omitempty"`
 	Start  time.Time `json:"start"`
@@ -32,10 +41,17 @@ type Record struct {
 	NotRun string `json:"notRun,omitempty"`
 	// Error is what stopped it before its end.
 	Error string `json:"error,omitempty"`
-	// Interrupted says that its context was cancelled.
-	Interrupted bool        `json:"interrupted,omitempty"`
-	Intervals   []Interval  `json:"intervals,omitempty"`
-	Invariants  []Invariant `json:"invariants,omitempty"`
+	// Interrupted says that its context was cancelled, or that it had to stop for a reason that is no failure.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Aborted says that an outage went on too long, and so stopped it. Error tells which.
+	Aborted bool `json:"aborted,omitempty"`
+	// Unfinished marks what was saved while it ran. If that is all there is, it was killed.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Unhealed describes the changes that were still in the cluster when the record was made.
+	Unhealed []string `json:"unhealed,omitempty"`
+
+	Intervals  []Interval  `json:"intervals,omitempty"`
+	Invariants []Invariant `json:"invariants,omitempty"`
 }
 
 // An Interval is a stretch of time in which one thing was in one state.
@@ -48,6 +64,8 @@ type Interval struct {
 	Detail string    `json:"detail,omitempty"`
 	// Limit is an expectation's deadline.
 	Limit Duration `json:"limit,omitempty"`
+	// Attempts counts those of a polled probe that failed in this interval.
+	Attempts int `json:"attempts,omitempty"`
 }
 
 // Duration is the interval's length.
@@ -124,12 +142,16 @@ func ReadTimeline(path string) (Timeline, error) {
 	return t, nil
 }
 
-// readVersioned looks at the version first, since a newer file may not fit our types at all.
 func readVersioned(path string, newest int, into any) error {
 	data, err := os.ReadFile(path)
 	if pathErr := (*os.PathError)(nil); errors.As(err, &pathErr) {
 		return pathErr.Err
 	}
+	return decodeVersioned(data, newest, into)
+}
+
+// decodeVersioned looks at the version first, since a newer file may not fit our types at all.
+func decodeVersioned(data []byte, newest int, into any) error {
 	var header struct {
 		SchemaVersion int `json:"schemaVersion"`
 	}

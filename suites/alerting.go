@@ -27,6 +27,9 @@ type OwnAlerting struct {
 	// Names gives the cluster's own name for a shipped alert, and Allow the other alerts that may notify.
 	Names map[string]string
 	Allow []string
+	// Labels gives the name that those alerts have for a label of the shipped one. An alert of your own must carry
+	// the node, and any other label that is named here.
+	Labels map[string]string
 	// Deadline, if set, replaces the time that a scenario gives its alert to arrive.
 	Deadline time.Duration
 }
@@ -107,10 +110,21 @@ func (a *alerting) Require(contract chaos.AlertContract) chaos.AlertContract {
 	contract.ResolvesWithin = a.Scale(contract.ResolvesWithin) + alertSlack
 	contract.Allow = append(contract.Allow, own.Allow...)
 	if name := own.Names[contract.Alert]; name != "" {
-		contract.Alert, contract.Labels = name, nil // Somebody else's rule has labels of its own.
+		contract.Alert, contract.Labels = name, own.rename(contract.Labels)
 	}
 	a.stage.Experiment.Require(contract.Invariants()...)
 	return contract
+}
+
+// rename keeps the node in any case: a page for another node is not the one that is owed.
+func (o OwnAlerting) rename(shipped map[string]string) map[string]string {
+	own := map[string]string{}
+	for key, value := range shipped {
+		if name := o.Labels[key]; name != "" || key == "node" {
+			own[cmp.Or(name, key)] = value
+		}
+	}
+	return own
 }
 
 // AwaitPage waits for the contract's page, or its deadline. The contract gives the verdict.
@@ -136,8 +150,11 @@ func (a *alerting) Listen(ctx context.Context, span time.Duration) {
 
 // Validate finds what is missing or malformed. The zero value is valid: it names no monitoring.
 func (o OwnAlerting) Validate() error {
-	if o.Prometheus+o.Alertmanager+o.Receiver == "" && len(o.Names)+len(o.Allow) == 0 && o.Deadline == 0 {
+	if o.Prometheus+o.Alertmanager+o.Receiver == "" && len(o.Names)+len(o.Allow)+len(o.Labels) == 0 && o.Deadline == 0 {
 		return nil
+	}
+	if o.Alertmanager+o.Receiver == "" && len(o.Names)+len(o.Allow)+len(o.Labels) == 0 && o.Deadline == 0 {
+		return checkAddress("Prometheus", o.Prometheus) // That is enough for a scenario file's watches.
 	}
 	if err := (monitoring.Pipeline{Prometheus: o.Prometheus, Alertmanager: o.Alertmanager}).Validate(); err != nil {
 		return err
@@ -148,6 +165,11 @@ func (o OwnAlerting) Validate() error {
 	for shipped, own := range o.Names {
 		if shipped != drainStalledAlert && shipped != "ShakedownWatchdog" || own == "" {
 			return fmt.Errorf("%s=%s: give your name for %s or ShakedownWatchdog", shipped, own, drainStalledAlert)
+		}
+	}
+	for shipped, own := range o.Labels {
+		if shipped != "node" && shipped != "budget" || own == "" {
+			return fmt.Errorf("%s=%s: give your name for the label node or budget", shipped, own)
 		}
 	}
 	if o.Deadline < 0 {
@@ -175,6 +197,9 @@ func (o OwnAlerting) replay(flag func(name, value string)) {
 	flag("--receiver", o.Receiver)
 	for _, shipped := range slices.Sorted(maps.Keys(o.Names)) {
 		flag("--alert-name", shipped+"="+o.Names[shipped])
+	}
+	for _, shipped := range slices.Sorted(maps.Keys(o.Labels)) {
+		flag("--alert-label", shipped+"="+o.Labels[shipped])
 	}
 	flag("--allow-alert", strings.Join(o.Allow, ","))
 	if o.Deadline > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/monitoring"
 	"github.com/shakedown-k8s/shakedown/preflight/cli"
+	"github.com/shakedown-k8s/shakedown/suites/matchers"
 )
 
 const drainStalledAlert = "ShakedownDrainStalled"
@@ -19,6 +20,7 @@ var alertsDrainStalled = Scenario{
 	Description: "A stalled drain gives one page that names the node and the budget, and `preflight watch` names the same.",
 	Labels:      []string{"alerts", "drain", "budget", "existing-cluster"},
 	anywhere:    true,
+	rights:      workloadRights,
 	needsAlerts: true,
 	prepare:     fetchAlerting,
 	steps: []string{
@@ -59,7 +61,7 @@ func (s *stage) WatchStalls(words ...string) chaos.Condition {
 		status := cli.Main(ctx, args, cli.Config{Out: &out, Err: &out})
 		_, conclusion, _ := strings.Cut(out.String(), "STALLED")
 		for _, word := range words {
-			if status != 1 || !mentions(conclusion, word) {
+			if status != 1 || !matchers.Mentions(conclusion, word) {
 				return fmt.Errorf("watch exited %d, and should have exited 1 and named %s: %s", status, word, &out)
 			}
 		}

@@ -28,6 +28,7 @@ var alertsQuietUpgrade = Scenario{
 
 		for _, node := range slices.Concat(managers, workers) {
 			drain := s.Drain(node)
+			drain.MayBeEmpty = node != workers[0] // The first worker has pods for certain.
 			s.Inject(ctx, drain)
 			s.Expect(ctx, "each drain finishes", drainDeadline, drain.Finished)
 			_, err := s.Kind.Exec(ctx, node, "systemctl", "restart", "kubelet")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
@@ -37,6 +38,9 @@ func newProvider(ctx context.Context, o Options, p *progress) (provider, error) 
 			continue
 		}
 		versions = append(append(versions, scenario.shape.complete(o.Kubernetes).version), scenario.versions...)
+		if err := o.checkInputs(ctx, scenario); err != nil {
+			return nil, fmt.Errorf("%s: %w", scenario.Name, err)
+		}
 		if scenario.prepare != nil && o.Existing == nil {
 			if err := scenario.prepare(ctx); err != nil {
 				return nil, fmt.Errorf("prepare %s: %w", scenario.Name, err)
@@ -57,15 +61,31 @@ func newProvider(ctx context.Context, o Options, p *progress) (provider, error) 
 	return clusters, nil
 }
 
+// checkInputs finds a missing file or program before a cluster is made or touched.
+func (o Options) checkInputs(ctx context.Context, scenario Scenario) error {
+	if config := o.preflightOptions(scenario).Config; config != "" {
+		if _, err := preflightRights(ctx, config); err != nil {
+			return err
+		}
+	}
+	if scenario.file == nil {
+		return nil
+	}
+	return scenario.file.checkInputs(ctx)
+}
+
 func suffix() string { return strings.ToLower(rand.Text()[:5]) }
 
 // existingCluster hands out the user's cluster until something is left broken in it.
 type existingCluster struct {
 	cluster *chaos.Cluster
 	spoiled bool
+	// release gives up the cluster's Lease, which is held from the first scenario to the last.
+	release func(context.Context) error
 }
 
-func connectExisting(ctx context.Context, o Options, p *progress) (provider, error) {
+// connect reaches the existing cluster, and spares its nodes.
+func (o Options) connect(ctx context.Context) (*chaos.Cluster, error) {
 	c, err := chaos.Connect(ctx, *o.Existing)
 	if err != nil {
 		return nil, err
@@ -76,7 +96,16 @@ func connectExisting(ctx context.Context, o Options, p *progress) (provider, err
 			return nil, fmt.Errorf("spare %s: %w", node, err)
 		}
 	}
-	if c.Spared = slices.Compact(slices.Sorted(slices.Values(append(c.Spared, o.Spare...)))); len(c.Spared) > 0 {
+	c.Spared = sortedSet(append(c.Spared, o.Spare...))
+	return c, nil
+}
+
+func connectExisting(ctx context.Context, o Options, p *progress) (provider, error) {
+	c, err := o.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Spared) > 0 {
 		p.printf("Sparing %s", strings.Join(c.Spared, ", "))
 	}
 	unhealed, err := chaos.Unhealed(o.JournalDir, c.Target)
@@ -86,16 +115,28 @@ func connectExisting(ctx context.Context, o Options, p *progress) (provider, err
 	return &existingCluster{cluster: c}, err
 }
 
-func (e *existingCluster) get(context.Context, Scenario, *chaos.Journal) (site, error) {
+func (e *existingCluster) get(ctx context.Context, _ Scenario, journal *chaos.Journal) (site, error) {
 	if e.spoiled {
 		return site{}, errors.New("an earlier scenario was not healed: run `chaos heal`")
+	}
+	if e.release == nil {
+		var err error
+		// Where we lack the right, the experiment names that along with all the others that we lack.
+		if e.release, err = journal.Hold(ctx, e.cluster); err != nil && !apierrors.IsForbidden(err) {
+			return site{}, err
+		}
 	}
 	return site{Cluster: e.cluster}, nil
 }
 
 func (e *existingCluster) spoil() { e.spoiled = true }
 
-func (*existingCluster) close(context.Context, *chaos.Journal) error { return nil }
+func (e *existingCluster) close(ctx context.Context, _ *chaos.Journal) error {
+	if e.release == nil {
+		return nil
+	}
+	return e.release(context.WithoutCancel(ctx))
+}
 
 // kindClusters keeps one cluster at a time, always under the same name.
 type kindClusters struct {

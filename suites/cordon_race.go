@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,6 +23,8 @@ var cordonRace = Scenario{
 	Description: "Cordons, uncordons, drains and the scheduler race at seeded offsets; the budget holds and the cluster converges.",
 	Labels:      []string{"drain", "budget", "race", "existing-cluster"},
 	anywhere:    true,
+	nodesOut:    2,
+	rights:      workloadRights,
 	steps: []string{
 		"run four replicas under a budget of three on two workers, and watch its floor",
 		"drain both workers at once, then call one drain off",
@@ -42,14 +45,12 @@ var cordonRace = Scenario{
 		uncordonAgainstDrainer(ctx, s, web, workers[1], offsets.uncordon)
 		cordonAgainstScheduler(ctx, s, workers[1], offsets.cordon)
 
-		s.Expect(ctx, "the cluster converges", startDeadline, func(ctx context.Context) error {
+		s.Expect(ctx, "the cluster converges", startDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
 			for _, node := range workers {
-				if cordoned, err := faults.Cordoned(ctx, s.Cluster, node); cordoned || err != nil {
-					return errors.Join(fmt.Errorf("%s is not back in service", node), err)
-				}
+				g.Expect(faults.Cordoned(ctx, s.Cluster, node)).To(gomega.BeFalse(), "%s is cordoned", node)
 			}
-			return web.Whole(ctx)
-		})
+			g.Expect(web.Whole(ctx)).To(gomega.Succeed())
+		}))
 		s.ExpectGo(ctx)
 	},
 }
@@ -98,6 +99,7 @@ func twoDrains(ctx context.Context, s *stage, web *app, one, other string, offse
 func uncordonAgainstDrainer(ctx context.Context, s *stage, web *app, node string, offset time.Duration) {
 	drainer := s.Drain(node)
 	drainer.Persistent = true
+	drainer.MayBeEmpty = true // Its work is the pod that lands in the gap.
 	s.Inject(ctx, drainer)
 	late := s.Create(ctx, workload{Name: "late", Replicas: 1, On: []string{node}})
 	landed := watchLandings(ctx, s, late)
@@ -116,12 +118,10 @@ func uncordonAgainstDrainer(ctx context.Context, s *stage, web *app, node string
 		}
 		return errors.Join(errors.New("none has landed"), faults.SetCordon(ctx, s.Cluster, node, false))
 	})
-	s.Expect(ctx, "uncordon: the drainer cordons again", noticeDeadline, func(ctx context.Context) error {
-		if drainer.Cordons() < 2 {
-			return errors.New("it has cordoned only once")
-		}
-		return drainer.Cordon.Confirm(ctx, s.Cluster)
-	})
+	s.Expect(ctx, "uncordon: the drainer cordons again", noticeDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
+		g.Expect(drainer.Cordons()).To(gomega.BeNumerically(">", 1), "the drainer's cordons")
+		g.Expect(drainer.Cordon.Confirm(ctx, s.Cluster)).To(gomega.Succeed())
+	}))
 	s.Expect(ctx, "uncordon: left alone, the drain finishes", drainDeadline, drainer.Finished)
 	sweep := drainAgain(ctx, s, "uncordon", node, late, 1, landed, drainer)
 	s.Expect(ctx, "uncordon: the workload has left the node", drainDeadline, web.Off(node))
@@ -135,7 +135,7 @@ func cordonAgainstScheduler(ctx context.Context, s *stage, node string, offset t
 	const replicas = 5
 	burst := s.Create(ctx, workload{Name: "burst", On: []string{node}})
 	landed := watchLandings(ctx, s, burst)
-	drain := &faults.Drain{Node: node, PodSelector: burst.Selector, After: offset}
+	drain := &faults.Drain{Node: node, PodSelector: burst.Selector, After: offset, MayBeEmpty: true}
 	s.Must(burst.Scale(ctx, replicas))
 	s.Inject(ctx, drain)
 	s.Expect(ctx, "scheduling: the drain finishes", drainDeadline, drain.Finished)
@@ -149,20 +149,16 @@ func cordonAgainstScheduler(ctx context.Context, s *stage, node string, offset t
 // It then accounts for every pod that the watch saw land.
 func drainAgain(ctx context.Context, s *stage, act, node string, a *app, replicas int, landed func() []string, first *faults.Drain) *faults.Drain {
 	s.Expect(ctx, act+": the scheduler settles", noticeDeadline, scheduled(a, replicas))
-	sweep := &faults.Drain{Node: node, PodSelector: first.PodSelector}
+	sweep := &faults.Drain{Node: node, PodSelector: first.PodSelector, MayBeEmpty: true}
 	s.Recover(ctx, act+": drain again for pods that landed in the gap", func(ctx context.Context) error {
 		return s.Experiment.Prepare(ctx, sweep)
 	})
-	s.Expect(ctx, act+": each pod that landed is seen and evicted", drainDeadline, func(ctx context.Context) error {
-		if err := errors.Join(sweep.Finished(ctx), a.Off(node)(ctx)); err != nil {
-			return err
-		}
+	s.Expect(ctx, act+": each pod that landed is seen and evicted", drainDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
+		g.Expect(sweep.Finished(ctx)).To(gomega.Succeed())
+		g.Expect(a.Off(node)(ctx)).To(gomega.Succeed())
 		evicted := slices.DeleteFunc(append(first.Evicted(), sweep.Evicted()...), func(pod string) bool { return !a.Owns(pod) })
-		if evicted = slices.Compact(slices.Sorted(slices.Values(evicted))); !slices.Equal(evicted, landed()) {
-			return fmt.Errorf("%q were seen to land, and %q were evicted", landed(), evicted)
-		}
-		return nil
-	})
+		g.Expect(sortedSet(evicted)).To(gomega.ConsistOf(landed()), "the evicted pods against those seen to land")
+	}))
 	s.Note("%s: %d landed, and the second drain found %d", act, len(landed()), len(sweep.Evicted()))
 	return sweep
 }

@@ -3,11 +3,11 @@ package suites
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
@@ -44,13 +44,9 @@ var cordonedPromotion = Scenario{
 		s.Recover(ctx, "finish the promotion", func(ctx context.Context) error { return s.Kind.Promote(ctx, candidate) })
 		s.Recover(ctx, "uncordon the nodes", s.Heal(cordons))
 		s.Expect(ctx, "the third replica runs", startDeadline, system.Ready(3))
-		s.Expect(ctx, "three managers are in service", startDeadline, func(ctx context.Context) error {
-			managers, err := s.Cluster.Managers(ctx)
-			if err == nil && len(managers) != 3 {
-				return fmt.Errorf("in service are %q", managers)
-			}
-			return err
-		})
+		s.Expect(ctx, "three managers are in service", startDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
+			g.Expect(s.Cluster.Managers(ctx)).To(gomega.HaveLen(3))
+		}))
 		s.ExpectGo(ctx)
 	},
 }

@@ -1,16 +1,17 @@
 package suites
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
 )
 
@@ -48,14 +49,20 @@ func (s *stage) keepLateSnapshot(ctx context.Context) {
 }
 
 func (s *stage) saveEvents(ctx context.Context) error {
-	events, err := s.Cluster.Client.CoreV1().Events(s.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return fmt.Errorf("list events: %w", err)
+	namespaces := []string{s.Namespace} // A scenario without one keeps the events of its scope, or all.
+	if s.Namespace == "" && !s.Cluster.Scope.HasNamespace(chaos.AllNamespaces) {
+		namespaces = s.Cluster.Scope.Namespaces
 	}
-	return atomicfile.Write(filepath.Join(s.Artifacts, "events.log"), 0o644, func(w io.Writer) error {
-		for _, e := range events.Items {
-			fmt.Fprintf(w, "%s %s/%s %s %q\n", e.CreationTimestamp.UTC().Format(time.RFC3339), e.InvolvedObject.Kind, e.InvolvedObject.Name, e.Reason, e.Message)
+	var log bytes.Buffer
+	for _, namespace := range namespaces {
+		events, err := s.Cluster.Client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return fmt.Errorf("list events: %w", err)
 		}
-		return nil
-	})
+		for _, e := range events.Items {
+			when := e.CreationTimestamp.UTC().Format(time.RFC3339)
+			fmt.Fprintf(&log, "%s %s/%s %s %q\n", when, e.InvolvedObject.Kind, e.InvolvedObject.Name, e.Reason, e.Message)
+		}
+	}
+	return atomicfile.WriteBytes(filepath.Join(s.Artifacts, "events.log"), 0o644, log.Bytes())
 }

@@ -39,7 +39,11 @@ func Heal(ctx context.Context, dir string, options chaos.HealOptions) (err error
 	}
 	healed, err := chaos.Heal(ctx, dir, options)
 	if healed == 0 && err == nil {
-		fmt.Fprintf(options.Progress, "Nothing to heal in %s\n", dir)
+		if options.Context == "" {
+			fmt.Fprintf(options.Progress, "Nothing to heal in %s. For a run on another machine, name its cluster with --context.\n", dir)
+		} else {
+			fmt.Fprintf(options.Progress, "Nothing to heal in %s, nor in the record of context %s\n", dir, options.Context)
+		}
 	}
 	if onKind {
 		if names, _ := kind.List(ctx); len(names) > 0 { // Only a hint depends on it.

@@ -27,7 +27,7 @@ var managerDeleted = Scenario{
 		s.Steady(ctx, "etcd has three voters", noticeDeadline, s.Voters(managers...))
 		s.SteadyGo(ctx)
 		writes := &chaos.Writes{Namespace: s.Namespace}
-		s.Watch(ctx, writes.Probe(), chaos.DownAtMost("writes resume within 30 s", chaos.WritesProbe, writesResumeDeadline))
+		s.Watch(ctx, writes.Probe(), chaos.DownWithin("writes resume within 30 s", chaos.WritesProbe, writesResumeDeadline, 2*writesResumeDeadline))
 		serving := web.Serving(other, survivors[0], survivors[1])
 		s.Watch(ctx, serving, chaos.NeverDown("the workload serves throughout", serving.Name))
 

@@ -1,14 +1,17 @@
 package suites
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/preflight"
 )
 
 // Options configure a run.
@@ -26,6 +29,11 @@ type Options struct {
 	Existing *chaos.Target
 	Spare    []string
 	Image    string
+	// MaxUnavailable, if set, is how many of its workers may be out of service while a built-in scenario runs,
+	// counting those that others took out. The default is as many as the scenario takes itself.
+	MaxUnavailable int
+	// PreflightConfig is preflight's --config file, whose waivers then hold for the gate too.
+	PreflightConfig string
 	// Alerting is the existing cluster's monitoring.
 	Alerting OwnAlerting
 
@@ -40,13 +48,15 @@ type Options struct {
 type turn struct {
 	Scenario
 	seed int64
+	// place is its index in the run, and round counts the scenario's turns from 1.
+	place, round int
 }
 
 func (o Options) turns() []turn {
 	var turns []turn
 	for _, scenario := range o.Scenarios {
 		for i := range max(o.Seeds, 1) {
-			turns = append(turns, turn{scenario, o.Seed + int64(i)})
+			turns = append(turns, turn{Scenario: scenario, seed: o.Seed + int64(i), place: len(turns), round: i + 1})
 		}
 	}
 	return turns
@@ -54,24 +64,55 @@ func (o Options) turns() []turn {
 
 // skipReason says why a scenario is not for the chosen cluster, if that can be told without asking it.
 func (o Options) skipReason(s Scenario) string {
-	if o.Existing != nil && !s.anywhere {
-		return "it needs a kind cluster: an existing one gets only faults that act through the API, stay in bounds and can be undone"
-	}
-	if o.Existing != nil && s.needsAlerts && o.Alerting.Prometheus == "" {
+	pinned := strings.TrimPrefix(s.shape.version, "v")
+	switch {
+	case o.Existing == nil && o.Kubernetes != "" && pinned != "" && pinned != strings.TrimPrefix(o.Kubernetes, "v"):
+		return fmt.Sprintf("it needs a cluster of Kubernetes %s, and --kubernetes asks for %s", pinned, o.Kubernetes)
+	case o.Existing == nil:
+		return ""
+	case !s.anywhere:
+		return s.whyOnlyOnKind()
+	case s.file != nil:
+		return s.file.lacksMonitoring(o.Alerting)
+	case s.needsAlerts && o.Alerting.Receiver == "":
 		return "it needs the cluster's own monitoring: name it with --prometheus, --alertmanager and --receiver"
 	}
 	return ""
 }
 
+func (o Options) preflightOptions(s Scenario) preflight.Options {
+	options := preflight.Options{Config: o.PreflightConfig}
+	if s.file != nil && options.Config == "" {
+		options.Config = s.file.path(s.file.Preflight.Config)
+	}
+	return options
+}
+
+// scopeOf returns the bounds of a scenario's faults.
+func (o Options) scopeOf(s Scenario, c *chaos.Cluster) *chaos.Scope {
+	if s.scope != nil || !c.Existing() {
+		return s.scope
+	}
+	return &chaos.Scope{MaxUnavailable: cmp.Or(o.MaxUnavailable, s.nodesOut)}
+}
+
 // replay is the command that runs one turn again.
 func (o Options) replay(t turn) string {
-	args := []string{"chaos", "run", t.Name, "--seed", strconv.FormatInt(t.seed, 10)}
+	seed := strconv.FormatInt(t.seed, 10)
+	args := []string{"chaos", "run", t.Name, "--seed", seed}
+	if t.outside && t.file == nil {
+		return shellescape.QuoteCommand([]string{"ginkgo", "--focus", regexp.QuoteMeta(t.Name) + "$", "--seed", seed})
+	}
+	if t.outside {
+		args = []string{"chaos", "run", "-f", t.file.source, "--seed", seed}
+	}
 	flag := func(name, value string) {
 		if value != "" {
 			args = append(args, name, value)
 		}
 	}
 	flag("--kubernetes", o.Kubernetes)
+	flag("--config", o.PreflightConfig)
 	if o.Existing != nil {
 		context := o.Existing.Context
 		if o.Existing.InCluster {
@@ -82,6 +123,9 @@ func (o Options) replay(t turn) string {
 		flag("--confirm", context)
 		flag("--spare", strings.Join(o.Spare, ","))
 		flag("--image", o.Image)
+		if o.MaxUnavailable > 0 {
+			flag("--max-unavailable", strconv.Itoa(o.MaxUnavailable))
+		}
 		if t.needsAlerts {
 			o.Alerting.replay(flag)
 		}
@@ -93,36 +137,4 @@ func (o Options) replay(t turn) string {
 		args = append(args, "--without-recovery")
 	}
 	return shellescape.QuoteCommand(args)
-}
-
-// WritePlan tells what Run would do. It needs no cluster and no container engine.
-func WritePlan(w io.Writer, o Options) error {
-	var plan strings.Builder
-	fmt.Fprintf(&plan, "Seed %d\n", o.Seed)
-	if o.Existing != nil {
-		fmt.Fprintf(&plan, "\nOn %s, if preflight says go:\n", o.Existing)
-	}
-	var current shape
-	for _, t := range o.turns() {
-		if reason := o.skipReason(t.Scenario); reason != "" {
-			fmt.Fprintf(&plan, "\n%s is skipped: %s\n", t.Name, reason)
-			continue
-		}
-		if wanted := t.shape.complete(o.Kubernetes); o.Existing == nil && wanted != current {
-			current = wanted
-			fmt.Fprintf(&plan, "\nOn a kind cluster (%s):\n", current)
-		}
-		fmt.Fprintf(&plan, "\n%s, seed %d: %s\n", t.Name, t.seed, t.Description)
-		for i, step := range t.steps {
-			fmt.Fprintf(&plan, "  %d. %s\n", i+1, step)
-		}
-		if t.draws != nil {
-			fmt.Fprintf(&plan, "  From the seed: %s\n", t.draws(chaos.NewRandom(t.Name, t.seed)))
-		}
-		if t.usesUp {
-			current = shape{}
-		}
-	}
-	_, err := io.WriteString(w, plan.String())
-	return err
 }

@@ -29,11 +29,8 @@ var podKillDuringDrain = Scenario{
 	Description: "Chaos Mesh kills a replica in the middle of a drain. The drain waits for the budget, then finishes.",
 	Labels:      []string{"chaos-mesh", "drain", "budget", "existing-cluster"},
 	anywhere:    true,
-	prepare: func(ctx context.Context) error {
-		_, controllerErr := tools.Path(ctx, "chaos-controller-manager")
-		_, err := tools.ChaosMeshCRDs(ctx)
-		return errors.Join(controllerErr, err)
-	},
+	rights:      slices.Concat(workloadRights, mesh.Rights("PodChaos", ""), []chaos.Right{chaos.Needs("", "pods/status", "patch")}),
+	prepare:     fetchChaosMesh,
 	steps: []string{
 		"run four replicas on two workers, under a budget of three",
 		"drain one worker until it has evicted the first of its two replicas",
@@ -119,5 +116,11 @@ func (s *stage) NeedChaosMesh(ctx context.Context) {
 	})
 	controller, err := mesh.StartController(ctx, s.Kind.Kubeconfig(), kind.WorkloadImage)
 	s.Must(err)
-	s.stopWithProbes(controller.Stop)
+	s.afterHeal = append(s.afterHeal, controller.Stop)
+}
+
+func fetchChaosMesh(ctx context.Context) error {
+	_, controllerErr := tools.Path(ctx, "chaos-controller-manager")
+	_, err := tools.ChaosMeshCRDs(ctx)
+	return errors.Join(controllerErr, err)
 }

@@ -1,15 +1,16 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/e2e-framework/klient/k8s"
@@ -18,21 +19,23 @@ import (
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
 	"github.com/shakedown-k8s/shakedown/preflight"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
+	"github.com/shakedown-k8s/shakedown/suites/matchers"
 )
 
-// Preflight judges the cluster as it is now.
-func (s *stage) Preflight(ctx context.Context, options preflight.Options) (*report.Report, error) {
+// Preflight judges the cluster as it is now, with the run's waivers. Package matchers has matchers for the report.
+func (s *Stage) Preflight(ctx context.Context, options preflight.Options) (*report.Report, error) {
+	options.Config = cmp.Or(options.Config, s.Cluster.Preflight.Config)
 	return preflight.Run(ctx, preflight.Cluster(s.Cluster.Config), options)
 }
 
 // SteadyGo makes preflight's go a part of the healthy start.
-func (s *stage) SteadyGo(ctx context.Context) {
+func (s *Stage) SteadyGo(ctx context.Context) {
 	ginkgo.GinkgoHelper()
 	s.Steady(ctx, "preflight says go", startDeadline, chaos.PreflightGo(s.Cluster))
 }
 
 // ExpectGo is every story's last line.
-func (s *stage) ExpectGo(ctx context.Context) {
+func (s *Stage) ExpectGo(ctx context.Context) {
 	ginkgo.GinkgoHelper()
 	s.Expect(ctx, "preflight says go afterwards", startDeadline, chaos.PreflightGo(s.Cluster))
 }
@@ -47,42 +50,19 @@ type wanted struct {
 }
 
 func (w wanted) matches(f report.Finding) bool {
-	text := f.Message + "\n" + strings.Join(f.Evidence, "\n")
-	if f.Object != nil {
-		text += "\n" + f.Object.String()
-	}
-	return (w.Check == "" || f.Check == w.Check) && (w.Severity == "" || f.Severity == w.Severity) &&
-		!slices.ContainsFunc(w.Mentions, func(word string) bool { return !mentions(text, word) })
-}
-
-// mentions doesn't take worker2 for worker.
-func mentions(text, word string) bool {
-	for {
-		_, after, found := strings.Cut(text, word)
-		if !found || after == "" || after[0] < '0' || after[0] > '9' {
-			return found
-		}
-		text = after
-	}
+	matched, _ := matchers.BeFinding(w.Check, w.Severity, matchers.Mentioning(w.Mentions...)).Match(f) // f has the right type.
+	return matched
 }
 
 // ExpectFinding waits until preflight reports what is wanted, and returns that finding and its report.
 func (s *stage) ExpectFinding(ctx context.Context, name string, want wanted) (finding report.Finding, judged *report.Report) {
 	ginkgo.GinkgoHelper()
-	s.Expect(ctx, name, noticeDeadline, func(ctx context.Context) (err error) {
-		if judged, err = s.Preflight(ctx, want.Options); err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(judged.Findings, want.matches); i >= 0 {
-			finding = judged.Findings[i]
-			return nil
-		}
-		var said []string
-		for _, f := range judged.Findings {
-			said = append(said, fmt.Sprintf("%s %s: %s", f.Check, f.Severity, f.Message))
-		}
-		return fmt.Errorf("no %s %s finding mentions %q; preflight says %s: %q", want.Check, want.Severity, want.Mentions, judged.Verdict, said)
-	})
+	s.Expect(ctx, name, noticeDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
+		var err error
+		judged, err = s.Preflight(ctx, want.Options)
+		g.Expect(judged, err).To(matchers.HaveFinding(want.Check, want.Severity, matchers.Mentioning(want.Mentions...)))
+	}))
+	finding = judged.Findings[slices.IndexFunc(judged.Findings, want.matches)]
 	s.Note("preflight: %s: %s", finding.Check, finding.Message)
 	return finding, judged
 }
@@ -128,7 +108,7 @@ func (s *stage) applyFix(ctx context.Context, remedy report.Remedy) error {
 }
 
 func (s *stage) saveSnapshot(ctx context.Context, name string) error {
-	snapshot, err := preflight.Read(ctx, preflight.Cluster(s.Cluster.Config), preflight.Options{})
+	snapshot, err := preflight.Read(ctx, preflight.Cluster(s.Cluster.Config), s.Cluster.Preflight)
 	if err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}

@@ -44,6 +44,10 @@ var prunedConfig = Scenario{
 	Description: "A stricter CRD is installed, and the API server drops exactly the fields that preflight said it would.",
 	Labels:      []string{"crd", "existing-cluster"},
 	anywhere:    true,
+	rights: []chaos.Right{
+		chaos.Needs("", "customresourcedefinitions.apiextensions.k8s.io", "create", "get", "patch", "delete"),
+		chaos.Needs("", "bootconfigs.*", "create", "get", "list", "patch", "update"), // Its group has a new name each time.
+	},
 	steps: []string{
 		"install a lenient CRD, and a config with a RAID array and its mount unit",
 		"ask preflight what the stricter CRD would drop",

@@ -7,7 +7,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/onsi/ginkgo/v2/types"
+
+	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/kind"
 )
 
@@ -34,6 +38,36 @@ type Scenario struct {
 	// prepare fetches programs for a kind cluster while there is still a network. It may be called twice, and prints nothing.
 	prepare func(context.Context) error
 	run     func(context.Context, *stage)
+	// timeout replaces specTimeout.
+	timeout time.Duration
+
+	// scope bounds its faults. A built-in scenario has none on kind, and elsewhere its own namespace
+	// and nodesOut nodes, which is one by default.
+	scope    *chaos.Scope
+	nodesOut int
+	// rights are what it needs on an existing cluster, and objectRights find those that depend on the cluster's kinds.
+	rights       []chaos.Right
+	objectRights []func(context.Context, *chaos.Cluster) ([]chaos.Right, error)
+	// promises names its cases. Those of a built-in Go scenario are in promises.yaml.
+	promises []string
+	// noNamespace says that it needs no namespace of its own.
+	noNamespace bool
+
+	// named says that it was asked for by name, so that a skip is no pass.
+	named bool
+	// outside says that it is not built in, and file is the one that it came from, if any.
+	outside bool
+	file    *scenarioFile
+}
+
+func (s Scenario) whyOnlyOnKind() string {
+	if s.file != nil {
+		return s.file.onlyOnKind
+	}
+	if s.outside {
+		return "it has no scope, so it needs a kind cluster"
+	}
+	return "it needs a kind cluster: an existing one gets only faults that act through the API, stay in bounds and can be undone"
 }
 
 // A shape's zero values are three managers and two workers, at the version that the user asked for.
@@ -63,7 +97,27 @@ func Select(names []string) ([]Scenario, error) {
 			return nil, fmt.Errorf("unknown scenario %q; the scenarios are %s", name, strings.Join(known, ", "))
 		}
 	}
-	return slices.DeleteFunc(all, func(s Scenario) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
+	if len(names) == 0 {
+		return all, nil
+	}
+	chosen := slices.DeleteFunc(all, func(s Scenario) bool { return !slices.Contains(names, s.Name) })
+	for i := range chosen {
+		chosen[i].named = true
+	}
+	return chosen, nil
+}
+
+// Filter returns the scenarios whose labels match a filter in Ginkgo's syntax, such as "drain && !alerts".
+func Filter(scenarios []Scenario, filter string) ([]Scenario, error) {
+	matches, err := types.ParseLabelFilter(filter)
+	if err != nil {
+		return nil, fmt.Errorf("%q is no label filter: join labels with !, &&, || and parentheses", filter)
+	}
+	chosen := slices.DeleteFunc(slices.Clone(scenarios), func(s Scenario) bool { return !matches(s.Labels) })
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("no scenario has labels that match %q", filter)
+	}
+	return chosen, nil
 }
 
 // Shard deals the scenarios out like cards, and returns hand index of total, counted from 1.

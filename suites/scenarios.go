@@ -1,4 +1,5 @@
-// Package suites holds the scenarios as Ginkgo specs, one to a file, and the runner that gives them clusters.
+// Package suites holds the built-in scenarios, one to a file, the compiler of scenario files, and the runner that makes
+// Ginkgo specs of both and gives them clusters.
 package suites
 
 import (
@@ -47,6 +48,8 @@ func Faults() []chaos.Fault {
 		&faults.Partition{},
 		&faults.Destroy{},
 		&faults.Boot{},
+		&faults.Command{},
+		&faults.Helm{},
 		&mesh.Fault{},
 	}
 }

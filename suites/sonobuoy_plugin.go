@@ -38,7 +38,7 @@ var sonobuoyPlugin = Scenario{
 		})
 		chaosPlugin := cli.define(sonobuoy.ChaosName, func(w io.Writer) error {
 			return sonobuoy.WriteChaos(w, sonobuoy.ChaosOptions{
-				Image: pluginImage, PullPolicy: "Never", Confirm: true, Scenarios: []string{prunedConfig.Name, stuckDrain.Name},
+				Image: pluginImage, PullPolicy: "Never", Confirm: true,
 			})
 		})
 		s.Deploy(ctx, workload{Name: "cart", Replicas: 1})

@@ -1,18 +1,26 @@
 package suites
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/e2e-framework/klient/k8s/resources"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
+	"github.com/shakedown-k8s/shakedown/internal/marks"
+	"github.com/shakedown-k8s/shakedown/kind"
 )
 
 // The deadlines that scenarios share. They allow for a two-core machine that is busy with other work.
@@ -25,47 +33,90 @@ const (
 const (
 	managerLabel = "node-role.kubernetes.io/control-plane"
 	// runLabel marks the namespace and pods of one scenario's turn, and holds the namespace's name.
-	runLabel = "shakedown.dev/run"
+	runLabel = marks.Workload
 )
 
-// A stage is what a scenario's story is told with. Its methods are those of chaos.Experiment,
+// A Stage is what a scenario's story is told with. Its methods are those of chaos.Experiment,
 // but narrate to Ginkgo, and end the story where the experiment would return an error.
-type stage struct {
-	site
+type Stage struct {
+	// Cluster has the scenario's scope. Kind is nil on an existing cluster.
+	Cluster    *chaos.Cluster
+	Kind       *kind.Cluster
 	Experiment *chaos.Experiment
-	// Resources is e2e-framework's client.
+	// Resources is e2e-framework's client. What it changes outside Namespace is neither guarded nor healed.
 	Resources *resources.Resources
 	// Namespace is the scenario's own, and is deleted afterwards.
 	Namespace string
 	// Artifacts is the folder for this turn's files. It is made by whoever first writes there.
 	Artifacts string
 
-	options  Options
-	progress *progress
-	cause    error
+	options    Options
+	progress   *progress
+	saver      *saver
+	kubernetes string
+	// required says that a refusal fails the spec, and doesn't skip it.
+	required bool
+	// afterHeal stops the servers that the healing still needs.
+	afterHeal []func() error
+
+	mu    sync.Mutex
+	cause error
 }
 
-func newStage(r *runner, t turn, site site) *stage {
+// A stage adds the props of the built-in scenarios: workloads, stand-ins and monitoring.
+type stage struct{ *Stage }
+
+func newStage(ctx context.Context, r *runner, t turn, site site) (*stage, error) {
 	began := time.Now()
-	return &stage{
-		site: site, options: r.Options, progress: r.progress,
-		Namespace: "shakedown-" + t.Name + "-" + suffix(),
-		Artifacts: filepath.Join(r.Artifacts, fmt.Sprintf("%s-seed%d", t.Name, t.seed)),
-		Experiment: chaos.Start(site.Cluster, chaos.Options{
-			Scenario: t.Name, Seed: t.seed, Journal: r.journal, WithoutFault: r.WithoutFault, WithoutRecovery: r.WithoutRecovery,
-			Progress: func(in chaos.Interval) { r.progress.interval(began, in) },
-		}),
+	scope := r.scopeOf(t.Scenario, site.Cluster)
+	s := &Stage{
+		Cluster: site.Cluster.Within(scope), Kind: site.Kind, options: r.Options, progress: r.progress, saver: newSaver(),
+		Artifacts: filepath.Join(r.Artifacts, fmt.Sprintf("%s-seed%d", t.Name, t.seed)), required: t.named,
 	}
+	s.Cluster.Preflight = r.preflightOptions(t.Scenario)
+	if !t.noNamespace {
+		s.Namespace = namespaceFor(t.Name)
+	}
+	version, err := s.Cluster.Client.Discovery().ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	s.kubernetes = version.GitVersion
+	if s.Resources, err = resources.New(s.Cluster.Config); err != nil {
+		return nil, err
+	}
+	options := chaos.Options{
+		Scenario: t.Name, Seed: t.seed, Journal: r.journal, Scope: scope,
+		WithoutFault: r.WithoutFault, WithoutRecovery: r.WithoutRecovery,
+		Progress: func(in chaos.Interval) {
+			r.progress.interval(began, in)
+			s.saver.poke()
+		},
+	}
+	if s.Cluster.Existing() {
+		if options.Rights, err = t.rightsOn(ctx, s.Cluster); err != nil {
+			return nil, err
+		}
+	}
+	s.Experiment = chaos.Start(s.Cluster, options)
+	return &stage{s}, nil
+}
+
+var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
+
+func namespaceFor(scenario string) string {
+	const room = 46
+	name := notInAName.ReplaceAllString(strings.ToLower(scenario), "-")
+	return "shakedown-" + name[:min(len(name), room)] + "-" + suffix()
 }
 
 // open makes the namespace. On a cluster that will be thrown away, nobody waits for it to be deleted.
-func (s *stage) open(ctx context.Context, throwAway bool) {
-	var err error
-	s.Resources, err = resources.New(s.Cluster.Config)
-	s.Must(err)
-	if throwAway {
+func (s *stage) open(ctx context.Context, scenario Scenario) {
+	switch {
+	case scenario.noNamespace:
+	case scenario.usesUp:
 		s.Must(s.Resources.Create(ctx, newNamespace(s.Namespace)))
-	} else {
+	default:
 		s.Prepare(ctx, &faults.Create{Object: newNamespace(s.Namespace)})
 	}
 	if s.Kind != nil {
@@ -81,29 +132,58 @@ func newNamespace(name string) *corev1.Namespace {
 }
 
 // Must ends the story on an error.
-func (s *stage) Must(err error) {
+func (s *Stage) Must(err error) {
 	ginkgo.GinkgoHelper()
 	if err != nil {
-		s.cause = err
+		s.mu.Lock()
+		s.cause = cmp.Or(s.cause, err)
+		s.mu.Unlock()
+		if errors.Is(err, chaos.ErrRefused) && !s.required {
+			ginkgo.Skip(err.Error())
+		}
 		ginkgo.Fail(err.Error())
 	}
 }
 
+func (s *Stage) firstError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cause
+}
+
+// Assert makes a condition of Gomega assertions, for Steady, Expect or Hold. The first that fails says what was seen.
+func Assert(assertions func(context.Context, gomega.Gomega)) chaos.Condition {
+	type failure struct{ message string }
+	return func(ctx context.Context) (err error) {
+		defer func() {
+			switch cause := recover().(type) {
+			case nil:
+			case failure:
+				err = errors.New(strings.Join(strings.Fields(cause.message), " "))
+			default:
+				panic(cause)
+			}
+		}()
+		assertions(ctx, gomega.NewGomega(func(message string, _ ...int) { panic(failure{message}) }))
+		return nil
+	}
+}
+
 // Note narrates.
-func (s *stage) Note(format string, args ...any) {
+func (s *Stage) Note(format string, args ...any) {
 	ginkgo.By(fmt.Sprintf(format, args...))
 	s.Experiment.Note(fmt.Sprintf(format, args...))
 }
 
 // Steady waits for a part of the healthy start.
-func (s *stage) Steady(ctx context.Context, name string, within time.Duration, condition chaos.Condition) {
+func (s *Stage) Steady(ctx context.Context, name string, within time.Duration, condition chaos.Condition) {
 	ginkgo.GinkgoHelper()
 	ginkgo.By("waiting until " + name)
 	s.Must(s.Experiment.Steady(ctx, name, within, condition))
 }
 
 // Watch starts a probe, with the promises about it.
-func (s *stage) Watch(ctx context.Context, probe chaos.Probe, invariants ...chaos.Invariant) {
+func (s *Stage) Watch(ctx context.Context, probe chaos.Probe, invariants ...chaos.Invariant) {
 	ginkgo.GinkgoHelper()
 	ginkgo.By("watching " + probe.Name)
 	s.Experiment.Require(invariants...)
@@ -111,57 +191,58 @@ func (s *stage) Watch(ctx context.Context, probe chaos.Probe, invariants ...chao
 }
 
 // Prepare makes a change that must be undone but is not the fault, such as an object outside the namespace.
-func (s *stage) Prepare(ctx context.Context, setup chaos.Fault) {
+func (s *Stage) Prepare(ctx context.Context, setup chaos.Fault) {
 	ginkgo.GinkgoHelper()
+	ginkgo.By("setting up: " + setup.Kind())
 	s.Must(s.Experiment.Prepare(ctx, setup))
 }
 
 // Inject returns once the fault has taken effect. Its fields then tell what the seed picked.
-func (s *stage) Inject(ctx context.Context, fault chaos.Fault) {
+func (s *Stage) Inject(ctx context.Context, fault chaos.Fault) {
 	ginkgo.GinkgoHelper()
 	ginkgo.By("injecting " + fault.Kind())
 	s.Must(s.Experiment.Inject(ctx, fault))
 }
 
 // Expect waits for a promise. Its name is a JUnit case's, so it has no node or pod name in it.
-func (s *stage) Expect(ctx context.Context, name string, within time.Duration, condition chaos.Condition) {
+func (s *Stage) Expect(ctx context.Context, name string, within time.Duration, condition chaos.Condition) {
 	ginkgo.GinkgoHelper()
 	ginkgo.By("expecting that " + name)
 	s.Must(s.Experiment.Expect(ctx, name, within, condition))
 }
 
 // Hold is Expect for what must stay true for a while.
-func (s *stage) Hold(ctx context.Context, name string, span time.Duration, condition chaos.Condition) {
+func (s *Stage) Hold(ctx context.Context, name string, span time.Duration, condition chaos.Condition) {
 	ginkgo.GinkgoHelper()
 	ginkgo.By("expecting that " + name)
 	s.Must(s.Experiment.Hold(ctx, name, span, condition))
 }
 
 // Recover runs a step of the runbook. Follow it with an Expect that fails without it.
-func (s *stage) Recover(ctx context.Context, name string, run func(context.Context) error) {
+func (s *Stage) Recover(ctx context.Context, name string, run func(context.Context) error) {
 	ginkgo.GinkgoHelper()
 	ginkgo.By("recovering: " + name)
 	s.Must(s.Experiment.Recover(ctx, name, run))
 }
 
 // Heal is a step for Recover that undoes faults. Those that no step undoes are healed after the story.
-func (s *stage) Heal(undone ...chaos.Fault) func(context.Context) error {
+func (s *Stage) Heal(undone ...chaos.Fault) func(context.Context) error {
 	return func(ctx context.Context) error { return s.Experiment.Heal(ctx, undone...) }
 }
 
 // Workers picks n workers by the seed.
-func (s *stage) Workers(ctx context.Context, n int) []string {
+func (s *Stage) Workers(ctx context.Context, n int) []string {
 	ginkgo.GinkgoHelper()
 	return s.pick(ctx, "workers", s.Cluster.Workers, n)
 }
 
 // Managers picks n managers by the seed.
-func (s *stage) Managers(ctx context.Context, n int) []string {
+func (s *Stage) Managers(ctx context.Context, n int) []string {
 	ginkgo.GinkgoHelper()
 	return s.pick(ctx, "managers", s.Cluster.Managers, n)
 }
 
-func (s *stage) pick(ctx context.Context, what string, list func(context.Context) ([]string, error), n int) []string {
+func (s *Stage) pick(ctx context.Context, what string, list func(context.Context) ([]string, error), n int) []string {
 	ginkgo.GinkgoHelper()
 	names, err := list(ctx)
 	s.Must(err)
@@ -185,7 +266,7 @@ func (s *stage) Drain(node string) *faults.Drain {
 func (s *stage) OwnPods() string { return runLabel + "=" + s.Namespace }
 
 // NodesInService is the condition that every node is Ready and none is cordoned.
-func (s *stage) NodesInService(ctx context.Context) error {
+func (s *Stage) NodesInService(ctx context.Context) error {
 	var nodes corev1.NodeList
 	if err := s.Resources.List(ctx, &nodes); err != nil {
 		return err

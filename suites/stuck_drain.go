@@ -17,6 +17,7 @@ var stuckDrain = Scenario{
 	Description: "A budget holds a drain for good, at the node and pod that preflight names, until its remedy is applied.",
 	Labels:      []string{"drain", "budget", "existing-cluster"},
 	anywhere:    true,
+	rights:      workloadRights,
 	steps: []string{
 		"run one replica under a budget of one",
 		"drain the node that preflight names, see it hang, and apply the printed remedy",

@@ -2,8 +2,9 @@ package suites
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/onsi/gomega"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
@@ -28,7 +29,7 @@ var workerDeleted = Scenario{
 		s.Must(err)
 		// The dead pod stays behind the Service until the garbage collector finds it, up to a minute later.
 		serving := web.Serving(other)
-		s.Watch(ctx, serving, chaos.DownAtMost("the workload is never out for long", serving.Name, 90*time.Second))
+		s.Watch(ctx, serving, chaos.DownWithin("the workload is never out for long", serving.Name, 90*time.Second, 90*time.Second))
 
 		destroy := &faults.Destroy{Node: lost}
 		s.Inject(ctx, destroy)
@@ -37,12 +38,11 @@ var workerDeleted = Scenario{
 			wanted{Check: "drain-rehearsal", Severity: report.Blocker, Mentions: []string{s.Namespace + "/web", other}})
 
 		s.Recover(ctx, "join a new machine under the same name", s.Heal(destroy))
-		s.Expect(ctx, "a new node of that name is in service", startDeadline, allOf(s.InService(lost), func(ctx context.Context) error {
+		s.Expect(ctx, "a new node of that name is in service", startDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
+			g.Expect(s.InService(lost)(ctx)).To(gomega.Succeed())
 			after, err := s.node(ctx, lost)
-			if err == nil && after.UID == before.UID {
-				return errors.New("it is the old Node")
-			}
-			return err
+			g.Expect(err).NotTo(gomega.HaveOccurred())
+			g.Expect(after.UID).NotTo(gomega.Equal(before.UID), "it is the old Node")
 		}))
 		newcomer := s.Create(ctx, workload{Name: "newcomer", Replicas: 1, Service: true, On: []string{lost}})
 		s.Expect(ctx, "the new node runs pods", startDeadline, newcomer.Ready(1))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -45,6 +46,11 @@ type workload struct {
 func (s *stage) container(w workload) corev1.Container {
 	container := corev1.Container{
 		Name: "main", Image: cmp.Or(s.options.Image, pauseImage), ImagePullPolicy: corev1.PullIfNotPresent,
+		// A quota may demand all four.
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("16Mi")},
+			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+		},
 		SecurityContext: &corev1.SecurityContext{ // The restricted Pod Security level, which an existing cluster may enforce.
 			RunAsNonRoot: new(true), RunAsUser: new(int64(65532)), AllowPrivilegeEscalation: new(false),
 			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},

@@ -37,7 +37,7 @@ func (f *Destroy) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand)
 	if err != nil {
 		return plan, err
 	}
-	if f.Node, err = pickOne(ctx, f.Node, random, c.Workers); err != nil {
+	if f.Node, err = pickWorker(ctx, c, f.Node, random); err != nil {
 		return plan, fmt.Errorf("workers: %w", err)
 	}
 	node, err := c.Client.CoreV1().Nodes().Get(ctx, f.Node, metav1.GetOptions{})

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/kubectl/pkg/drain"
@@ -22,19 +23,21 @@ import (
 )
 
 // Drain runs kubectl's own drain in the background, with --ignore-daemonsets --delete-emptydir-data --force
-// and no time limit. Heal stops it and uncordons the node.
+// and no time limit. It passes over the pods that are outside the scope. Heal stops it and uncordons the node.
 type Drain struct {
 	Node string `json:"node"`
-	// PodSelector narrows the pods to evict. An eviction can't be undone, so an existing cluster
-	// accepts a drain only with a selector, which should match the experiment's own pods.
+	// PodSelector narrows the pods to evict. An existing cluster accepts a drain without one only within a stated scope.
 	PodSelector string `json:"podSelector,omitempty"`
 	// Persistent plays an upgrade controller: until Heal, it cordons and drains again whenever the node is uncordoned.
 	Persistent bool `json:"persistent,omitempty"`
 	// After delays the start, for a race. Such a drain counts as confirmed only once it has started.
 	After time.Duration `json:"-"`
+	// MayBeEmpty is for a drain that is one of several. Otherwise one that finds no pod to evict is inconclusive.
+	MayBeEmpty bool `json:"-"`
 	// Cordon is filled by Plan.
 	Cordon Cordon `json:"cordon"`
 
+	victims []chaos.Victim
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
@@ -53,18 +56,55 @@ const drainRetry = time.Second
 // Kind implements chaos.Fault.
 func (*Drain) Kind() string { return "drain" }
 
-// Plan implements chaos.Fault. Without a Node it picks a worker.
-func (f *Drain) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand) (chaos.Plan, error) {
-	if f.Node != "" {
-		f.Cordon.Nodes = []string{f.Node}
+// DrainRights are those that a Drain needs, to evict pods from these namespaces. "" stands for all.
+func DrainRights(namespaces ...string) []chaos.Right {
+	rights := append(CordonRights(), chaos.Needs("", "pods", "list"), chaos.Needs("", "daemonsets.apps", "get"))
+	for _, namespace := range namespaces {
+		rights = append(rights, chaos.Needs(namespace, "pods", "get"), chaos.Needs(namespace, "pods/eviction", "create"))
 	}
-	plan, err := f.Cordon.Plan(ctx, c, random)
-	if err != nil {
+	return rights
+}
+
+// Plan implements chaos.Fault. Without a Node it picks among the workers that run a pod for it to evict.
+func (f *Drain) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand) (plan chaos.Plan, err error) {
+	if c.Existing() && !c.Scope.Stated() && (f.PodSelector == "" || c.Scope != nil && len(c.Scope.Namespaces) == 0) {
+		return plan, fmt.Errorf("%w to drain an existing cluster without a scope: set Options.Scope", chaos.ErrRefused)
+	}
+	if f.Node == "" && len(f.Cordon.Nodes) > 0 {
+		f.Node = f.Cordon.Nodes[0]
+	}
+	hosting := func(ctx context.Context) ([]string, error) { return hostingWorkers(ctx, c, f.PodSelector) }
+	if f.Node, err = pickOne(ctx, f.Node, random, hosting); err != nil {
 		return plan, err
 	}
-	f.Node = f.Cordon.Nodes[0]
-	plan.Summary, plan.Undoable = "drain "+f.Node, f.PodSelector != ""
+	f.Cordon.Nodes = []string{f.Node}
+	if plan, _, err = f.Cordon.plan(ctx, c); err != nil {
+		return plan, err
+	}
+	if f.victims, err = Evictable(ctx, c, f.PodSelector, f.Node); err != nil {
+		return plan, err
+	}
+	if len(f.victims) == 0 && !f.MayBeEmpty && f.After == 0 {
+		return plan, noVictims(f.Node+" runs no", f.PodSelector)
+	}
+	var namespaces []string
+	for _, victim := range f.victims {
+		namespaces = append(namespaces, victim.Namespace)
+	}
+	plan.Summary = "drain " + f.Node
+	plan.Victims = f.victims
+	plan.Rights = DrainRights(slices.Compact(namespaces)...)
 	return plan, nil
+}
+
+// spare is asked about each pod just before its eviction, so it also covers those that came after the plan was guarded.
+func (f *Drain) spare(c *chaos.Cluster, pod *corev1.Pod) bool {
+	if c.Scope == nil {
+		return false
+	}
+	victim := chaos.VictimOf(pod, true)
+	return !c.Scope.HasNamespace(pod.Namespace) || !movable(pod) ||
+		victim.Lost && c.Existing() && !slices.Contains(f.victims, victim)
 }
 
 // Inject implements chaos.Fault.
@@ -80,6 +120,12 @@ func (f *Drain) Inject(ctx context.Context, c *chaos.Cluster) error {
 		Ctx: ctx, Client: client, PodSelector: f.PodSelector, Out: io.Discard, ErrOut: io.Discard,
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1, EvictErrorRetryDelay: drainRetry,
 	}
+	helper.AdditionalFilters = []drain.PodFilter{func(pod corev1.Pod) drain.PodDeleteStatus {
+		if f.spare(c, &pod) {
+			return drain.MakePodDeleteStatusSkip()
+		}
+		return drain.MakePodDeleteStatusOkay()
+	}}
 	f.running.Go(func() { f.control(ctx, c, helper) })
 	return nil
 }
@@ -106,9 +152,10 @@ func (f *Drain) control(ctx context.Context, c *chaos.Cluster, helper *drain.Hel
 		}
 		// The cordon outlives ctx, or one still in flight could land after Heal has uncordoned.
 		request, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		err := SetCordon(request, c, f.Node, true)
+		err := f.Cordon.Inject(request, c)
 		cancel()
-		if f.update(func() { f.err = err }); err != nil {
+		f.update(func() { f.err = err })
+		if err != nil {
 			continue
 		}
 		started = true
@@ -136,15 +183,20 @@ func (f *Drain) update(change func()) {
 	change()
 }
 
-// Confirm implements chaos.Fault: the node is cordoned, and the drain has asked for an eviction or found nothing to evict.
+// Confirm implements chaos.Fault: the node is cordoned, and the drain has asked for an eviction.
 func (f *Drain) Confirm(ctx context.Context, c *chaos.Cluster) error {
 	if err := f.Cordon.Confirm(ctx, c); err != nil {
 		return err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if len(f.refusals)+len(f.evicted) == 0 && (f.passes == 0 || f.err != nil) {
+	switch {
+	case len(f.refusals)+len(f.evicted) > 0:
+		return nil
+	case f.passes == 0 || f.err != nil:
 		return errors.Join(errors.New("the drain has asked for no eviction"), f.err)
+	case !f.MayBeEmpty:
+		return noVictims(f.Node+" runs no", f.PodSelector)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (*Partition) Kind() string { return "partition" }
 
 // Plan implements chaos.Fault.
 func (f *Partition) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand) (plan chaos.Plan, err error) {
-	if f.Node, err = pickOne(ctx, f.Node, random, c.Workers); err != nil {
+	if f.Node, err = pickWorker(ctx, c, f.Node, random); err != nil {
 		return plan, fmt.Errorf("workers: %w", err)
 	}
 	return chaos.Plan{Summary: "cut off " + f.Node, Nodes: []string{f.Node}, Stops: []string{f.Node}, Undoable: true}, nil

@@ -30,20 +30,26 @@ func Require(ctx context.Context, c *chaos.Cluster) error {
 }
 
 // requireDaemon looks where the controller does.
-func requireDaemon(ctx context.Context, c *chaos.Cluster, node string) error {
-	slices, err := c.Client.DiscoveryV1().EndpointSlices("").List(ctx, metav1.ListOptions{})
+func requireDaemon(ctx context.Context, c *chaos.Cluster, nodes []string) error {
+	list, err := c.Client.DiscoveryV1().EndpointSlices("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("look for chaos-daemon: %w", err)
 	}
-	for _, slice := range slices.Items {
+	served := map[string]bool{}
+	for _, slice := range list.Items {
 		for _, endpoint := range slice.Endpoints {
 			ready := endpoint.Conditions.Ready == nil || *endpoint.Conditions.Ready
-			if strings.HasPrefix(slice.Name, "chaos-daemon-") && ready && endpoint.NodeName != nil && *endpoint.NodeName == node {
-				return nil
+			if strings.HasPrefix(slice.Name, "chaos-daemon-") && ready && endpoint.NodeName != nil {
+				served[*endpoint.NodeName] = true
 			}
 		}
 	}
-	return fmt.Errorf("%w: this fault needs Chaos Mesh's daemon, and %s has none", chaos.ErrRefused, node)
+	for _, node := range nodes {
+		if !served[node] {
+			return fmt.Errorf("%w: this fault needs Chaos Mesh's daemon, and %s has none", chaos.ErrRefused, node)
+		}
+	}
+	return nil
 }
 
 // A Controller is the real chaos-controller-manager, run as a child process on loopback.

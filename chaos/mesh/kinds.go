@@ -36,7 +36,7 @@ func NetworkDelay(pods Pods, latency time.Duration) *Fault {
 }
 
 func networkChaos(pods Pods, text string, spec v1alpha1.NetworkChaosSpec) *Fault {
-	return &Fault{pods: pods, action: text, needsDaemon: true, build: func(victim v1alpha1.PodSelector) experiment {
+	return &Fault{pods: pods, action: text, build: func(victim v1alpha1.PodSelector) experiment {
 		spec.PodSelector, spec.Direction = victim, v1alpha1.To
 		return &v1alpha1.NetworkChaos{TypeMeta: typeOf(v1alpha1.KindNetworkChaos), Spec: spec}
 	}}
@@ -55,7 +55,7 @@ func MemoryStress(pods Pods, size string) *Fault {
 }
 
 func stressChaos(pods Pods, text string, stressors *v1alpha1.Stressors) *Fault {
-	return &Fault{pods: pods, action: text, needsDaemon: true, build: func(victim v1alpha1.PodSelector) experiment {
+	return &Fault{pods: pods, action: text, build: func(victim v1alpha1.PodSelector) experiment {
 		return &v1alpha1.StressChaos{TypeMeta: typeOf(v1alpha1.KindStressChaos), Spec: v1alpha1.StressChaosSpec{
 			ContainerSelector: v1alpha1.ContainerSelector{PodSelector: victim}, Stressors: stressors,
 		}}
@@ -65,7 +65,7 @@ func stressChaos(pods Pods, text string, stressors *v1alpha1.Stressors) *Fault {
 // ClockSkew shifts a pod's wall clock. It needs the daemon.
 func ClockSkew(pods Pods, offset time.Duration) *Fault {
 	text := "shift the clock of %s by " + offset.String()
-	return &Fault{pods: pods, action: text, needsDaemon: true, build: func(victim v1alpha1.PodSelector) experiment {
+	return &Fault{pods: pods, action: text, build: func(victim v1alpha1.PodSelector) experiment {
 		return &v1alpha1.TimeChaos{TypeMeta: typeOf(v1alpha1.KindTimeChaos), Spec: v1alpha1.TimeChaosSpec{
 			ContainerSelector: v1alpha1.ContainerSelector{PodSelector: victim}, TimeOffset: offset.String(), ClockIds: []string{"CLOCK_REALTIME"},
 		}}

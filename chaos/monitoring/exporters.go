@@ -50,6 +50,10 @@ func (e *Exporters) Stop() error {
 	return os.RemoveAll(e.dir)
 }
 
+// stateResources are what the shipped rules read, and what a user's own are likely to.
+const stateResources = "nodes,jobs,cronjobs,pods,deployments,replicasets,statefulsets,daemonsets," +
+	"poddisruptionbudgets,horizontalpodautoscalers,services,endpointslices,namespaces,persistentvolumeclaims"
+
 func (e *Exporters) startStateMetrics(ctx context.Context, kubeconfig string) error {
 	program, err := tools.Path(ctx, "kube-state-metrics")
 	if err != nil {
@@ -58,7 +62,7 @@ func (e *Exporters) startStateMetrics(ctx context.Context, kubeconfig string) er
 	e.stateMetrics, err = child.Start(ctx, e.dir, "/healthz", func(address, spare string) *exec.Cmd {
 		host, port, _ := net.SplitHostPort(address) // Both came from a listener.
 		_, sparePort, _ := net.SplitHostPort(spare)
-		return exec.Command(program, "--kubeconfig="+kubeconfig, "--resources=nodes,jobs",
+		return exec.Command(program, "--kubeconfig="+kubeconfig, "--resources="+stateResources,
 			"--host="+host, "--port="+port, "--telemetry-host="+host, "--telemetry-port="+sparePort)
 	})
 	if err == nil {

@@ -5,7 +5,6 @@ package monitoring
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -57,6 +56,7 @@ type Observer struct {
 
 const (
 	pollEvery      = 250 * time.Millisecond
+	pollTimeout    = 10 * time.Second
 	requestTimeout = 30 * time.Second
 )
 
@@ -71,7 +71,7 @@ func Observe(ctx context.Context, e *chaos.Experiment, pipeline Pipeline) (*Obse
 	pipeline.Client, pipeline.Watchdog = cmp.Or(pipeline.Client, http.DefaultClient), cmp.Or(pipeline.Watchdog, "ShakedownWatchdog")
 	o := &Observer{pipeline: pipeline, experiment: e, paging: map[string]bool{}}
 	e.Go(o.serve)
-	return o, e.Watch(ctx, chaos.Poll(chaos.AlertPipeline, requestTimeout, o.poll))
+	return o, e.Watch(ctx, chaos.Poll(chaos.AlertPipeline, pollTimeout, o.poll))
 }
 
 type alert struct {
@@ -86,7 +86,7 @@ func (o *Observer) poll(ctx context.Context, _ *chaos.Cluster) error {
 	}
 	var watchdogs []alert
 	query := url.Values{"filter": {fmt.Sprintf("alertname=%q", o.pipeline.Watchdog)}, "silenced": {"false"}}
-	if err := o.get(ctx, o.pipeline.Alertmanager, "/api/v2/alerts?"+query.Encode(), &watchdogs); err != nil {
+	if err := o.pipeline.get(ctx, o.pipeline.Alertmanager, "/api/v2/alerts?"+query.Encode(), &watchdogs); err != nil {
 		return fmt.Errorf("ask Alertmanager: %w", err)
 	}
 	if len(watchdogs) == 0 {
@@ -106,7 +106,7 @@ func (o *Observer) pollPrometheus(ctx context.Context) error {
 			Alerts []alert `json:"alerts"`
 		} `json:"data"`
 	}
-	if err := o.get(ctx, o.pipeline.Prometheus, "/api/v1/alerts", &answer); err != nil {
+	if err := o.pipeline.get(ctx, o.pipeline.Prometheus, "/api/v1/alerts", &answer); err != nil {
 		return fmt.Errorf("ask Prometheus: %w", err)
 	}
 	firing, alive := map[string]bool{}, false
@@ -131,36 +131,20 @@ func (o *Observer) pollPrometheus(ctx context.Context) error {
 	return nil
 }
 
-func (o *Observer) get(ctx context.Context, base, path string, into any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(base, "/")+path, nil)
-	if err != nil {
-		return err
-	}
-	response, err := o.pipeline.Client.Do(request)
-	if err != nil {
-		return errors.Unwrap(err) // The wrapper quotes the address, which may hold credentials.
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(into)
-}
-
 // AwaitPage waits until the contract's alert has reached the receiver, or its deadline has passed.
 // Either way it returns nil, unless ctx ends: the contract gives the verdict.
 func (o *Observer) AwaitPage(ctx context.Context, contract chaos.AlertContract) error {
-	return await(ctx, contract.FiresWithin, func() bool { return len(o.Paging(contract)) > 0 })
+	return o.await(ctx, contract.FiresWithin, func() bool { return len(o.Paging(contract)) > 0 })
 }
 
 // AwaitResolved is AwaitPage for the end of the alert.
 func (o *Observer) AwaitResolved(ctx context.Context, contract chaos.AlertContract) error {
-	return await(ctx, contract.ResolvesWithin, func() bool { return len(o.Paging(contract)) == 0 })
+	return o.await(ctx, contract.ResolvesWithin, func() bool { return len(o.Paging(contract)) == 0 })
 }
 
 // Listen lets time pass, so that a second page or a flap would show.
-func (*Observer) Listen(ctx context.Context, span time.Duration) error {
-	return await(ctx, span, func() bool { return false })
+func (o *Observer) Listen(ctx context.Context, span time.Duration) error {
+	return o.await(ctx, span, func() bool { return false })
 }
 
 // Paging names the contract's alerts that the receiver has heard of, and not yet heard the end of.
@@ -177,13 +161,15 @@ func (o *Observer) Paging(contract chaos.AlertContract) []string {
 	return names
 }
 
-func await(ctx context.Context, within time.Duration, done func() bool) error {
+func (o *Observer) await(ctx context.Context, within time.Duration, done func() bool) error {
 	for began := time.Now(); ; {
 		// One tick more puts whatever comes next after the event, or the deadline, on the timeline.
 		last := done() || time.Since(began) > within
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-o.experiment.Aborted():
+			return errors.New("the experiment was aborted")
 		case <-time.After(pollEvery):
 		}
 		if last {

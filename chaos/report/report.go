@@ -38,6 +38,12 @@ func Text(w io.Writer, t chaos.Timeline) error {
 		result := chaos.Judge(record)
 		counts[result.Verdict]++
 		fmt.Fprintln(&text, Headline(record, result))
+		if result.Verdict == chaos.Skipped && record.Required {
+			fmt.Fprintln(&text, "  It was asked for by name, so the run is no pass.")
+		}
+		if len(record.Unhealed) > 0 {
+			fmt.Fprintln(&text, "  left in the cluster:", Line(strings.Join(record.Unhealed, "; ")))
+		}
 		if replayable(record, result.Verdict) {
 			fmt.Fprintln(&text, "  replay:", Line(record.Replay))
 		}
@@ -58,8 +64,11 @@ func replayable(record chaos.Record, verdict chaos.Verdict) bool {
 
 // Headline is one record's verdict in one line.
 func Headline(record chaos.Record, result chaos.Result) string {
-	line := fmt.Sprintf("%s %s (seed %d, %s)", strings.ToUpper(string(result.Verdict)), record.Scenario, record.Seed,
-		record.End.Sub(record.Start).Round(time.Second))
+	facts := record.End.Sub(record.Start).Round(time.Second).String()
+	if !record.WatchOnly {
+		facts = fmt.Sprintf("seed %d, %s", record.Seed, facts)
+	}
+	line := fmt.Sprintf("%s %s (%s)", strings.ToUpper(string(result.Verdict)), record.Scenario, facts)
 	if result.Reason != "" {
 		line += ": " + result.Reason
 	}
@@ -79,16 +88,15 @@ func Line(text string) string {
 	}, text)
 }
 
-// titles tell the records apart. The seed is in one only where a scenario ran several times, so that names are stable from run to run.
+// titles tell the records apart. They hold no seed, so that they are the same from night to night.
 func titles(t chaos.Timeline) []string {
 	turns := map[string]int{}
-	for _, record := range t.Records {
-		turns[record.Scenario]++
-	}
 	names := make([]string, len(t.Records))
 	for i, record := range t.Records {
-		if names[i] = record.Scenario; turns[record.Scenario] > 1 {
-			names[i] += fmt.Sprintf(" (seed %d)", record.Seed)
+		turns[record.Scenario]++
+		names[i] = record.Scenario
+		if turn := turns[record.Scenario]; turn > 1 {
+			names[i] += fmt.Sprintf(" (run %d)", turn)
 		}
 	}
 	return names

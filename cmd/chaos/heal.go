@@ -18,19 +18,22 @@ func newHeal() *cobra.Command {
 		Use:   "heal",
 		Short: "Undo whatever the journal holds, after a crash too",
 		Long: `Undo the faults of runs that died, newest first. It is safe to repeat.
-What can't be undone stays in the journal, and the exit status is 2.`,
+With --context it also undoes what that cluster's own record holds, for a run whose journal is lost.
+What can't be undone stays where it was, and the exit status is 2.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Progress = cmd.OutOrStdout()
 			err := suites.Heal(cmd.Context(), dir, options)
 			if errors.Is(err, chaos.ErrUnhealed) {
-				return fmt.Errorf("%w\nrun it again once the cluster answers; if the cluster is gone, delete its journal from %s", err, dir)
+				return fmt.Errorf("%w\nrun it again once the cluster answers; if it is gone, or you have mended it by hand, add --forget", err)
 			}
 			return err
 		},
 	}
 	addJournalFlag(cmd.Flags(), &dir)
-	cmd.Flags().StringVar(&options.Context, "context", "", "heal only the cluster of this `context`")
+	cmd.Flags().StringVar(&options.Context, "context", "", "heal only the cluster of this `context`, from its own record too")
+	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: the one that the run used, or for the cluster's record the usual ones)")
+	cmd.Flags().BoolVar(&options.Forget, "forget", false, "drop what can't be undone from the journal and the record")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 4*time.Minute, "how long to keep trying")
 	return cmd
 }

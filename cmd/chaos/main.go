@@ -2,7 +2,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/report"
 	"github.com/shakedown-k8s/shakedown/internal/buildinfo"
+	"github.com/shakedown-k8s/shakedown/internal/interrupt"
 	"github.com/shakedown-k8s/shakedown/kind"
 )
 
@@ -22,7 +22,7 @@ func main() {
 	kind.RunIfWorkload()
 	// A closed pipe, as after `| head`, must not kill a run that has faults to heal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := interrupt.Context(os.Stderr, int(inconclusive))
 	err := newRoot().ExecuteContext(ctx)
 	stop()
 	var status exitStatus
@@ -70,7 +70,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newList(), newRun(), newHeal(), newDelete(), newJudge(), newSonobuoy(), newGen(), &cobra.Command{
+	root.AddCommand(newList(), newRun(), newObserve(), newInit(), newHeal(), newDelete(), newJudge(), newSonobuoy(), newGen(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			fmt.Fprintln(cmd.OutOrStdout(), "chaos version", buildinfo.Version())

@@ -20,6 +20,7 @@ const maxSeeds = 1000
 
 type runFlags struct {
 	suites.Options
+	selection
 	shard, kubeconfig, context, confirm string
 	dryRun                              bool
 }
@@ -29,20 +30,21 @@ func newRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO...]",
 		Short: "Run scenarios on a new kind cluster, or on an existing one",
-		Long: `Make a kind cluster, run the scenarios (by default all), and delete it.
+		Long: `Make a kind cluster, run the scenarios (by default all the built-in ones), and delete it.
 
 With --context and --confirm, use that cluster, and only the faults that are safe there.
 Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 		Example: `  chaos run stuck-drain
   chaos run cordon-race --seed 7 --seeds 10
-  chaos run --context staging --confirm staging`,
+  chaos run -f shop.yaml --context staging --dry-run
+  chaos run -f scenarios/ -l nightly --context staging --confirm staging`,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if err := f.complete(cmd.Flags(), names); err != nil {
 				return err
 			}
 			if f.dryRun {
-				return suites.WritePlan(cmd.OutOrStdout(), f.Options)
+				return suites.DryRun(cmd.Context(), cmd.OutOrStdout(), f.Options)
 			}
 			if len(f.Scenarios) == 0 {
 				return fmt.Errorf("shard %s has no scenario: there are fewer scenarios than shards", f.shard)
@@ -61,10 +63,11 @@ Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	f.selection.bind(flags)
 	flags.Int64Var(&f.Seed, "seed", 0, "`number` that decides the faults' choices (default: a fresh one, printed)")
 	flags.IntVar(&f.Seeds, "seeds", 1, "run each scenario `N` times, with the seed counting up")
 	flags.StringVar(&f.shard, "shard", "", "run part I of N, as `I/N`, counted from 1")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and touch nothing")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, with each pod that a file would evict, and touch nothing")
 	flags.StringVar(&f.Artifacts, "artifacts", "artifacts", "`folder` for junit.xml, timeline.json, report.html and the logs of failures")
 	flags.StringVar(&f.Kubernetes, "kubernetes", "", "`version` of the kind cluster (default "+kind.DefaultVersion+")")
 	flags.BoolVar(&f.Keep, "keep", false, "keep the kind cluster, and use one that was kept")
@@ -73,6 +76,8 @@ Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` for --context (default: KUBECONFIG, or ~/.kube/config)")
 	flags.StringSliceVar(&f.Spare, "spare", nil, "`nodes` of the existing cluster that no fault may touch")
 	flags.StringVar(&f.Image, "image", "", "`image` for the pods on an existing cluster, which must run with no arguments (default: Kubernetes' pause)")
+	flags.IntVar(&f.MaxUnavailable, "max-unavailable", 0, "`number` of its workers that may be out of service during a built-in scenario, whoever took them out (default: those that it takes)")
+	addConfigFlag(flags, &f.PreflightConfig)
 	addAlertingFlags(flags, &f.Alerting)
 	addJournalFlag(flags, &f.JournalDir)
 	flags.BoolVar(&f.WithoutFault, "without-fault", false, "leave out the faults, to see each scenario come out inconclusive")
@@ -85,8 +90,13 @@ func addAlertingFlags(flags *pflag.FlagSet, o *suites.OwnAlerting) {
 	flags.StringVar(&o.Alertmanager, "alertmanager", "", "`address` of its Alertmanager")
 	flags.StringVar(&o.Receiver, "receiver", "", "`HOST:PORT` to listen on for that Alertmanager's webhook")
 	flags.StringToStringVar(&o.Names, "alert-name", nil, "your name for a shipped alert, as `SHIPPED=YOURS` (repeatable)")
+	flags.StringToStringVar(&o.Labels, "alert-label", nil, "your alert's name for the label node or budget, as `SHIPPED=YOURS` (repeatable)")
 	flags.StringSliceVar(&o.Allow, "allow-alert", nil, "other `alerts` that may notify meanwhile")
 	flags.DurationVar(&o.Deadline, "alert-deadline", 0, "time that your alert has to arrive (default: the shipped alert's)")
+}
+
+func addConfigFlag(flags *pflag.FlagSet, file *string) {
+	flags.StringVar(file, "config", "", "preflight's configuration `file`, whose waivers then hold here too")
 }
 
 func addJournalFlag(flags *pflag.FlagSet, dir *string) {
@@ -97,7 +107,7 @@ var kubernetesVersion = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
 
 // complete checks everything that can be checked without a cluster.
 func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
-	if f.Scenarios, err = suites.Select(names); err != nil {
+	if f.Scenarios, err = f.selection.scenarios(names); err != nil {
 		return err
 	}
 	if flags.Changed("shard") {
@@ -116,14 +126,18 @@ func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
 	switch {
 	case f.Seeds < 1 || f.Seeds > maxSeeds:
 		return fmt.Errorf("--seeds is %d: want 1 to %d", f.Seeds, maxSeeds)
+	case flags.Changed("max-unavailable") && (f.MaxUnavailable < 1 || len(f.files) > 0):
+		return errors.New("--max-unavailable is at least 1, and is for built-in scenarios: a file has scope.maxUnavailable")
+	case flags.Changed("kubernetes") && f.Kubernetes == "":
+		return fmt.Errorf("--kubernetes is empty: want a version like %s", kind.DefaultVersion)
 	case f.Artifacts == "" || f.JournalDir == "":
 		return errors.New("--artifacts and --journal each need a folder")
 	case f.Kubernetes != "" && !kubernetesVersion.MatchString(f.Kubernetes):
 		return fmt.Errorf("--kubernetes is %q: want a version like %s", f.Kubernetes, kind.DefaultVersion)
 	case flags.Changed("context") || flags.Changed("confirm"):
 		return f.completeExisting()
-	case f.kubeconfig != "" || f.Image != "" || len(f.Spare) > 0 || f.Alerting.Prometheus != "":
-		return errors.New("--kubeconfig, --spare, --image and --prometheus are for an existing cluster: name it with --context and --confirm")
+	case f.kubeconfig != "" || f.Image != "" || len(f.Spare) > 0 || f.Alerting.Prometheus != "" || f.MaxUnavailable > 0:
+		return errors.New("--kubeconfig, --spare, --image, --max-unavailable and --prometheus are for an existing cluster: name it with --context and --confirm")
 	}
 	return nil
 }

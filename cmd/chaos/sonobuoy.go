@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -49,7 +48,7 @@ func pluginOptions() (o suites.Options, err error) {
 	return o, nil
 }
 
-func newGen() *cobra.Command {
+func newGenSonobuoy() *cobra.Command {
 	var options definition.ChaosOptions
 	plugin := &cobra.Command{
 		Use:               "sonobuoy [SCENARIO...]",
@@ -69,10 +68,5 @@ func newGen() *cobra.Command {
 	flags.StringVar(&options.PullPolicy, "image-pull-policy", "IfNotPresent", "`policy`: Always, IfNotPresent or Never")
 	flags.StringVar(&options.WorkloadImage, "workload-image", "", "`image` for the scenarios' pods, as --image of chaos run")
 	flags.BoolVar(&options.Confirm, "confirm", false, "agree that the cluster may be disturbed; without it the plugin does nothing and fails")
-	gen := &cobra.Command{
-		Use: "gen", Short: "Print files for other tools", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return errors.New("name what to print: sonobuoy") },
-	}
-	gen.AddCommand(plugin)
-	return gen
+	return plugin
 }

@@ -13,7 +13,20 @@ type Suite struct {
 	Name      string  `xml:"name,attr"`
 	Time      Seconds `xml:"time,attr"`
 	Timestamp string  `xml:"timestamp,attr,omitempty"`
-	Cases     []Case  `xml:"testcase"`
+	// Properties may be nil.
+	Properties *Properties `xml:"properties"`
+	Cases      []Case      `xml:"testcase"`
+}
+
+// Properties are facts about a suite's run, such as its seed.
+type Properties struct {
+	All []Property `xml:"property"`
+}
+
+// Property is one of them.
+type Property struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
 }
 
 // Case passes unless it has a Failure, an Error or Skipped. Sonobuoy drops Class, so Name must stand alone.

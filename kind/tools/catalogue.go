@@ -84,6 +84,7 @@ func pinned() []program {
 			ldflags: "-X github.com/vmware-tanzu/sonobuoy/pkg/buildinfo.Version=v" + sonobuoyVersion,
 		}, "version", "--short"),
 		built(chaosControllerManager),
+		helm(),
 		prometheus("prometheus", "prometheus"),
 		prometheus("promtool", "prometheus", "promtool"), // Debian 13 gives it a package of its own.
 		alertmanager("alertmanager", "prometheus-alertmanager"),
@@ -147,4 +148,14 @@ func alertmanager(name string, aliases ...string) program {
 		name: name, version: "0.25.0", orNewer: true, aliases: aliases, versionArgs: []string{"--version"},
 		sources: []source{goModule{name: "alertmanager", version: "0.28.1", several: true}},
 	}
+}
+
+// helm takes any release on PATH that can label what it installs, and otherwise gets a current one.
+func helm() program {
+	const version = "4.2.0"
+	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-%s-%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
+	return program{name: "helm", version: "3.13.0", orNewer: true, versionArgs: []string{"version", "--short"}, sources: []source{
+		condaPackage{"kubernetes-helm", version},
+		release{name: "helm", version: version, url: url, checksums: url + ".sha256sum"},
+	}}
 }

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package usercmd
+
+import "os/exec"
+
+func inOwnGroup(*exec.Cmd) {}

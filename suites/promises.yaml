@@ -1,0 +1,212 @@
+# Generated from testdata/timelines by `go test ./suites -run Generated -update`.
+alerts-drain-stalled:
+  - watch gives up, and names the node, the budget and a fix
+  - add a replica
+  - the drain finishes
+  - uncordon the node
+  - preflight says go afterwards
+  - ShakedownDrainStalled is silent before the fault
+  - ShakedownDrainStalled fires within its deadline
+  - ShakedownDrainStalled is delivered exactly once
+  - ShakedownDrainStalled doesn't flap
+  - ShakedownDrainStalled resolves after the healing
+  - nothing else pages
+  - the alert pipeline is alive throughout
+alerts-machines-never-join:
+  - put the image back
+  - the next Machine joins
+  - MachineWithoutNodeShort is caught flapping
+  - MachineWithoutNodeLong is caught staying silent
+  - ShakedownMachinesNotJoining is silent before the fault
+  - ShakedownMachinesNotJoining fires within its deadline
+  - ShakedownMachinesNotJoining is delivered exactly once
+  - ShakedownMachinesNotJoining doesn't flap
+  - ShakedownMachinesNotJoining resolves after the healing
+  - nothing else pages
+  - the alert pipeline is alive throughout
+alerts-manager-lost:
+  - replace the manager
+  - three voters are restored
+  - preflight says go afterwards
+  - ShakedownManagerLost is silent before the fault
+  - ShakedownManagerLost fires within its deadline
+  - ShakedownManagerLost is delivered exactly once
+  - ShakedownManagerLost doesn't flap
+  - ShakedownManagerLost resolves after the healing
+  - nothing else pages
+  - the alert pipeline is alive throughout
+alerts-pool-stalled:
+  - the stand-in controller applies the pool's config
+  - ShakedownPoolStalled is silent before the fault
+  - ShakedownPoolStalled fires within its deadline
+  - ShakedownPoolStalled is delivered exactly once
+  - ShakedownPoolStalled doesn't flap
+  - ShakedownPoolStalled resolves after the healing
+  - nothing else pages
+  - the alert pipeline is alive throughout
+alerts-quiet-upgrade:
+  - each drain finishes
+  - uncordon the node
+  - each node comes back
+  - preflight says go afterwards
+  - nobody is paged
+  - the alert pipeline is alive throughout
+cordon-race:
+  - 'two drains: the budget holds them at its floor'
+  - 'two drains: preflight names the cordon'
+  - 'two drains: call one off and uncordon its node'
+  - 'two drains: the other finishes'
+  - 'two drains: uncordon the drained node'
+  - 'two drains: the workload is whole again'
+  - 'uncordon: a pod waits for the node'
+  - 'uncordon: a pod lands in the gap, and is seen'
+  - 'uncordon: the drainer cordons again'
+  - 'uncordon: left alone, the drain finishes'
+  - 'uncordon: the scheduler settles'
+  - 'uncordon: drain again for pods that landed in the gap'
+  - 'uncordon: each pod that landed is seen and evicted'
+  - 'uncordon: the workload has left the node'
+  - 'uncordon: stop the drainer, then uncordon'
+  - 'uncordon: the waiting pod runs'
+  - 'scheduling: the drain finishes'
+  - 'scheduling: the scheduler settles'
+  - 'scheduling: drain again for pods that landed in the gap'
+  - 'scheduling: each pod that landed is seen and evicted'
+  - 'scheduling: uncordon the node'
+  - 'scheduling: the waiting pods run'
+  - the cluster converges
+  - preflight says go afterwards
+  - the floor of web's budget never breaks
+cordoned-promotion:
+  - two replicas run and the third is Pending
+  - the third stays Pending
+  - preflight says why the third is Pending
+  - preflight blocks an upgrade on two managers
+  - finish the promotion
+  - uncordon the nodes
+  - the third replica runs
+  - three managers are in service
+  - preflight says go afterwards
+gated-upgrade:
+  - the gate refuses while the blocker stands
+  - put the budget back
+  - the blocker is gone
+  - the upgrade ends
+  - the upgrade passes the gate and succeeds
+  - the nodes were upgraded in the rehearsed order
+  - the API server has the new version
+  - preflight says go afterwards
+  - the workload serves throughout
+  - the budget is kept
+manager-deleted:
+  - the dead manager is still a member of etcd
+  - the gate refuses to start an upgrade
+  - remove the dead member
+  - etcd has two members
+  - promote a worker
+  - three voters are restored
+  - no acknowledged write is lost
+  - preflight says go afterwards
+  - writes resume within 30 s
+  - the workload serves throughout
+node-partitioned:
+  - the node goes NotReady
+  - the Deployment's pod is replaced elsewhere
+  - the StatefulSet's pod is evicted but still runs
+  - the StatefulSet's pod is not replaced
+  - preflight names the node
+  - reconnect the node
+  - the node returns
+  - the StatefulSet's pod starts afresh
+  - preflight says go afterwards
+  - no StatefulSet pod runs twice
+old-boot-image:
+  - the join fails, or lands outside the skew policy
+  - preflight names the machine
+  - delete the Machine
+  - make a Machine from a current image
+  - the new machine joins
+  - preflight says go afterwards
+pod-kill-during-drain:
+  - the drain evicts one replica, and waits for its replacement
+  - the kill takes the workload below its budget
+  - one replacement becomes Ready
+  - the drain still waits for the budget
+  - let the other replacement become Ready
+  - the drain finishes
+  - uncordon the node
+  - the workload is whole again
+  - preflight says go afterwards
+pruned-config:
+  - preflight predicts the loss
+  - the API server drops exactly the predicted paths
+  - a routine write succeeds without a word
+  - preflight reports the fields as lost
+  - put back a CRD that keeps the fields
+  - the CRD alone doesn't bring the fields back
+  - apply the config again from its copy
+  - the config is whole again
+  - preflight says go afterwards
+quorum-lost:
+  - no write is acknowledged without a quorum
+  - the gate starts nothing on a cluster that it can't read
+  - let the managers run again
+  - writes resume
+  - no acknowledged write is lost
+  - three voters are back
+  - controllers and the scheduler work again
+  - preflight says go afterwards
+  - writes stop
+  - the workload serves throughout
+sonobuoy-plugin:
+  - 'healthy: Sonobuoy completes'
+  - 'healthy: the results are retrieved'
+  - 'healthy: the preflight plugin passes'
+  - 'blocked: preflight names the budget'
+  - 'blocked: Sonobuoy completes'
+  - 'blocked: the results are retrieved'
+  - 'blocked: the preflight plugin fails'
+  - 'blocked: preflight finds the same in the retrieved archive'
+  - apply the printed remedy
+  - preflight says go afterwards
+  - 'both: Sonobuoy completes'
+  - 'both: the results are retrieved'
+  - 'both: the preflight plugin passes again'
+  - 'both: the chaos plugin passes, and spares Sonobuoy''s nodes'
+stuck-drain:
+  - 'one replica: preflight predicts the stall'
+  - 'one replica: the drain hangs at the predicted node and pod'
+  - 'one replica: the drain doesn''t get past it alone'
+  - 'one replica: preflight blocks while the drain hangs'
+  - 'one replica: apply the printed remedy'
+  - 'one replica: the drain finishes'
+  - 'one replica: uncordon the node'
+  - 'one replica: the workload is whole again'
+  - 'no room: preflight predicts the stall'
+  - 'no room: the drain hangs at the predicted node and pod'
+  - 'no room: the drain doesn''t get past it alone'
+  - 'no room: preflight blocks while the drain hangs'
+  - 'no room: apply the printed remedy'
+  - 'no room: the drain finishes'
+  - 'no room: uncordon the node'
+  - 'no room: the workload is whole again'
+  - preflight says go afterwards
+webhook-deadlock:
+  - preflight predicts the deadlock
+  - the drain finishes as if all were well
+  - the webhook refuses its own backend
+  - the uncordon doesn't end the deadlock
+  - preflight names the deadlock while it stands
+  - apply the printed remedy
+  - the backend comes back
+  - pods are admitted again
+  - preflight says go afterwards
+  - pods are refused without the backend
+worker-deleted:
+  - its pods come back elsewhere
+  - preflight says that the last worker can't be drained
+  - join a new machine under the same name
+  - a new node of that name is in service
+  - the new node runs pods
+  - preflight says go afterwards
+  - the workload is never out for long

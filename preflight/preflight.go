@@ -4,6 +4,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -24,16 +25,34 @@ import (
 type Report = report.Report
 
 // Source is where a cluster is read from.
-type Source struct{ read snapshot.Source }
+type Source struct {
+	open func(Options) (snapshot.Source, error)
+}
 
-// Cluster reads a live cluster, for at most two minutes.
-func Cluster(config *rest.Config) Source { return Source{live.Cluster{Config: config}.Read} }
+// Cluster reads a live cluster.
+func Cluster(config *rest.Config) Source {
+	return Source{func(o Options) (snapshot.Source, error) {
+		if len(o.AssumeEmpty) > 0 {
+			return nil, errors.New("the option AssumeEmpty describes a dump, not a live cluster")
+		}
+		return live.Cluster{Config: config, Timeout: o.Timeout, KubeletStats: o.KubeletStats}.Read, nil
+	}}
+}
 
 // Files reads and merges dumps: files, folders, archives or snapshots. "-" is standard input.
-func Files(paths ...string) Source { return Source{dump.Input{Paths: paths, Stdin: os.Stdin}.Read} }
+func Files(paths ...string) Source { return dumps(paths, os.Stdin) }
 
 // Stream reads one dump.
-func Stream(r io.Reader) Source { return Source{dump.Input{Paths: []string{"-"}, Stdin: r}.Read} }
+func Stream(r io.Reader) Source { return dumps([]string{"-"}, r) }
+
+func dumps(paths []string, stdin io.Reader) Source {
+	return Source{func(o Options) (snapshot.Source, error) {
+		if o.KubeletStats {
+			return nil, errors.New("the option KubeletStats needs a live cluster")
+		}
+		return dump.Input{Paths: paths, Stdin: stdin, AssumeEmpty: o.AssumeEmpty}.Read, nil
+	}}
+}
 
 // Options describe the upgrade. Each field is the flag of `preflight check` with that name, and the zero value is
 // the flag's default.
@@ -46,6 +65,29 @@ type Options struct {
 	Config                 string
 	MaxBootImageAge        time.Duration
 	Now                    time.Time
+
+	Upgrader string
+	// DrainTimeout, DrainForce and DrainDeleteEmptyDirData are nil for the upgrader's own.
+	DrainTimeout                        *time.Duration
+	DrainForce, DrainDeleteEmptyDirData *bool
+	HelmReleases                        bool
+
+	// AssumeEmpty is for a dump. Timeout and KubeletStats are for a live cluster.
+	AssumeEmpty  []string
+	Timeout      time.Duration
+	KubeletStats bool
+}
+
+func (o Options) engine(ctx context.Context) (*engine.Engine, error) {
+	return engine.New(ctx, engine.Options{
+		Request: upgrade.Request{
+			To: o.To, Platform: o.Platform, Strategy: o.Strategy, Upgrader: o.Upgrader,
+			MaxUnavailable: o.MaxUnavailable, Nodes: o.Nodes, Managers: o.Managers, Now: o.Now,
+			DrainTimeout: o.DrainTimeout, DrainForce: o.DrainForce, DrainDeleteEmptyDir: o.DrainDeleteEmptyDirData,
+		},
+		Checks: o.Checks, Skip: o.Skip, TargetCRDs: o.TargetCRDs, Config: o.Config,
+		MaxBootImageAge: o.MaxBootImageAge, ReadSecrets: o.HelmReleases, Stdin: os.Stdin,
+	})
 }
 
 // Run reads the source and judges it.
@@ -65,18 +107,15 @@ type Snapshot struct {
 
 // Read takes a snapshot for the checks that the options select.
 func Read(ctx context.Context, source Source, o Options) (*Snapshot, error) {
-	e, err := engine.New(ctx, engine.Options{
-		Request: upgrade.Request{
-			To: o.To, Platform: o.Platform, Strategy: o.Strategy, MaxUnavailable: o.MaxUnavailable, Nodes: o.Nodes,
-			Managers: o.Managers, Now: o.Now,
-		},
-		Checks: o.Checks, Skip: o.Skip, TargetCRDs: o.TargetCRDs, Config: o.Config,
-		MaxBootImageAge: o.MaxBootImageAge, Stdin: os.Stdin,
-	})
+	e, err := o.engine(ctx)
 	if err != nil {
 		return nil, err
 	}
-	data, err := source.read(ctx, e.Views())
+	read, err := source.open(o)
+	if err != nil {
+		return nil, err
+	}
+	data, err := read(ctx, e.Views())
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +124,16 @@ func Read(ctx context.Context, source Source, o Options) (*Snapshot, error) {
 
 // Judge runs the checks, with the options that the snapshot was read for.
 func (s *Snapshot) Judge(ctx context.Context) (*Report, error) { return s.engine.Judge(ctx, s.data) }
+
+// JudgeFor runs the checks with other options, such as another target, and reads nothing again. Evidence that only
+// these options call for is reported as missing.
+func (s *Snapshot) JudgeFor(ctx context.Context, o Options) (*Report, error) {
+	e, err := o.engine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.Judge(ctx, s.data)
+}
 
 // Save writes the snapshot in the form that Files and `preflight check --from` read.
 func (s *Snapshot) Save(w io.Writer) error { return s.data.Save(w) }

@@ -19,6 +19,9 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // The snapshot stays to the end, and the default would double its memory.
 	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(1300 << 20) // Near the limits on input, collect more often instead of growing.
+	}
 	interrupts := catchInterrupts()
 	os.Exit(cli.Main(interrupts.ctx, os.Args[1:], cli.Config{
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,

@@ -19,13 +19,13 @@ func bindSelection(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringSliceVar(&o.Checks, "checks", nil, "run only these `checks`; preflight explain lists them")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out these `checks`")
 	flags.StringArrayVar(&o.TargetCRDs, "target-crds", nil, "`path` of the CRDs that the upgrade will install (repeatable)")
-	flags.StringVar(&o.Config, "config", "", "`file` of waivers, severities, thresholds and custom checks")
+	nonEmptyString(flags, &o.Config, "config", "`file` of waivers, severities, thresholds and custom checks")
 	flags.BoolVar(&o.ReadSecrets, "helm-releases", false, "also look for removed APIs in Helm releases, which are Secrets")
 }
 
 // bindUpgrade adds the flags that describe the upgrade.
 func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
-	flags.StringVar(&o.To, "to", "", "target `version`, in the platform's own numbers (default: the next minor)")
+	nonEmptyString(flags, &o.To, "to", "target `version`, in the platform's own numbers (default: the next minor)")
 	flags.StringVar(&o.Platform, "platform", "auto", "`name`: auto, "+strings.Join(platforms.Names(), ", "))
 	flags.StringVar(&o.Strategy, "strategy", "", "`name`: in-place, surge, replace, restart or retire (default: each upgrader's)")
 	flags.StringVar(&o.Upgrader, "upgrader", "",
@@ -50,6 +50,17 @@ func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
 		if o.Now, err = time.Parse(time.RFC3339, text); err != nil {
 			return errors.New("use RFC 3339, such as 2026-01-15T12:00:00Z")
 		}
+		return nil
+	})
+}
+
+// nonEmptyString binds a flag whose empty value is a mistake, such as a variable that a pipeline forgot to set.
+func nonEmptyString(flags *pflag.FlagSet, target *string, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		if strings.TrimSpace(text) == "" {
+			return errors.New("it is empty; give a value, or leave the flag out")
+		}
+		*target = text
 		return nil
 	})
 }

@@ -37,7 +37,7 @@ type reportFile struct {
 
 func (f *outputFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.format, "output", "o", "text", "`format` of the report: "+render.Names())
-	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
+	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the file - is standard output (repeatable)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every finding in full, and every check")
 	flags.StringVar(&f.failOn, "fail-on", string(report.Blocker),
 		"`what` exits 1: a blocker, also a possible stall, or any warning (blocker, stall or warning)")
@@ -62,6 +62,12 @@ func (f *outputFlags) prepare(inputs []string) (err error) {
 			return fmt.Errorf("--report: %q is not FORMAT=FILE", spec)
 		}
 		format, err := render.Lookup(name)
+		if err == nil && path == "-" {
+			if err := f.takeStandardOutput(name, format); err != nil {
+				return err
+			}
+			continue
+		}
 		if err == nil {
 			err = probeOutput(path, inputs)
 		}
@@ -73,6 +79,16 @@ func (f *outputFlags) prepare(inputs []string) (err error) {
 		}
 		f.files = append(f.files, reportFile{format, path})
 	}
+	return nil
+}
+
+// takeStandardOutput makes --report FORMAT=- the same as -o FORMAT.
+func (f *outputFlags) takeStandardOutput(name string, format render.Format) error {
+	if f.format != "text" && f.format != name {
+		return fmt.Errorf("--report: standard output holds one report, and it can't be both %s and %s", f.format, name)
+	}
+	f.format = name
+	f.main = format
 	return nil
 }
 

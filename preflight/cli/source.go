@@ -44,7 +44,7 @@ func (f *clusterFlags) config() (*rest.Config, error) {
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errNoCluster
 	} else if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
+		return nil, fmt.Errorf("kubeconfig: %w", live.HidePasswords(err))
 	}
 	if config.Host != clientcmd.ClusterDefaults.Server || *f.kube.APIServer != "" {
 		return config, nil

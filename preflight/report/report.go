@@ -53,6 +53,8 @@ type Coverage struct {
 	AssumedEmpty []string `json:"assumedEmpty"`
 	// NotSeen is the optional evidence that checks ran without.
 	NotSeen []Unseen `json:"notSeen,omitempty"`
+	// Notes say what was passed over in the input, such as a broken file beside a dump.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Unseen is one piece of optional evidence that was not there.

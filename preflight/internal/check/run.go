@@ -31,7 +31,7 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 			TargetAssumed: hop.TargetAssumed, CapturedAt: s.CapturedAt,
 		},
 		Inventory: s.Inventory(),
-		Coverage:  report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}},
+		Coverage:  report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}, Notes: s.Notes},
 		Findings:  []report.Finding{},
 	}
 	state := &run{ctx: ctx, checks: checks, shared: map[any]any{}, report: r}
@@ -83,18 +83,22 @@ func (p *Pass) execute() report.CheckResult {
 	result := report.CheckResult{ID: c.ID, Summary: c.Summary, Description: c.Cause, Help: c.Remedy}
 	// Without the nodes, not even the platform is known, so nothing can be said not to apply.
 	blind := slices.Contains(c.Needs, views.Nodes.View) && !views.Nodes.Complete(p.Snapshot)
-	if c.Skip != nil && !blind {
-		if result.Reason = c.Skip(p); result.Reason != "" {
-			result.Status = report.StatusSkipped
-			return result
-		}
+	someNodes := len(views.Nodes.List(p.Snapshot)) > 0
+	var skip string
+	if c.Skip != nil && (!blind || someNodes) {
+		skip = c.Skip(p)
+	}
+	if skip != "" && !blind {
+		result.Status = report.StatusSkipped
+		result.Reason = skip
+		return result
 	}
 	for _, view := range c.Needs {
 		if !view.Custom || view.Present(p.Snapshot) {
 			p.Require(view)
 		}
 	}
-	if !blind || len(views.Nodes.List(p.Snapshot)) > 0 {
+	if !blind || someNodes && skip == "" {
 		c.Run(p)
 	}
 	p.gaps = sortedGaps(p.gaps)

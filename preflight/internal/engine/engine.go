@@ -51,6 +51,7 @@ type Engine struct {
 
 // New checks the options and loads the files that they name, so that mistakes show before a cluster is read.
 func New(ctx context.Context, o Options) (*Engine, error) {
+	o.To = upgrade.CleanTarget(o.To)
 	if err := platforms.Validate(o.Request); err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	if o.Verify {
 		available = verify.Checks()
 	}
-	selected, err := selectChecks(available, o.Checks, o.Skip)
+	selected, err := selectChecks(available, splitIDs(o.Checks), splitIDs(o.Skip))
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +117,11 @@ func (e *Engine) Run(ctx context.Context, source snapshot.Source) (*report.Repor
 		return nil, err
 	}
 	return e.Judge(ctx, s)
+}
+
+// splitIDs takes ids as people type them, with spaces around the commas or in their place.
+func splitIDs(typed []string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", " "))
 }
 
 func selectChecks(all []*check.Check, only, skip []string) ([]*check.Check, error) {

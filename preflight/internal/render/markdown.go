@@ -65,7 +65,7 @@ func (m *markdown) coverage(coverage report.Coverage) {
 	if len(coverage.AssumedEmpty) > 0 {
 		unseen = append(unseen, "assumed empty: "+describeAssumedEmpty(coverage.AssumedEmpty, m.Verbose))
 	}
-	m.list("Not seen", unseen)
+	m.list("Not seen", slices.Concat(coverage.Notes, unseen))
 }
 
 // list writes nothing where there are no lines.

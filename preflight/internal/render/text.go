@@ -181,6 +181,9 @@ func (p *Page) notes(groups []group) {
 }
 
 func (p *Page) coverage(coverage report.Coverage) {
+	for _, note := range coverage.Notes {
+		p.Prose(Yellow, "Input: ", note)
+	}
 	for _, line := range describeUnseen(coverage.NotSeen) {
 		p.Prose(Dim, "Not seen: ", line)
 	}

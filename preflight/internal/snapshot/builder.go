@@ -22,6 +22,8 @@ type Source func(ctx context.Context, views []*View) (*Snapshot, error)
 type Builder struct {
 	Meta Meta
 	Pool *Pool
+	// Observe, where set, sees each object that is put, one at a time, with the copy that was there before or nil.
+	Observe func(view *View, object, earlier metav1.Object)
 
 	views  []*View
 	byKind map[schema.GroupKind][]*View
@@ -115,6 +117,9 @@ func (b *Builder) Put(view *View, objects ...metav1.Object) {
 	for _, object := range objects {
 		k := keyOf(object)
 		b.count(view.GroupKind(), k)
+		if b.Observe != nil {
+			b.Observe(view, object, held[k])
+		}
 		if other, ok := held[k]; !ok || newer(object, other) {
 			held[k] = object
 		}

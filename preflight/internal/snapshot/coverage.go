@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -76,6 +77,23 @@ func (s *Snapshot) Gaps(view *View, namespace string) []report.Gap {
 		}
 	}
 	return gaps
+}
+
+// WithGaps returns the snapshot with further gaps in one view.
+func (s *Snapshot) WithGaps(view *View, gaps ...report.Gap) *Snapshot {
+	if len(gaps) == 0 {
+		return s
+	}
+	coverage := s.Coverage(view)
+	coverage.AssumedEmpty = false
+	coverage.Gaps = slices.Concat(coverage.Gaps, gaps)
+	coverage.Collected = slices.DeleteFunc(slices.Clone(coverage.Collected), func(namespace string) bool {
+		return slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.Namespace == namespace || gap.Namespace == "" })
+	})
+	doubted := *s
+	doubted.coverage = maps.Clone(s.coverage)
+	doubted.coverage[view.ID] = coverage
+	return &doubted
 }
 
 // Complete tells whether the absence of an object proves that there is none.

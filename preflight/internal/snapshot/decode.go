@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -31,9 +33,14 @@ func skip[T any]() *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(in *jsontext.Decoder, _ *T) error { return in.SkipValue() })
 }
 
+// ParseTime reads RFC 3339, in which YAML's own timestamps may have a space for the T.
+func ParseTime(text []byte) (time.Time, error) {
+	return time.Parse(time.RFC3339, strings.Replace(string(text), " ", "T", 1))
+}
+
 // decodeTime spares the usual timestamp a second JSON decoder.
 func decodeTime(data []byte, into *metav1.Time) error {
-	if parsed, err := time.Parse(time.RFC3339, string(bytes.Trim(data, `"`))); err == nil {
+	if parsed, err := ParseTime(bytes.Trim(data, `"`)); err == nil {
 		into.Time = parsed.Local()
 		return nil
 	}
@@ -47,6 +54,9 @@ func unmarshal(data []byte, into any, options json.Options) error {
 	err := json.Unmarshal(data, into, options)
 	var semantic *json.SemanticError
 	if errors.As(err, &semantic) {
+		if semantic.GoType == reflect.TypeFor[string]() && semantic.JSONKind != '{' && semantic.JSONKind != '[' {
+			return fmt.Errorf("the field %s is not a string; put quotes around its value", semantic.JSONPointer)
+		}
 		return fmt.Errorf("the field %s is not a valid %v", semantic.JSONPointer, semantic.GoType)
 	}
 	return err

@@ -71,7 +71,7 @@ func comma(index int) string {
 
 // Load adds the objects of a snapshot file. The caller applies the header's Meta and Coverage, since it may have
 // other inputs to merge them with.
-func (b *Builder) Load(r io.Reader) (Header, error) {
+func (b *Builder) Load(r io.Reader, memory *limit.Memory) (Header, error) {
 	var header *Header
 	hasObjects := false
 	source := &bounded{r: r}
@@ -80,7 +80,7 @@ func (b *Builder) Load(r io.Reader) (Header, error) {
 	err := eachMember(in, func(name string) error {
 		if name == "objects" {
 			hasObjects = true
-			return eachMember(in, func(id string) error { return b.loadView(in, id) })
+			return eachMember(in, func(id string) error { return b.loadView(in, id, memory) })
 		}
 		value, err := in.ReadValue()
 		switch {
@@ -130,7 +130,7 @@ func (b *bounded) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (b *Builder) loadView(in *jsontext.Decoder, id string) error {
+func (b *Builder) loadView(in *jsontext.Decoder, id string, memory *limit.Memory) error {
 	index := slices.IndexFunc(b.views, func(view *View) bool { return view.ID == id })
 	if index < 0 {
 		return in.SkipValue()
@@ -140,7 +140,13 @@ func (b *Builder) loadView(in *jsontext.Decoder, id string) error {
 		if err != nil {
 			return err
 		}
+		if err := limit.CheckJSON(data, true); err != nil {
+			return err
+		}
 		object, err := b.views[index].restore(data, b.Pool)
+		if err == nil {
+			err = memory.Add(len(data))
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", id, err)
 		}

@@ -28,7 +28,9 @@ type Meta struct {
 	ServerVersion string `json:"serverVersion,omitempty"`
 	// Formats names the kinds of dump that were read, such as "insights".
 	Formats []string `json:"formats,omitempty"`
-	Facts   Facts    `json:"facts,omitempty"`
+	// Notes say what was passed over in the input.
+	Notes []string `json:"notes,omitempty"`
+	Facts Facts    `json:"facts,omitempty"`
 }
 
 // table holds one view's objects, sorted by namespace and name.

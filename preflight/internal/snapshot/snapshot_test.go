@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot/limit"
 )
 
 func nodeView(revisions ...snapshot.Revision) snapshot.Of[corev1.Node] {
@@ -33,7 +34,7 @@ func reload(g Gomega, s *snapshot.Snapshot, view *snapshot.View) *snapshot.Snaps
 	var file bytes.Buffer
 	g.Expect(s.Save(&file)).To(Succeed())
 	b := snapshot.NewBuilder([]*snapshot.View{view})
-	header, err := b.Load(&file)
+	header, err := b.Load(&file, limit.NewMemory())
 	g.Expect(err).NotTo(HaveOccurred())
 	b.Cover(view, header.Coverage[view.ID])
 	return b.Build()

@@ -28,6 +28,18 @@ type Request struct {
 
 var validTarget = regexp.MustCompile(`^v?[1-9]\d{0,3}\.\d{1,4}(\.\d{1,4})?([-+][0-9A-Za-z.+-]+)?$`)
 
+// CleanTarget turns the spellings "V1.35" and "1.35.x" into ones that a Request takes.
+func CleanTarget(text string) string {
+	text = strings.TrimSpace(text)
+	if rest, found := strings.CutPrefix(text, "V"); found {
+		text = "v" + rest
+	}
+	for _, anyPatch := range []string{".x", ".X", ".*", ".z"} {
+		text = strings.TrimSuffix(text, anyPatch)
+	}
+	return text
+}
+
 // Validate finds bad values before anything is read. The names of the platform and upgrader are package platforms' to check.
 func (r Request) Validate() error {
 	if r.To != "" && !validTarget.MatchString(r.To) {

@@ -106,7 +106,8 @@ func reportDowngrade(p *check.Pass) {
 
 func reportOtherMajor(p *check.Pass) {
 	severity := report.Blocker
-	if to := p.Hop.Target; to.Major == p.Hop.Version.Major+1 && to.Minor == 0 {
+	ownNumbers := p.Hop.Version.Compare(p.Hop.Kubernetes) != 0
+	if to := p.Hop.Target; ownNumbers && to.Major == p.Hop.Version.Major+1 && to.Minor == 0 {
 		severity = report.Warning // Only its release notes say which versions lead to a new major.
 	}
 	reportPath(p, severity, "other-major", "changes the major version, for which no direct path is known",

@@ -32,6 +32,7 @@ func TestUpgradePath(t *testing.T) {
 		{Name: "a skipped minor", Cluster: kubeadm, Request: to("1.37"), Want: []checktest.Want{checktest.Blocker("skips 1.35 and 1.36")}},
 		{Name: "an earlier minor", Cluster: kubeadm, Request: to("1.33.9"), Want: []checktest.Want{checktest.Blocker("downgrade")}},
 		{Name: "an earlier patch", Cluster: kubeadm, Request: to("1.34.1"), Want: []checktest.Want{checktest.Warning("downgrade")}},
+		{Name: "Kubernetes 2", Cluster: kubeadm, Request: to("2.0"), Want: []checktest.Want{checktest.Blocker("major")}},
 		{Name: "another platform's numbers", Cluster: kubeadm, Request: to("4.16"), Want: []checktest.Want{checktest.Blocker("major")}},
 		{Name: "TKGI moves as one", Cluster: hosted, Request: upgrade.Request{To: "1.34", Platform: upgrade.TKGI}, Want: []checktest.Want{checktest.Blocker("skips 1.33")}},
 		{Name: "a hosted control plane may be ahead", Cluster: hosted, Request: to("1.34"), Want: []checktest.Want{checktest.Warning("may be ahead")}},

@@ -53,7 +53,8 @@ type part struct {
 type bundle struct {
 	*contents
 	layout *layout
-	listed bool
+	// identity is set once one of the bundle's files has been reached.
+	identity *identity
 
 	// whole has the lists that were read, and some the parts that have a file for each object.
 	whole, some set[part]

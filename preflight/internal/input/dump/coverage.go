@@ -36,7 +36,7 @@ func (r *reader) coverage(view *snapshot.View, assumeEmpty bool) snapshot.Covera
 	var c snapshot.Coverage
 	kind := view.GroupKind()
 	found := r.builder.Count(kind) > 0
-	if len(r.snapshots) == 1 && len(r.bundles) == 0 && len(r.plain.kinds) == 0 {
+	if len(r.snapshots) == 1 && r.onlySnapshots() {
 		c = saved(r.snapshots[0]).of(view)
 	} else if records := r.records(); len(records) > 0 {
 		c = r.merge(view, records)
@@ -55,7 +55,27 @@ func (r *reader) coverage(view *snapshot.View, assumeEmpty bool) snapshot.Covera
 	if assumeEmpty && slices.ContainsFunc(c.Gaps, excused) {
 		c.AssumedEmpty, c.Gaps = true, slices.DeleteFunc(c.Gaps, excused)
 	}
+	if detail := r.cutFrom(view); detail != "" {
+		c.AssumedEmpty = false
+		c.Collected = nil
+		c.Gaps = append(c.Gaps, view.Gap("", snapshot.Unreadable, detail))
+	}
 	return c
+}
+
+func (r *reader) onlySnapshots() bool { return len(r.bundles)+len(r.plain.kinds) == 0 }
+
+// cutFrom describes the cut that may have cost objects of a view, or returns "". What came after a cut is of the
+// kind that it ends in, of a kind that never came, or, in a stream that is ordered by namespace, pods.
+func (r *reader) cutFrom(view *snapshot.View) string {
+	kind := view.GroupKind()
+	if len(r.cuts) == 0 || r.cuts[kind] != "" {
+		return r.cuts[kind]
+	}
+	if kind == podKind || !view.Custom && r.builder.Count(kind) == 0 {
+		return slices.Min(slices.Collect(maps.Values(r.cuts)))
+	}
+	return ""
 }
 
 // endpointCoverage is what the snapshots say of one of the API server's own paths. No other file has its answer.
@@ -229,8 +249,11 @@ func (r *reader) meta() snapshot.Meta {
 	}
 	for _, header := range r.snapshots {
 		add(header.Meta.CapturedAt, header.Meta.ServerVersion, header.Meta.Formats, header.Meta.Facts)
+		m.Notes = append(m.Notes, header.Meta.Notes...)
 		m.Live = m.Live || header.Meta.Live
 	}
+	m.Notes = slices.Concat(m.Notes, r.notes, r.shadowNote())
+	m.Notes = slices.Compact(slices.Sorted(slices.Values(m.Notes)))
 	m.Formats = slices.Compact(slices.Sorted(slices.Values(m.Formats)))
 	return m
 }

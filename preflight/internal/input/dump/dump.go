@@ -36,7 +36,11 @@ func (in Input) Read(ctx context.Context, views []*snapshot.View) (*snapshot.Sna
 	for _, view := range views {
 		r.builder.Cover(view, r.coverage(view, empty[view.GroupKind()]))
 	}
-	return r.builder.Build(), nil
+	s := r.builder.Build()
+	if r.onlySnapshots() { // They must give the report of the run that saved them.
+		return s, nil
+	}
+	return withContradictions(s), nil
 }
 
 // Objects returns every object in the input as JSON, untrimmed. It is for small inputs, such as a release's CRDs.

@@ -127,7 +127,7 @@ func TestErrorsNameTheFileAndTheCause(t *testing.T) {
 		{huge.String(), limit.ErrTotalBytes.Error()},
 		{gzipped(t, packed.tar(t)) + zeros, limit.ErrRatio.Error()},
 		{nested, limit.ErrLayers.Error()},
-		{kitBundle.with("yamls/cluster/v1/nodes.yaml", strings.Repeat("[", 300)).zip(t), "nodes.yaml: line 1: " + limit.ErrDepth.Error()},
+		{kitBundle.with("yamls/cluster/v1/nodes.yaml", strings.Repeat("[", 300)+strings.Repeat("]", 300)).zip(t), "nodes.yaml: line 1: " + limit.ErrDepth.Error()},
 	} {
 		path := saveAs(t, "input", c.content)
 		_, err := from(path).Read(t.Context(), testViews)

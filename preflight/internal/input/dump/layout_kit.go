@@ -85,7 +85,7 @@ func (b *bundle) readKitMetadata(r io.Reader) error {
 	return err
 }
 
-var kitError = regexp.MustCompile(`Failed to get /(?:api|apis/([^/\s]+))/[^/\s]+/(?:namespaces/([^/\s]+)/)?([^/\s:?]+)\S*: (.*)`)
+var kitError = regexp.MustCompile(`Failed to (?:get|parse objects received from) /(?:api|apis/([^/\s]+))/[^/\s]+/(?:namespaces/([^/\s]+)/)?([^/\s:?]+)\S*: (.*)`)
 
 func (b *bundle) readKitErrors(r io.Reader) error {
 	lines := bufio.NewScanner(r)

@@ -16,7 +16,7 @@ var kitBundle = files{
 		"Failed to get /apis/batch/v1/namespaces/shop/jobs: jobs.batch is forbidden\n",
 	"yamls/cluster/v1/namespaces.yaml": list("v1 Namespace", "shop", "longhorn-system", "kube-public"),
 	"yamls/cluster/v1/nodes.yaml": "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n  metadata:\n    creationTimestamp: \"null\"\n" +
-		"    labels:\n      node-role.kubernetes.io/control-plane: \"null\"\n    name: n\nkind: List\nmetadata:\n  continue: \"null\"\n",
+		"    labels:\n      node-role.kubernetes.io/control-plane: \"null\"\n    name: \"n\"\nkind: List\nmetadata:\n  continue: \"null\"\n",
 	"yamls/namespaced/shop/v1/pods.yaml":                              list(pod, "shop/web"),
 	"yamls/namespaced/longhorn-system/longhorn.io/v1beta2/nodes.yaml": list("longhorn.io/v1beta2 Node", "longhorn-system/n"),
 	"logs/shop/web/app.log":                                           object(pod, "shop/logged"),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump/objects"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot/limit"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // reader gathers the objects of all inputs, and what each source says about its own coverage.
@@ -29,13 +32,30 @@ type reader struct {
 	bundles   []*bundle
 	snapshots []snapshot.Header
 
+	identities []*identity
+	// identity belongs to the file or bundle whose objects are being kept.
+	identity *identity
+	// shadowed names the objects of which there is both a manifest and a cluster's copy.
+	shadowed set[string]
+	// cuts says, by kind, where a stream ends within an object.
+	cuts   map[schema.GroupKind]string
+	notes  []string
+	memory *limit.Memory
+
+	// source names the input being read.
+	source string
 	// opener and counted hold the totals of the input being read.
 	opener  *archive.Opener
 	counted int
 }
 
 func newReader(views []*snapshot.View) *reader {
-	return &reader{builder: snapshot.NewBuilder(views), catalogue: newCatalogue(views), plain: newContents()}
+	r := &reader{
+		builder: snapshot.NewBuilder(views), catalogue: newCatalogue(views), plain: newContents(),
+		shadowed: set[string]{}, cuts: map[schema.GroupKind]string{}, memory: limit.NewMemory(),
+	}
+	r.builder.Observe = r.observeKept
+	return r
 }
 
 // read returns as soon as ctx ends, although a read from a silent pipe can't be interrupted.
@@ -51,13 +71,17 @@ func (r *reader) read(ctx context.Context, in Input) error {
 }
 
 func (r *reader) inputs(ctx context.Context, in Input) error {
-	visitor := archive.Visitor{Tree: r.tree, Stream: func(stream io.Reader) error { return r.looseFile(objects.Text(stream)) }}
+	visitor := archive.Visitor{Tree: r.tree, Stream: func(stream io.Reader) error {
+		text, start := objects.Text(stream)
+		return r.looseFile("", text, start)
+	}}
 	var names []string
 	for i, path := range in.Paths {
 		if slices.Contains(in.Paths[:i], path) {
 			continue
 		}
 		r.opener, r.counted = archive.NewOpener(ctx), 0
+		r.source = words.Printable(path)
 		var err error
 		switch {
 		case path == "":
@@ -67,7 +91,8 @@ func (r *reader) inputs(ctx context.Context, in Input) error {
 		case in.Stdin == nil:
 			path, err = "standard input", errors.New("it can't be used here; name a file")
 		default:
-			path, err = "standard input", r.opener.Input(in.Stdin, visitor)
+			r.source = "standard input"
+			path, err = r.source, r.opener.Input(in.Stdin, visitor)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
@@ -77,13 +102,28 @@ func (r *reader) inputs(ctx context.Context, in Input) error {
 	if len(r.plain.kinds)+len(r.bundles)+len(r.snapshots) == 0 {
 		return fmt.Errorf("%s: it holds no Kubernetes objects, only empty lists", strings.Join(names, ", "))
 	}
-	return nil
+	return oneCluster(r.identities)
+}
+
+// describe names a file of the input being read, or that input itself for "".
+func (r *reader) describe(name string) string {
+	if name == "" {
+		return r.source
+	}
+	return words.Printable(name) + " in " + r.source
+}
+
+func (r *reader) addIdentity(name string) *identity {
+	id := newIdentity(r.describe(name))
+	r.identities = append(r.identities, id)
+	return id
 }
 
 // looseFile reads a file that is not part of a bundle.
-func (r *reader) looseFile(text io.Reader, start []byte) error {
+func (r *reader) looseFile(name string, text io.Reader, start []byte) error {
+	r.identity = r.addIdentity(name)
 	if snapshot.IsFile(start) {
-		header, err := r.builder.Load(text)
+		header, err := r.builder.Load(text, r.memory)
 		if err == nil {
 			r.snapshots = append(r.snapshots, header)
 		}
@@ -93,12 +133,26 @@ func (r *reader) looseFile(text io.Reader, start []byte) error {
 	if err != nil {
 		return err
 	}
+	if f.Cut != nil {
+		r.dropCutObject(f, name)
+	}
 	into := r.plain
 	if b := clusterInfoStream(f); b != nil {
 		r.bundles, into = append(r.bundles, b), b.contents
 	}
 	r.keep(f, into)
 	return nil
+}
+
+// dropCutObject leaves out the object in which a stream ends, since half of one misleads.
+func (r *reader) dropCutObject(f *file, name string) {
+	cut := f.Cut
+	kind := r.catalogue.current(cut.Type).GroupKind()
+	f.decoded = slices.DeleteFunc(f.decoded, func(object snapshot.Decoded) bool {
+		return object.Kind == kind && object.Namespace == cut.Namespace && object.Name == cut.Name
+	})
+	last := report.Object{Kind: cut.Kind, Namespace: cut.Namespace, Name: cut.Name}
+	r.cuts[kind] = fmt.Sprintf("%s ends in the middle of %s, so it was cut short", r.describe(name), last)
 }
 
 // file is a file's objects. They are kept only once all of it has been read, since half a list misleads.
@@ -116,6 +170,9 @@ func (r *reader) file(text io.Reader, options objects.Options) (*file, error) {
 	options.Earlier = r.counted
 	summary, err := objects.Read(text, options, func(o objects.Object) error {
 		raw := snapshot.Raw{GroupVersionKind: r.catalogue.current(o.Type), Namespace: o.Namespace, Name: o.Name, Data: o.Data}
+		if err := r.checkSpelling(raw.GroupVersionKind); err != nil {
+			return err
+		}
 		if r.observe != nil {
 			r.observe(raw)
 		}
@@ -132,11 +189,35 @@ func (r *reader) file(text io.Reader, options objects.Options) (*file, error) {
 		if node := daemonNode(raw); node != "" {
 			f.daemonNodes[raw.Name] = node
 		}
-		return nil
+		return r.memory.Add(len(raw.Data))
 	})
 	f.Summary = summary
 	r.counted += summary.Objects
 	return f, err
+}
+
+var builtInKindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+
+// checkSpelling refuses a near miss of a kind that is read. It would be counted as another kind, and its objects lost.
+func (r *reader) checkSpelling(kind schema.GroupVersionKind) error {
+	if r.builder.Wants(kind.GroupKind()) {
+		return nil
+	}
+	if kind.Group == "" || kind.Group == "apps" || kind.Group == budgetKind.Group {
+		if !builtInKindName.MatchString(kind.Kind) {
+			return fmt.Errorf("no cluster has the kind %.60q; write it as the API does, such as Pod or StatefulSet", kind.Kind)
+		}
+	}
+	for _, view := range r.builder.Views() {
+		sameName := strings.EqualFold(strings.TrimSpace(kind.Kind), view.Kind) || strings.EqualFold(kind.Kind, view.Resource)
+		sameGroup := strings.EqualFold(kind.Group, view.Group) || kind.Group == "" && !view.Custom
+		if sameName && sameGroup {
+			apiVersion, name := view.GroupKind().WithVersion(view.Version).ToAPIVersionAndKind()
+			return fmt.Errorf("no cluster has the kind %q in %q; write `apiVersion: %s` and `kind: %s`",
+				kind.Kind, kind.GroupVersion(), apiVersion, name)
+		}
+	}
+	return nil
 }
 
 func (r *reader) keep(f *file, into *contents) {

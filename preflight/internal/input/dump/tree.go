@@ -29,35 +29,64 @@ var errNothing = errors.New("it holds no Kubernetes objects")
 // tree reads a folder or an archive: the bundles in it, and whatever lies beside them.
 func (r *reader) tree(t *archive.Tree) error {
 	roots := findRoots(t)
+	dumpsBefore := len(r.bundles) + len(r.snapshots)
 	found := false
 	var passedOver error
+	var broken []error
 	err := t.Each(func(name string, open func() io.Reader) error {
-		var read bool
-		var err error
 		if b, inner := roots.locate(split(t, name)); b != nil {
-			if read, err = true, r.bundled(b, inner, open); !b.listed {
-				b.listed, r.bundles = true, append(r.bundles, b)
-			}
-		} else {
-			read, err = r.unbundled(name, open())
+			found = true
+			return inFile(name, r.bundled(b, inner, open))
 		}
-		if found = found || read; err == nil {
-			return nil
-		}
-		if err = fmt.Errorf("%s: %w", words.Printable(name), err); read || limit.Exceeded(err) {
+		outcome, err := r.unbundled(name, open())
+		err = inFile(name, err)
+		switch {
+		case limit.Exceeded(err), outcome == fatal:
 			return err
-		}
-		if !errors.Is(err, objects.ErrForeign) && !errors.Is(err, objects.ErrBinary) {
+		case outcome == wasRead:
+			found = true
+		case outcome == damaged:
+			broken = append(broken, err)
+		case outcome == strayDamaged:
+			r.notePassedOver(err)
+			passedOver = cmp.Or(passedOver, err)
+		case !errors.Is(err, objects.ErrForeign) && !errors.Is(err, objects.ErrBinary):
 			passedOver = cmp.Or(passedOver, err)
 		}
 		return nil
 	})
-	if err != nil || found {
+	// A bundle says for itself what it lacks. Among plain files, nothing tells which kind a damaged one held.
+	besideADump := len(r.bundles)+len(r.snapshots) > dumpsBefore
+	switch {
+	case err != nil:
 		return err
-	} else if passedOver != nil {
+	case len(broken) > 0 && !besideADump:
+		return broken[0]
+	case !found && passedOver != nil:
 		return fmt.Errorf("%w (%w)", errNothing, passedOver)
+	case !found:
+		return errNothing
 	}
-	return errNothing
+	for _, err := range broken {
+		r.notePassedOver(err)
+	}
+	return nil
+}
+
+func inFile(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", words.Printable(name), err)
+}
+
+func (r *reader) notePassedOver(err error) {
+	r.notes = append(r.notes, "passed over the file "+withoutAdvice(err))
+}
+
+func withoutAdvice(err error) string {
+	cause, _, _ := strings.Cut(err.Error(), "; ")
+	return cause
 }
 
 // split includes a folder's own name, so that a bundle is recognised when its inner folder was given.
@@ -113,6 +142,11 @@ func (found roots) locate(parts []string) (*bundle, []string) {
 
 // bundled reads one of a bundle's files. Damage costs only what that file should have held.
 func (r *reader) bundled(b *bundle, parts []string, open func() io.Reader) error {
+	if b.identity == nil {
+		b.identity = r.addIdentity("")
+		r.bundles = append(r.bundles, b)
+	}
+	name := strings.Join(parts, "/")
 	var use func(text io.Reader, start []byte) error
 	at, holdsObjects := b.layout.place(parts)
 	if aside := b.layout.aside(b, parts); aside != nil {
@@ -120,7 +154,13 @@ func (r *reader) bundled(b *bundle, parts []string, open func() io.Reader) error
 	} else if holdsObjects {
 		use = func(text io.Reader, _ []byte) error { return r.placed(b, at, text) }
 	} else if len(parts) == 1 && isDataName(parts[0]) {
-		use = r.looseFile
+		use = func(text io.Reader, start []byte) error {
+			err := r.looseFile(name, text, start)
+			if result := judgeFile(err, name, start); result != wasRead && result != otherSort {
+				r.notePassedOver(inFile(name, err))
+			}
+			return err
+		}
 	} else {
 		return nil
 	}
@@ -132,8 +172,7 @@ func (r *reader) bundled(b *bundle, parts []string, open func() io.Reader) error
 		return err
 	}
 	if err != nil && holdsObjects {
-		why, _, _ := strings.Cut(err.Error(), "; ")
-		detail := fmt.Sprintf("the file %s is unreadable (%s)", strings.Join(parts, "/"), why)
+		detail := fmt.Sprintf("the file %s is unreadable (%s)", name, withoutAdvice(err))
 		b.fail(r.catalogue.find(at).GroupResource, at.namespace, failure{snapshot.Unreadable, detail})
 	}
 	return nil
@@ -145,47 +184,86 @@ func (r *reader) placed(b *bundle, at place, text io.Reader) error {
 	if err != nil {
 		return err
 	}
+	if f.Cut != nil {
+		return objects.ErrTruncated
+	}
+	r.identity = b.identity
 	r.keep(f, b.contents)
 	b.noteFile(kind.GroupResource, at, f)
 	return nil
 }
 
-// unbundled reads a file of a plain folder. Files of other sorts are passed over, with the reason as the error.
-func (r *reader) unbundled(name string, content io.Reader) (read bool, err error) {
-	opened := false
-	err = r.opener.Nested(content, archive.Visitor{
+// outcome is what became of a file that is in no bundle.
+type outcome int
+
+const (
+	wasRead outcome = iota
+	// otherSort is a file that was never meant to hold objects, and strayDamaged such a file that doesn't parse.
+	otherSort
+	strayDamaged
+	// damaged is a file of objects, of which none was kept.
+	damaged
+	// fatal is a damaged archive or snapshot, which may be the very dump that was meant.
+	fatal
+)
+
+// unbundled reads a file of a plain folder. Unless it was read, the error says why not.
+func (r *reader) unbundled(name string, content io.Reader) (outcome, error) {
+	result := fatal
+	err := r.opener.Nested(content, archive.Visitor{
 		Tree: func(t *archive.Tree) error {
 			err := r.tree(t)
-			opened, read = true, !errors.Is(err, errNothing)
+			if err == nil {
+				result = wasRead
+			} else if errors.Is(err, errNothing) {
+				result = otherSort
+			}
 			return err
 		},
 		Stream: func(stream io.Reader) error {
 			text, start := objects.Text(stream)
 			if !isDataName(name) && !mentionsObjects.Match(start) && !bytes.Contains(start, []byte("NAME")) && len(start) > 0 {
-				opened = true
+				result = otherSort
 				return objects.ErrForeign
 			}
-			err := r.looseFile(text, start)
-			opened, read = true, err == nil || isDamage(err, name, start)
+			err := r.looseFile(name, text, start)
+			result = judgeFile(err, name, start)
 			return err
 		},
 	})
-	// An archive that can't be opened may be the very dump that was meant.
-	return read || !opened && !errors.Is(err, archive.ErrUnsupported), err
+	switch {
+	case errors.Is(err, archive.ErrUnsupported):
+		return otherSort, err
+	case err != nil && result == wasRead:
+		return fatal, err
+	}
+	return result, err
 }
 
 var mentionsObjects = regexp.MustCompile(`(?:apiVersion|kind|items|metadata)["']? *:`)
 
-// isDamage tells a file that was meant to hold objects from one that never did.
-func isDamage(err error, name string, start []byte) bool {
-	switch {
-	case errors.Is(err, objects.ErrForeign), errors.Is(err, objects.ErrEmpty), errors.Is(err, archive.ErrSpecial):
-		return false
-	case errors.Is(err, objects.ErrBinary), errors.Is(err, objects.ErrTable):
-		return isDataName(name)
-	}
+// judgeFile tells a file that was meant to hold objects from one that never did.
+func judgeFile(err error, name string, start []byte) outcome {
 	ext := path.Ext(name)
-	return isDataName(name) || mentionsObjects.Match(start) && ext != ".log" && ext != ".md"
+	switch {
+	case err == nil:
+		return wasRead
+	case snapshot.IsFile(start):
+		return fatal
+	case errors.Is(err, objects.ErrForeign), errors.Is(err, objects.ErrEmpty), errors.Is(err, archive.ErrSpecial):
+		return otherSort
+	case isDataName(name):
+		syntax := errors.Is(err, objects.ErrJSON) || errors.Is(err, objects.ErrYAML)
+		if syntax && !mentionsObjects.Match(start) {
+			return strayDamaged
+		}
+		return damaged
+	case errors.Is(err, objects.ErrBinary), errors.Is(err, objects.ErrTable):
+		return otherSort
+	case mentionsObjects.Match(start) && ext != ".log" && ext != ".md":
+		return damaged
+	}
+	return otherSort
 }
 
 func isDataName(name string) bool {

@@ -52,7 +52,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return certificateSpy{next, c} })
 	var err error
 	if c.rest, err = rest.UnversionedRESTClientFor(c.config); err != nil {
-		return nil, fmt.Errorf("the kubeconfig is not usable: %w", err)
+		return nil, fmt.Errorf("the kubeconfig is not usable: %w", HidePasswords(err))
 	}
 	if err := c.contact(ctx); err != nil {
 		return nil, c.explain(err)

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
@@ -52,6 +53,27 @@ func (c *Client) Resolve(ctx context.Context, view *snapshot.View) (resource sch
 		}
 	}
 	return resource, false, nil
+}
+
+var errNotDiscovered = errors.New("every cluster of this version has this API, but the server's discovery omits it")
+
+// builtInSince gives the minor from which every cluster serves the kinds that we read of a group.
+var builtInSince = map[string]uint{
+	"": 0, "apps": 9, "autoscaling": 9, "batch": 9, "policy": 9,
+	"admissionregistration.k8s.io": 16, "apiextensions.k8s.io": 16, "apiregistration.k8s.io": 16,
+	"certificates.k8s.io": 16, "coordination.k8s.io": 16, "scheduling.k8s.io": 16,
+	"storage.k8s.io": 18, "node.k8s.io": 20, "discovery.k8s.io": 21,
+}
+
+// mustServe tells whether an API's absence from discovery is a fault of the server or of a proxy before it, rather
+// than proof that there are no such objects. An optional kind may be newer than the rest of its group.
+func (c *Client) mustServe(view *snapshot.View) bool {
+	since, builtIn := builtInSince[view.Group]
+	if !builtIn || view.Custom || view.Optional && len(c.groups[view.Group]) > 0 {
+		return false
+	}
+	running, err := version.ParseGeneric(c.ServerVersion)
+	return err != nil || running.Minor() >= since
 }
 
 func (c *Client) resourcesOf(ctx context.Context, groupVersion schema.GroupVersion) ([]metav1.APIResource, error) {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -83,9 +84,26 @@ func nobodyThere(err error) bool {
 func plain(err error) error {
 	var request *url.Error
 	if errors.As(err, &request) {
-		return request.Err
+		err = request.Err
 	}
-	return err
+	return HidePasswords(err)
+}
+
+// userInfo finds what stands before an address's host. A kubeconfig's proxy may lack its scheme.
+var userInfo = regexp.MustCompile(`(://|'proxy-url' "|could not parse: )[^"\n]*@`)
+
+// HidePasswords takes the user and password out of any address that an error quotes, even a malformed one.
+func HidePasswords(err error) error {
+	text := err.Error()
+	if !userInfo.MatchString(text) {
+		return err
+	}
+	text = userInfo.ReplaceAllString(text, "${1}***@")
+	// What is wrong with an address is told by quoting a part of it.
+	if before, _, found := strings.Cut(text, `": invalid `); found {
+		text = before + `": it is not a valid address`
+	}
+	return errors.New(text)
 }
 
 // explain turns an error that ends the run into the one message that the user sees.

@@ -62,6 +62,14 @@ func (c Cluster) Read(ctx context.Context, wanted []*snapshot.View) (*snapshot.S
 func (c Cluster) readWith(parent context.Context, wanted []*snapshot.View, f *follower) (*snapshot.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(parent, cmp.Or(c.Timeout, DefaultTimeout))
 	defer cancel()
+	if plugin := c.Config.ExecProvider; plugin != nil {
+		return despitePlugin(ctx, plugin.Command, func() (*snapshot.Snapshot, error) { return c.readBy(ctx, parent, wanted, f) })
+	}
+	return c.readBy(ctx, parent, wanted, f)
+}
+
+// readBy reads until ctx ends, which leaves gaps, or until parent does, which fails.
+func (c Cluster) readBy(ctx, parent context.Context, wanted []*snapshot.View, f *follower) (*snapshot.Snapshot, error) {
 	client, err := Connect(ctx, c.Config)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(parent), err)
@@ -110,6 +118,10 @@ func (c Cluster) readWith(parent context.Context, wanted []*snapshot.View, f *fo
 func (r *reading) read(ctx context.Context, view *snapshot.View) error {
 	resource, served, err := r.client.Resolve(ctx, view)
 	coverage := snapshot.Coverage{Served: served || err != nil}
+	if !served && err == nil && r.client.mustServe(view) {
+		err = errNotDiscovered
+		coverage.Served = true
+	}
 	if served {
 		whole := list{reading: r, view: view, resource: resource, namespace: view.Namespace}
 		if err = whole.keep(ctx); apierrors.IsForbidden(err) && view.Namespaced && view.Namespace == "" {

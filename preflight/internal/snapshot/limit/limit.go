@@ -15,9 +15,13 @@ const (
 	Depth        = 200
 	// AliasBytes bounds what YAML aliases expand to in one file, and the text that is kept for its anchors.
 	AliasBytes = 32 << 20
-	Objects    = 1_000_000
+	// AnchoredBytes bounds the text that is parsed again because later items of a list refer to its anchors.
+	AnchoredBytes = 8 * AliasBytes
+	Objects       = 1_000_000
 	// OfOneKind bounds a kind that is kept in memory. It is twice the pods that Kubernetes supports.
-	OfOneKind  = 300_000
+	OfOneKind = 300_000
+	// KeptBytes bounds the memory for what the checks keep of all inputs together.
+	KeptBytes  = 1000 << 20
 	TotalBytes = 32 << 30
 	// Ratio bounds unpacked against packed size once RatioFrom bytes are unpacked, so that a bomb is stopped long
 	// before TotalBytes. Deflate can reach 1,032.
@@ -38,6 +42,7 @@ var (
 	ErrAliasBytes   = exceeded("%d MiB of YAML alias expansion", AliasBytes>>20)
 	ErrObjects      = exceeded("%d objects in one input", Objects)
 	ErrOfOneKind    = exceeded("%d objects of one kind that checks read", OfOneKind)
+	ErrKeptBytes    = exceeded("%d MiB of memory for what the checks keep", KeptBytes>>20)
 	ErrTotalBytes   = exceeded("%d GiB of total unpacked size", TotalBytes>>30)
 	ErrRatio        = exceeded("an unpacked size of %d times the packed size", Ratio)
 	ErrEntries      = exceeded("%d entries in an archive or folder", Entries)

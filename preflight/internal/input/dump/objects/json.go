@@ -2,13 +2,13 @@ package objects
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot/limit"
 )
-
-var errJSON = errors.New("it is not valid JSON")
 
 // startsJSON tells JSON from YAML's flow style, whose keys have no quotes.
 func startsJSON(start []byte) bool {
@@ -17,210 +17,134 @@ func startsJSON(start []byte) bool {
 	return len(rest) < len(start) && (len(rest) == 0 || rest[0] == '"' || rest[0] == '}' || rest[0] == ']')
 }
 
-// jsonDocument reads one object, list or array.
-func (s *splitter) jsonDocument() error {
-	first, err := s.nextByte()
-	if err != nil {
-		return err
-	}
-	if first == '[' {
-		return s.jsonItems(s.work.bareArray())
-	}
-	line, head := s.line, []byte{'{'}
-	var items *list
-	err = s.jsonElements('}', func() (err error) {
-		head, items, err = s.jsonMember(head, items)
-		return err
-	})
-	switch {
-	case err != nil:
-		return err
-	case items == nil:
-		return s.work.add(job{line: line}, closeObject(head))
-	}
-	return s.work.endList(items, closeObject(head), line)
+// jsonDocument is one object, list or array that is being read.
+type jsonDocument struct {
+	*splitter
+	// lent is how much of the splitter's buffer the decoder has seen, and taken how much has been discarded.
+	lent, taken int
+	// valueStart is what was taken when the last value ended.
+	valueStart int
 }
 
-// jsonMember adds a member of a document to its head, unless it is the items, which are streamed.
-func (s *splitter) jsonMember(head []byte, items *list) ([]byte, *list, error) {
-	from := len(head)
-	head, err := s.appendValue(head)
-	if err == nil {
-		err = s.expect(':')
+func (s *splitter) readJSON() error {
+	d := &jsonDocument{splitter: s}
+	s.decoder.Reset(d, lenient)
+	s.tail = tail{}
+	if s.decoder.PeekKind() == '[' {
+		return d.items(s.work.bareArray())
 	}
+	return d.object()
+}
+
+// object passes an object on whole, unless it has items, which are passed on one by one.
+func (d *jsonDocument) object() error {
+	if err := d.bracket(); err != nil {
+		return err
+	}
+	line := d.line
+	head := []byte{'{'}
+	var items *list
+	for d.decoder.PeekKind() != '}' {
+		name, err := d.value()
+		if err != nil {
+			return err
+		}
+		name = bytes.Clone(name)
+		if string(name) == `"items"` && items == nil && d.decoder.PeekKind() == '[' {
+			items = d.work.startList(closeObject(head))
+			err = d.items(items)
+		} else {
+			head, err = d.appendMember(head, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := d.bracket(); err != nil {
+		return err
+	}
+	if items == nil {
+		return d.work.add(job{line: line}, closeObject(head))
+	}
+	return d.work.endList(items, closeObject(head), line)
+}
+
+func (d *jsonDocument) appendMember(head, name []byte) ([]byte, error) {
+	value, err := d.value()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if next, _ := s.nextByte(); next == '[' && string(head[from:]) == `"items"` && items == nil {
-		items = s.work.startList(closeObject(head[:from]))
-		return head[:from], items, s.jsonItems(items)
+	if len(head)+len(name)+len(value) > limit.ObjectBytes {
+		return nil, atLine(d.line, limit.ErrObjectBytes)
 	}
-	if head, err = s.appendValue(append(head, ':')); err == nil && len(head) > limit.ObjectBytes {
-		err = atLine(s.line, limit.ErrObjectBytes)
-	}
-	return append(head, ','), items, err
+	head = append(append(head, name...), ':')
+	return append(append(head, value...), ','), nil
 }
 
 func closeObject(head []byte) []byte {
 	return append(bytes.Clone(bytes.TrimSuffix(head, []byte(","))), '}')
 }
 
-func (s *splitter) jsonItems(items *list) error {
-	var item []byte
-	return s.jsonElements(']', func() (err error) {
-		line := s.line
-		if item, err = s.appendValue(item[:0]); err != nil {
-			return err
-		}
-		return s.work.add(job{line: line, list: items}, item)
-	})
-}
-
-// jsonElements calls read at each element between the bracket that comes next and its end.
-func (s *splitter) jsonElements(end byte, read func() error) error {
-	s.discard(1)
-	for first := true; ; first = false {
-		next, err := s.nextByte()
-		if err == nil && next == end {
-			s.discard(1)
-			return nil
-		}
-		if err == nil && !first {
-			err = s.expect(',')
-		}
-		if err == nil {
-			_, err = s.nextByte()
-		}
-		if err == nil {
-			err = read()
-		}
+func (d *jsonDocument) items(items *list) error {
+	if err := d.bracket(); err != nil {
+		return err
+	}
+	for d.decoder.PeekKind() != ']' {
+		item, err := d.value()
 		if err != nil {
 			return err
 		}
-	}
-}
-
-func (s *splitter) expect(want byte) error {
-	next, err := s.nextByte()
-	if err == nil && next != want {
-		return atLine(s.line, errJSON)
-	}
-	s.discard(1)
-	return err
-}
-
-// nextByte moves to the next byte that is not white space, and returns it.
-func (s *splitter) nextByte() (byte, error) {
-	for skipped := 0; skipped <= limit.ObjectBytes; {
-		window := s.window()
-		if len(window) == 0 {
-			return 0, errTruncated
-		}
-		if rest := bytes.TrimLeft(window, blanks); len(rest) > 0 {
-			s.discard(len(window) - len(rest))
-			return rest[0], nil
-		}
-		skipped += s.discard(len(window))
-	}
-	return 0, atLine(s.line, limit.ErrObjectBytes)
-}
-
-// window returns what is buffered, which is nothing only at the end of the text.
-func (s *splitter) window() []byte {
-	_, _ = s.in.Peek(1)
-	window, _ := s.in.Peek(s.in.Buffered())
-	return window
-}
-
-// appendValue copies one value without its white space, which is two thirds of kubectl's output.
-// It only finds the value's end; whoever parses it checks its syntax.
-func (s *splitter) appendValue(out []byte) ([]byte, error) {
-	line, from := s.line, len(out)
-	c := compactor{out: out}
-	for size := 0; size <= limit.ObjectBytes; {
-		window := s.window()
-		if len(window) == 0 {
-			return nil, errTruncated
-		}
-		used, done := c.feed(window)
-		size += s.discard(used)
-		switch {
-		case c.depth > limit.Depth:
-			return nil, atLine(line, limit.ErrDepth)
-		case done && len(c.out) == from:
-			return nil, atLine(s.line, errJSON)
-		case done && size <= limit.ObjectBytes:
-			return c.out, nil
+		line := d.line - bytes.Count(item, []byte("\n"))
+		if err := d.work.add(job{line: line, list: items}, item); err != nil {
+			return err
 		}
 	}
-	return nil, atLine(line, limit.ErrObjectBytes)
+	return d.bracket()
 }
 
-type compactor struct {
-	out      []byte
-	depth    int
-	inString bool
-	// inWord is set within a number, true, false or null.
-	inWord bool
+func (d *jsonDocument) bracket() error {
+	_, err := d.decoder.ReadToken()
+	return d.settle(err)
 }
 
-const eightSpaces = 0x2020202020202020
+func (d *jsonDocument) value() ([]byte, error) {
+	value, err := d.decoder.ReadValue()
+	return value, d.settle(err)
+}
 
-func (c *compactor) feed(text []byte) (used int, done bool) {
-	out, i := c.out, 0
-	for i < len(text) && !done {
-		if c.inString {
-			end := bytes.IndexByte(text[i:], '"')
-			if end < 0 {
-				out, i = append(out, text[i:]...), len(text)
-				break
-			}
-			out, i = append(out, text[i:i+end+1]...), i+end+1
-			c.inString = endsEscaped(out[:len(out)-1])
-			done = !c.inString && c.depth == 0
-			continue
-		}
-		b := text[i]
-		i++
-		switch b {
-		case ' ', '\n', '\t', '\r':
-			for i+8 <= len(text) && binary.LittleEndian.Uint64(text[i:]) == eightSpaces {
-				i += 8
-			}
-			for i < len(text) && text[i] == ' ' {
-				i++
-			}
-			if c.inWord { // "1 2" must not become 12.
-				out, c.inWord = append(out, ' '), false
-			}
-			continue
-		case '"':
-			c.inString, c.inWord = true, false
-		case '{', '[':
-			c.depth++
-			done, c.inWord = c.depth > limit.Depth, false
-		case '}', ']', ',', ':':
-			if c.inWord = false; c.depth == 0 {
-				c.out = out
-				return i - 1, true
-			} else if b == '}' || b == ']' {
-				c.depth--
-				done = c.depth == 0
-			}
-		default:
-			c.inWord = true
-		}
-		out = append(out, b)
+// Read lends text to the decoder without consuming it, since what follows the document need not be JSON.
+func (d *jsonDocument) Read(p []byte) (int, error) {
+	d.take(d.lent)
+	if d.taken-d.valueStart > limit.ObjectBytes {
+		return 0, limit.ErrObjectBytes
 	}
-	c.out = out
-	return i, done
+	d.lent = copy(p, d.window())
+	if d.lent == 0 {
+		return 0, io.EOF
+	}
+	return d.lent, nil
 }
 
-// endsEscaped tells whether text ends in a backslash that escapes what follows.
-func endsEscaped(text []byte) bool {
-	escaped := false
-	for i := len(text) - 1; i >= 0 && text[i] == '\\'; i-- {
-		escaped = !escaped
+func (d *jsonDocument) take(size int) {
+	size = d.discard(max(size, 0))
+	d.lent -= size
+	d.taken += size
+}
+
+// settle moves the splitter to where the decoder is, and replaces an error with one that quotes nothing.
+func (d *jsonDocument) settle(err error) error {
+	switch {
+	case err == nil:
+		d.take(int(d.decoder.InputOffset()) - d.taken)
+		d.valueStart = d.taken
+		return nil
+	case limit.Exceeded(err):
+		return atLine(d.line, limit.ErrObjectBytes)
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+		return ErrTruncated
 	}
-	return escaped
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		d.take(int(syntax.ByteOffset) - d.taken)
+	}
+	return atLine(d.line, ErrJSON)
 }

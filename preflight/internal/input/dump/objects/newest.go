@@ -3,46 +3,59 @@ package objects
 import (
 	"bytes"
 	"time"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
-// pastTense lists the fields that say when something happened. Deadlines and expiries, such as deletionTimestamp,
-// lie in the future and would age everything.
+// pastTense lists the fields of a status that say when something happened. Deadlines and expiries lie in the future,
+// and would age everything.
 var pastTense = map[string]bool{
-	"acquireTime": true, "completionTime": true, "creationTimestamp": true, "eventTime": true, "finishedAt": true,
-	"firstTimestamp": true, "lastHeartbeatTime": true, "lastObservedTime": true, "lastProbeTime": true,
-	"lastScheduleTime": true, "lastTimestamp": true, "lastTransitionTime": true, "lastUpdateTime": true,
-	"lastUpdated": true, "renewTime": true, "startTime": true, "startedAt": true, "startedTime": true, "timeAdded": true,
+	"completionTime": true, "finishedAt": true, "lastHeartbeatTime": true, "lastProbeTime": true,
+	"lastScheduleTime": true, "lastTransitionTime": true, "lastUpdateTime": true, "lastUpdated": true,
+	"startTime": true, "startedAt": true, "startedTime": true,
 }
 
-// newest is the latest past-tense timestamp seen.
-type newest struct {
-	time.Time
-	// text is Time in UTC, which lets most timestamps be passed over without parsing them.
-	text []byte
+// newest is the latest of some timestamps.
+type newest struct{ at time.Time }
+
+func (n *newest) offer(at time.Time) {
+	if at.After(n.at) {
+		n.at = at.UTC().Truncate(time.Second)
+	}
 }
 
-func (n *newest) scan(object []byte) {
-	const opening = len(`":"2006-01-02`)
-	// A timestamp's T is rare elsewhere, and so is quick to look for.
-	for from := min(opening, len(object)); ; from++ {
-		at := bytes.IndexByte(object[from:], 'T')
+// UnmarshalJSON takes a timestamp, or the past-tense timestamps within an object.
+func (n *newest) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		n.offerText(data[1:])
+		return nil
+	}
+	for from := 0; ; from++ {
+		at := bytes.Index(data[from:], []byte(`"20`))
 		if at < 0 {
-			return
+			return nil
 		}
 		from += at
-		if key := object[:from-opening]; hasPrefix(object[len(key):], `":"2`) {
-			value, _, _ := bytes.Cut(object[len(key)+len(`":"`):], []byte(`"`))
-			n.offer(key[bytes.LastIndexByte(key, '"')+1:], value)
+		if pastTense[string(lastKey(data[:from]))] {
+			n.offerText(data[from+1:])
 		}
 	}
 }
 
-func (n *newest) offer(key, value []byte) {
-	if value[len(value)-1] == 'Z' && bytes.Compare(value, n.text) <= 0 || !pastTense[string(key)] {
-		return
+// offerText takes the text after a timestamp's opening quote.
+func (n *newest) offerText(text []byte) {
+	text, _, _ = bytes.Cut(text, []byte(`"`))
+	if at, err := snapshot.ParseTime(text); err == nil {
+		n.offer(at)
 	}
-	if at, err := time.Parse(time.RFC3339, string(value)); err == nil && at.After(n.Time) {
-		n.Time = at.UTC().Truncate(time.Second)
-		n.text = n.AppendFormat(n.text[:0], time.RFC3339)
+}
+
+// lastKey returns the name of the member whose value follows this JSON text, or nil.
+func lastKey(text []byte) []byte {
+	text, isMember := bytes.CutSuffix(bytes.TrimRight(text, blanks), []byte(":"))
+	if !isMember {
+		return nil
 	}
+	text = bytes.TrimSuffix(bytes.TrimRight(text, blanks), []byte(`"`))
+	return text[bytes.LastIndexByte(text, '"')+1:]
 }

@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"regexp"
@@ -11,6 +10,8 @@ import (
 
 const (
 	blanks = " \t\r\n"
+	// byteOrderMark can stand before any document of files that were joined.
+	byteOrderMark = "\ufeff"
 	// lookBytes is enough of a line to tell what it is.
 	lookBytes = 512
 	logStart  = "==== START logs for "
@@ -19,7 +20,9 @@ const (
 
 var (
 	// chatter is what a terminal capture or 2>&1 puts around the data: warnings, klog lines and the command itself.
+	// Helm also says which chart it pulled.
 	chatter = regexp.MustCompile(`^(?:Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|No resources found|Cluster info dumped to |` +
+		`Pulled: |Digest: sha256:|` +
 		"```" + `|(?:[^\s"'{]*[$#%>+]|\[[^\n"{]*\][$#]|PS [^\n]*>) (?:sudo )?(?:kubectl|oc|k) )`)
 	failure = regexp.MustCompile(`^(?:Error from server|error: |Unable to connect to the server|The connection to the server )`)
 	table   = regexp.MustCompile(`^(?:(?:NAMESPACE|NAME|LAST SEEN)(?:\s+[A-Z]|\s*\n)|Name: {2,}\S)`)
@@ -31,13 +34,13 @@ var (
 func (s *splitter) skipNoise() ([]byte, error) {
 	for skipped := 0; skipped <= limit.ObjectBytes; {
 		start, _ := s.in.Peek(lookBytes)
-		content := bytes.TrimLeft(start, " \t\r\x1a")
+		content := bytes.TrimLeft(start, " \t\x1a")
 		var err error
 		switch size := 0; {
 		case len(start) == 0:
 			return nil, nil
-		case len(content) == 0 || content[0] == '\n':
-			skipped += s.discard(len(start) - len(bytes.TrimLeft(content, "\n")))
+		case len(content) == 0 || content[0] == '\n' || content[0] == '\r':
+			skipped += s.discard(len(start) - len(bytes.TrimLeft(content, "\r\n")))
 		case hasPrefix(start, byteOrderMark):
 			skipped += s.discard(len(byteOrderMark))
 		case isMarker(start):
@@ -69,6 +72,13 @@ func isMarker(line []byte) bool {
 	return (hasPrefix(line, "---") || hasPrefix(line, "...")) && (len(line) == 3 || isBlank(line[3]))
 }
 
+// window returns what is buffered, which is nothing only at the end of the text.
+func (s *splitter) window() []byte {
+	_, _ = s.in.Peek(1) // Read reports any error.
+	window, _ := s.in.Peek(s.in.Buffered())
+	return window
+}
+
 func (s *splitter) discard(size int) int {
 	skipped, _ := s.in.Peek(size)
 	s.line += bytes.Count(skipped, []byte("\n"))
@@ -91,27 +101,32 @@ func (s *splitter) skipLog() error {
 			_, err = s.skipLine()
 			return err
 		} else if err != nil {
-			return errTruncated
+			return ErrTruncated
 		}
 		s.discard(len(window) - len(logEnd))
 	}
 }
 
-// appendLine reads a line, and ends it with a plain newline.
+// appendLine reads a line, and ends it with a plain newline. As in YAML, a carriage return ends a line too.
 func (s *splitter) appendLine(text []byte) ([]byte, error) {
-	from := len(text)
-	for {
-		part, err := s.in.ReadSlice('\n')
-		if text = append(text, part...); len(text) > limit.ObjectBytes {
+	for window := s.window(); len(window) > 0; window = s.window() {
+		end := bytes.IndexAny(window, "\r\n")
+		if end >= 0 {
+			window = window[:end]
+		}
+		text = append(text, window...)
+		s.discard(len(window))
+		if len(text) > limit.ObjectBytes {
 			return nil, atLine(s.line, limit.ErrObjectBytes)
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
+		}
+		if end >= 0 {
 			break
 		}
 	}
+	next, _ := s.in.Peek(len("\r\r\n"))
+	rest := bytes.TrimPrefix(bytes.TrimLeft(next, "\r"), []byte("\n"))
+	_, _ = s.in.Discard(len(next) - len(rest))
 	s.line++
-	for len(text) > from && (text[len(text)-1] == '\n' || text[len(text)-1] == '\r') {
-		text = text[:len(text)-1]
-	}
 	return append(text, '\n'), nil
 }
 

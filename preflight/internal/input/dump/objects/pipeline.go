@@ -23,8 +23,10 @@ var errStopped = errors.New("stopped")
 // job is one document or item in a batch.
 type job struct {
 	line, end int
-	yaml      bool
 	list      *list
+	yaml      bool
+	// aliases is set for YAML that may have some, and borrows where the earlier pieces that it needs come first.
+	aliases, borrows bool
 }
 
 type batch struct {
@@ -44,6 +46,8 @@ type pipeline struct {
 	// partial is set while the last list read says that more pages follow.
 	partial atomic.Bool
 	stopped atomic.Bool
+	// expanded counts the bytes that YAML aliases stand for.
+	expanded atomic.Int64
 
 	mu             sync.Mutex
 	summary        Summary
@@ -84,8 +88,10 @@ func (p *pipeline) queue(j job, text []byte) error {
 	b.text = append(b.text, text...)
 	j.end = len(b.text)
 	b.jobs = append(b.jobs, j)
-	if len(b.text) > 8*batchBytes {
-		p.drain() // A huge object can take far more memory than its text, so only one is parsed at a time.
+	if len(b.text) > 2*batchBytes {
+		// A huge object can take far more memory than its text, so only one is parsed at a time.
+		_ = p.workers.Wait()
+		p.drain()
 	} else if len(b.text) > batchBytes {
 		p.current = nil
 		p.workers.Go(func() error {
@@ -110,15 +116,13 @@ func (p *pipeline) drain() {
 
 func (p *pipeline) run(b *batch) {
 	w := worker{pipeline: p}
-	var converted []byte
 	from := 0
 	for _, j := range b.jobs {
 		data := b.text[from:j.end]
 		from = j.end
 		var err error
 		if j.yaml {
-			converted, err = new(anchors).toJSON(converted[:0], data, j.line)
-			data = converted
+			data, err = p.toJSON(j, data)
 		}
 		if err == nil {
 			err = w.value(data, j, 0)
@@ -131,8 +135,8 @@ func (p *pipeline) run(b *batch) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.summary.Objects += w.objects
-	if w.newest.After(p.summary.Newest) {
-		p.summary.Newest = w.newest.Time
+	if w.newest.at.After(p.summary.Newest) {
+		p.summary.Newest = w.newest.at
 	}
 	b.text, b.jobs = b.text[:0], b.jobs[:0]
 	batches.Put(b)

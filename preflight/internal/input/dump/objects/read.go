@@ -10,6 +10,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Type is an object's apiVersion and kind.
@@ -18,7 +20,7 @@ type Type struct {
 	Kind       string `json:"kind"`
 }
 
-// Object is one object as compact JSON. Its Data is reused after the visit.
+// Object is one object as JSON. Its Data is reused after the visit.
 type Object struct {
 	Type
 	Namespace, Name string
@@ -40,21 +42,28 @@ type Summary struct {
 	Objects int
 	// Lists counts the lists by their kind, which is "" for a bare array.
 	Lists map[string]int
-	// Newest is the latest time at which an object says that something happened.
+	// Newest is the latest time at which the metadata or status of an object says that something happened.
 	Newest time.Time
 	// ServerVersion comes from the output of `kubectl version`.
 	ServerVersion string
+	// Cut names the last object of a YAML stream that ends in the middle of it.
+	Cut *Object
 }
 
 // The errors for a file that has no objects. None of this package's errors quotes the input.
 var (
 	ErrEmpty   = errors.New("it is empty")
 	ErrForeign = errors.New("it holds no Kubernetes objects; give the output of `kubectl get -o yaml` or `-o json`, or a support bundle")
-	ErrBinary  = errors.New("it is neither JSON, YAML nor an archive, so it holds no Kubernetes objects")
+	ErrBinary  = errors.New("it is neither JSON, YAML nor an archive; text must be UTF-8, or UTF-16 with a byte order mark")
 	ErrTable   = errors.New("it is kubectl's table or describe output, which leaves out most fields; use `kubectl get` and add `-o yaml`")
 )
 
-var errTruncated = errors.New("it is truncated; save it again")
+// The errors for damaged text.
+var (
+	ErrTruncated = errors.New("it is truncated; save it again")
+	ErrJSON      = errors.New("it is not valid JSON")
+	ErrYAML      = errors.New("it is not valid YAML")
+)
 
 const bufferBytes = 256 << 10
 
@@ -72,6 +81,9 @@ func Read(text io.Reader, options Options, visit func(Object) error) (Summary, e
 	s.work.drain()
 	// A failed read explains whatever went wrong with the text that it cut short.
 	err := cmp.Or(source.failure(), s.work.failure.err, splitErr, s.work.conclude(s.sawNoResources))
+	if err == nil && s.tail[0].text != nil {
+		s.work.summary.Cut = s.cutObject()
+	}
 	return s.work.summary, err
 }
 
@@ -81,7 +93,9 @@ type splitter struct {
 	source         *sticky
 	line           int
 	work           *pipeline
+	decoder        jsontext.Decoder
 	anchors        anchors
+	tail           tail
 	sawNoResources bool
 }
 
@@ -92,9 +106,9 @@ func (s *splitter) documents() error {
 		case err != nil || len(start) == 0:
 			return err
 		case startsJSON(start):
-			err = s.jsonDocument()
+			err = s.readJSON()
 		default:
-			err = s.yamlDocument(start)
+			err = s.readYAML(start)
 		}
 		if err != nil {
 			return err

@@ -59,7 +59,10 @@ var savedForms = map[string]string{
 	"BOM":                     byteOrderMark + jsonList,
 	"files with BOMs, joined": byteOrderMark + yamlA + byteOrderMark + yamlB,
 	"UTF-16 from PowerShell":  encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), crlf(yamlList)),
-	"UTF-16 without a BOM":    encode(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), jsonList),
+	"big-endian UTF-16":       encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), jsonList),
+	"CR documents":            strings.ReplaceAll("# pods\n\n"+yamlA+"---\n"+yamlB, "\n", "\r"),
+	"repeated keys":           yamlA + "  name: a\n---\n" + yamlB,
+	"anchors of anchors":      "x: &v v1\nitems:\n- &pod {apiVersion: *v, kind: Pod, metadata: {name: a}}\n- {<<: *pod, metadata: {name: b}}\n",
 	"CRLF":                    crlf(jsonList),
 	"CR":                      strings.ReplaceAll(yamlList, "\n", "\r"),
 	"no final newline":        strings.TrimSpace(yamlList),
@@ -107,19 +110,21 @@ var badInput = []struct{ name, text, want string }{
 	{"other array", `["hunter2", 2]`, "no Kubernetes objects"},
 	{"kubeconfig", "apiVersion: v1\nkind: Config\nusers: [hunter2]\n", "no Kubernetes objects"},
 	{"binary", "\x89PNG\r\n\x1a\n\x00\x00", "neither JSON"},
+	{"UTF-16 without a BOM", encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), jsonList), "byte order mark"},
 	{"table", warning + "NAMESPACE   NAME   READY\nshop   web   1/1\n", "-o yaml"},
 	{"table after data", jsonList + "NAME   MIN AVAILABLE\nweb   1\n", "-o yaml"},
 	{"describe", "Name:         web\nNamespace:    shop\n", "-o yaml"},
 	{"kubectl's error", yamlList + "Error from server (Forbidden): hunter2\n", "line 14: it holds an error message"},
 	{"status", `{"kind":"Status","message":"hunter2"}`, "error message"},
 	{"one page", `{"kind":"List","metadata":{"continue":"x"},"items":[` + podA + `]}`, "one page"},
+	{"a name that YAML takes for false", "kind: Node\nmetadata:\n  name: no\n", "put quotes around it"},
 	{"no kind", `[{"metadata":{"name":"hunter2"}}]`, "has no kind"},
 	{"cut object", yamlA + "---\napiVersion: v1\nkind: Pod\n", "line 6: this is not a Kubernetes object"},
 	{"bad JSON", "[" + podA + ",\n" + `{"a":hunter2}]`, "line 2: it is not valid JSON"},
 	{"split number", `{"kind":"Pod","metadata":{"name":"a"},"spec":{"priority":1 2}}`, "not valid JSON"},
 	{"trailing comma", "[" + podA + ",]", "not valid JSON"},
 	{"bad YAML", yamlA + "spec:\n  a: *hunter2\n", "not valid YAML"},
-	{"deep JSON", `{"a":` + strings.Repeat("[", 300), limit.ErrDepth.Error()},
+	{"deep JSON", `{"a":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}", limit.ErrDepth.Error()},
 	{"deep YAML", "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), limit.ErrDepth.Error()},
 	{"own alias", "a: &a [*a]\n", limit.ErrDepth.Error()},
 }
@@ -166,8 +171,9 @@ func TestLimitsEndEndlessAndExplodingInput(t *testing.T) {
 		"gap":         {input: then(`{"items":[`, ' '), want: limit.ErrObjectBytes},
 		"YAML line":   {input: then("a: ", 'x'), want: limit.ErrObjectBytes},
 		"values":      {input: strings.NewReader(`[{"a":[` + strings.Repeat("{},", limit.ObjectValues+1) + `{}]}]`), want: limit.ErrObjectValues},
-		"YAML values": {input: strings.NewReader("a: [" + strings.Repeat("1,", maxNodes) + "1]"), want: limit.ErrObjectValues},
+		"YAML values": {input: strings.NewReader("a: [" + strings.Repeat("1,", maxEntries) + "1]"), want: limit.ErrObjectValues},
 		"aliases":     {input: strings.NewReader(aliases), want: limit.ErrAliasBytes},
+		"long alias":  {input: strings.NewReader("a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 40) + "]"), want: limit.ErrAliasBytes},
 		"merges":      {input: strings.NewReader(merges), want: limit.ErrAliasBytes},
 		"objects":     {input: strings.NewReader(strings.Repeat(podA, 11)), earlier: limit.Objects - 10, want: limit.ErrObjects},
 	} {
@@ -202,10 +208,10 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 		yaml, json string
 		repair     bool
 	}{
-		{yaml: "[2.000001e+09, 0644, 0.5, -3, 1e6, 0899, yes, 2025-01-09T15:00:00Z, '7']", json: `[2000001000,420,0.5,-3,"1e6","0899","yes","2025-01-09T15:00:00Z","7"]`},
-		{yaml: "2025-01-09 15:00:00+00:00", json: `"2025-01-09T15:00:00+00:00"`},
+		{yaml: "[2.000001e+09, 0644, 0.5, -3, 2025-01-09T15:00:00Z, '7']", json: `[2000001000,420,0.5,-3,"2025-01-09T15:00:00Z","7"]`},
+		{yaml: "\n  - ***HIDDEN***:80\n  - ***HIDDEN***: tcp://***HIDDEN***", json: `["***HIDDEN***:80",{"***HIDDEN***":"tcp://***HIDDEN***"}]`},
 		{yaml: `{a: "null"}`, json: `{"a":"null"}`},
-		{yaml: `{a: "null", "null": ["null"], b: 'say "x"null', c: annull}`, json: `{"a":null,"null":[null],"b":"say \"x\"","c":"annull"}`, repair: true},
+		{yaml: `{a: "null", "null": ["null"], b: 'say "x"null', c: annull}`, json: `{"a":null,"b":"say \"x\"","c":"annull","null":[null]}`, repair: true},
 		{yaml: `{failedAt: "null"}`, json: `{"failedAt":null}`},
 		{yaml: "caf\xe9", json: "\"caf\uFFFD\""},
 	} {
@@ -216,11 +222,40 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 	}
 }
 
-func TestNewestIgnoresTheFuture(t *testing.T) {
-	_, summary, err := read(strings.NewReader(yamlA+`  creationTimestamp: "2025-01-01T00:00:00Z"
-  deletionTimestamp: "2025-06-01T00:00:00Z"
-status: {renewTime: "2025-01-02T03:00:00.5+01:00", notAfter: "2035-01-01T00:00:00Z", startTime: "2025-01-02T01:30:00Z"}`), Options{})
-	if want := time.Date(2025, 1, 2, 2, 0, 0, 0, time.UTC); err != nil || !summary.Newest.Equal(want) {
-		t.Errorf("got %v, %v", summary.Newest, err)
+func TestNewestComesFromThePastOfMetadataAndStatus(t *testing.T) {
+	const object = `{"kind": "ConfigMap", "metadata": {"name": "a", "creationTimestamp": "2025-01-01T00:00:00Z",
+		"deletionTimestamp": "2025-06-01T00:00:00Z", "annotations": {"startTime": "2030-01-01T00:00:00Z"}},
+		"data": {"lastUpdated": "2031-01-01T00:00:00Z"}, "status": %s}`
+	for status, want := range map[string]string{
+		`{"notAfter": "2035-01-01T00:00:00Z"}`:                                                      "2025-01-01T00:00:00Z",
+		`{"a": [{"startedAt": "2025-01-02T03:00:00.5+01:00"}], "startTime":"2025-01-02T01:30:00Z"}`: "2025-01-02T02:00:00Z",
+	} {
+		_, summary, err := read(strings.NewReader(fmt.Sprintf(object, status)), Options{})
+		if got := summary.Newest.Format(time.RFC3339); err != nil || got != want {
+			t.Errorf("%s: got %v, %v", status, got, err)
+		}
+	}
+}
+
+func TestACutStreamShowsInItsLastObject(t *testing.T) {
+	const (
+		start    = "---\napiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata:\n"
+		metadata = start + "  creationTimestamp: \"2025-01-01T00:00:00Z\"\n  name: a\n"
+		spec     = "spec:\n  minAvailable: 1\n"
+		whole    = metadata + "  uid: u\n" + spec + "status:\n  currentHealthy: 1\n  expectedPods: 1\n"
+		stripped = metadata + "  uid: u\n" + spec
+	)
+	for text, cut := range map[string]bool{
+		whole + whole: false,
+		whole + start + "  name: manifest\n" + spec:         false,
+		stripped + stripped:                                 false,
+		whole + metadata:                                    true,
+		whole + stripped:                                    true,
+		whole + stripped + "status:\n  currentHealthy: 1\n": true,
+	} {
+		_, summary, err := read(strings.NewReader(text), Options{})
+		if err != nil || (summary.Cut != nil) != cut {
+			t.Errorf("%q: got %v, %v", text, summary.Cut, err)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 var (
 	errStray    = errors.New("this is not a Kubernetes object with a kind and a name, so the file is truncated or damaged")
+	errBareName = errors.New("this object's name or namespace is not a string; in YAML, put quotes around it")
 	errKindless = errors.New("this object has no kind; save it with `kubectl get -o yaml`, or give the whole bundle that it is from")
 
 	lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -28,7 +29,9 @@ type head struct {
 		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
 		Continue  string `json:"continue"`
+		Created   newest `json:"creationTimestamp"`
 	} `json:"metadata"`
+	Status        newest         `json:"status"`
 	Items         jsontext.Value `json:"items"`
 	ServerVersion jsontext.Value `json:"serverVersion"`
 }
@@ -37,12 +40,16 @@ type head struct {
 func parseHead(data []byte) (head, error) {
 	var h head
 	err := json.Unmarshal(data, &h, lenient)
-	if _, otherShape := errors.AsType[*json.SemanticError](err); otherShape && jsontext.Value(data).IsValid(lenient) {
-		return head{}, nil
-	} else if err != nil {
-		return head{}, errJSON
+	mismatch, otherShape := errors.AsType[*json.SemanticError](err)
+	switch {
+	case err == nil:
+		return h, nil
+	case !otherShape || !jsontext.Value(data).IsValid(lenient):
+		return head{}, ErrJSON
+	case h.Kind != "" && mismatch.JSONPointer.Parent() == "/metadata":
+		return head{}, errBareName
 	}
-	return h, nil
+	return head{}, nil
 }
 
 // worker parses the values of one batch.
@@ -56,8 +63,8 @@ func (w *worker) value(data []byte, j job, depth int) error {
 	if string(data) == "null" {
 		return nil
 	}
-	if j.list != nil && tooManyValues(data) {
-		return atLine(j.line, limit.ErrObjectValues)
+	if err := limit.CheckJSON(data, j.list != nil); err != nil {
+		return atLine(j.line, err)
 	}
 	if data[0] == '[' {
 		return w.items(head{Items: data}, j, depth)
@@ -85,8 +92,10 @@ func (w *worker) value(data []byte, j job, depth int) error {
 }
 
 func (w *worker) object(h head, data []byte, j job) error {
-	if j.list == nil && tooManyValues(data) {
-		return atLine(j.line, limit.ErrObjectValues)
+	if j.list == nil { // Until now it might have been a list, which may have any number of values.
+		if err := limit.CheckJSON(data, true); err != nil {
+			return atLine(j.line, err)
+		}
 	}
 	if h.Kind == "" || h.APIVersion == "" {
 		from := w.options.Default
@@ -103,7 +112,8 @@ func (w *worker) object(h head, data []byte, j job) error {
 		}
 	}
 	w.objects++
-	w.newest.scan(data)
+	w.newest.offer(h.Metadata.Created.at)
+	w.newest.offer(h.Status.at)
 	if err := w.visit(Object{Type: h.Type, Namespace: h.Metadata.Namespace, Name: h.Metadata.Name, Data: data}); err != nil {
 		return atLine(j.line, err)
 	}
@@ -124,7 +134,7 @@ func (w *worker) items(h head, j job, depth int) error {
 	for in.PeekKind() != ']' {
 		item, err := in.ReadValue()
 		if err != nil {
-			return atLine(j.line, errJSON)
+			return atLine(j.line, ErrJSON)
 		}
 		if err := w.value(item, j, depth+1); err != nil {
 			return err
@@ -142,22 +152,4 @@ func (w *worker) noteVersion(data []byte) {
 		defer w.mu.Unlock()
 		w.summary.ServerVersion = max(w.summary.ServerVersion, version.GitVersion)
 	}
-}
-
-func tooManyValues(data []byte) bool {
-	if len(data) < 2*limit.ObjectValues {
-		return false
-	}
-	values, inString := 0, false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case c == ',' && !inString:
-			values++
-		}
-	}
-	return values > limit.ObjectValues
 }

@@ -12,10 +12,10 @@ var (
 	itemsKey  = regexp.MustCompile(`^["']?items["']? *:[ \t]*(?: #.*)?\n$`)
 )
 
-// yamlDocument cuts a document's items apart by their indentation alone. A document without a block of items is
+// readYAML cuts a document's items apart by their indentation alone. A document without a block of items is
 // passed on whole.
-func (s *splitter) yamlDocument(start []byte) error {
-	if !yamlStart.Match(start) {
+func (s *splitter) readYAML(start []byte) error {
+	if !yamlStart.Match(start) || bytes.IndexByte(start, 0) >= 0 {
 		return s.notData(start)
 	}
 	s.anchors.forget()
@@ -42,6 +42,7 @@ func (s *splitter) yamlDocument(start []byte) error {
 
 func (s *splitter) notData(start []byte) error {
 	line, _, _ := bytes.Cut(start, []byte("\n"))
+	line, _, _ = bytes.Cut(line, []byte("\r"))
 	switch word := string(bytes.TrimSpace(line)); {
 	case bytes.IndexByte(start, 0) >= 0 && s.work.jobs == 0:
 		return ErrBinary
@@ -109,11 +110,11 @@ func (d *document) take(line []byte) error {
 		d.items, d.inItems, d.head = nil, false, append(d.head, bytes.Repeat([]byte(" "), d.indent)...)
 		d.head = append(d.head, "items:\n"...)
 	case d.inItems && (d.bare || !outermost):
-		return atLine(d.line-1, errYAML)
+		return atLine(d.line-1, ErrYAML)
 	case d.inItems:
 		d.inItems = false
 	case outermost && d.items == nil && itemsKey.Match(content):
-		head, err := d.anchors.toJSON(nil, d.head, d.firstLine)
+		head, err := d.headJSON()
 		d.items, d.inItems = d.work.startList(head), true
 		return err
 	}
@@ -136,14 +137,24 @@ func (d *document) endItem() error {
 	return d.pass(job{line: d.itemLine, list: d.items}, item)
 }
 
-// pass leaves the conversion to the workers, but for text with anchors, which must be read in order.
-func (d *document) pass(j job, text []byte) (err error) {
-	if j.yaml = !mayHaveAnchors(text); !j.yaml {
-		if text, err = d.anchors.toJSON(nil, text, j.line); err != nil {
-			return err
-		}
+// pass leaves a document or an item to the workers.
+func (d *document) pass(j job, text []byte) error {
+	j.yaml = true
+	text, err := d.anchors.complete(&j, text)
+	if err != nil {
+		return err
 	}
+	d.tail.add(j, text)
 	return d.work.add(j, text)
+}
+
+func (d *document) headJSON() ([]byte, error) {
+	j := job{line: d.firstLine}
+	text, err := d.anchors.complete(&j, d.head)
+	if err != nil {
+		return nil, err
+	}
+	return d.work.toJSON(j, text)
 }
 
 func (d *document) finish() error {
@@ -153,16 +164,19 @@ func (d *document) finish() error {
 	if d.bare {
 		return d.endItem()
 	}
-	head, err := d.anchors.toJSON(nil, d.head, d.firstLine)
+	head, err := d.headJSON()
 	if err != nil {
 		return err
 	}
 	// Cut YAML is mostly still valid. But kubectl writes the list's kind last, so a cut loses it.
 	if list, _ := parseHead(head); list.APIVersion != "" && !list.isList() {
-		return errTruncated
+		return ErrTruncated
 	}
 	if err := d.endItem(); err != nil {
 		return err
+	}
+	if !d.inItems {
+		d.tail = tail{} // Something followed the items, so they are whole.
 	}
 	return d.work.endList(d.items, head, d.firstLine)
 }

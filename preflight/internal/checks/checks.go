@@ -16,6 +16,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/versions"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/virt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/webhooks"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/workloads"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
 )
 
@@ -26,7 +27,8 @@ func All() []*check.Check {
 		managers.Checks(),
 		nodes.Checks(),
 
-		// Drains.
+		// Workloads and drains.
+		workloads.Checks(),
 		drain.Checks(),
 		webhooks.Checks(),
 

@@ -162,6 +162,9 @@ func (r *Rehearser) mergeTwins(stalls []*Stall) []*Stall {
 // Evictions yields the pods that the upgrade evicts, and that no operator looks after.
 func (r *Rehearser) Evictions() iter.Seq[sim.Eviction] { return r.world.Evictions() }
 
+// Replacements yields what is known of the pod that takes the place of each one that the upgrade takes away.
+func (r *Rehearser) Replacements() iter.Seq[sim.Replacement] { return r.world.Replacements() }
+
 // addBudgetNotes fills in the result's Gaps and Released.
 func (r *Rehearser) addBudgetNotes(result *Result) {
 	stuck := map[sim.PodID]bool{}

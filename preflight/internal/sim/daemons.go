@@ -15,7 +15,7 @@ func (w *World) noteResident(p *pod) {
 	}
 	node := p.first.node
 	if node == nil && p.first.phase == pending {
-		node = w.cluster.Node(nodeOfDaemon(p.source))
+		node = w.cluster.Node(NodeOfDaemon(p.source))
 	}
 	if node != nil {
 		p.Only = node
@@ -23,8 +23,8 @@ func (w *World) noteResident(p *pod) {
 	}
 }
 
-// nodeOfDaemon reads the affinity by which the controller aims a pod at its node.
-func nodeOfDaemon(source *corev1.Pod) string {
+// NodeOfDaemon reads the affinity by which the controller aims a pod at its node.
+func NodeOfDaemon(source *corev1.Pod) string {
 	affinity := source.Spec.Affinity
 	if affinity == nil || affinity.NodeAffinity == nil ||
 		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {

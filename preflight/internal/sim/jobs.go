@@ -57,6 +57,9 @@ func (w *World) alwaysHasPod(run *batchv1.Job) bool {
 
 var severalAnHour = regexp.MustCompile(`^\S*[*/,-]\S*( +\*){4}$|^@every \d+[ms]$`)
 
+// DefaultBackoffLimit is how many of its pods may fail before a Job does.
+const DefaultBackoffLimit = 6
+
 // EvictionsFail tells whether a Job fails when so many of its pods are evicted.
 func EvictionsFail(run *batchv1.Job, evictions int32) bool {
 	switch onEviction(run.Spec.PodFailurePolicy) {
@@ -65,7 +68,7 @@ func EvictionsFail(run *batchv1.Job, evictions int32) bool {
 	case batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionFailIndex:
 		return true
 	}
-	limit := int32(6)
+	limit := int32(DefaultBackoffLimit)
 	if perIndex := run.Spec.BackoffLimitPerIndex; perIndex != nil {
 		if *perIndex == 0 {
 			return true

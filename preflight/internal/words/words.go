@@ -107,6 +107,15 @@ func Clip(message string) string {
 	return string(line)
 }
 
+// ClipLines bounds the evidence of a finding that gathers many things.
+func ClipLines(lines []string) []string {
+	const limit = 25
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(lines[:limit-1:limit-1], fmt.Sprintf("and %d more", len(lines)-limit+1))
+}
+
 // Printable spells out control and formatting characters, so that text from a cluster can neither move a terminal's
 // cursor, start a line of its own, nor reverse what follows.
 func Printable(text string) string {

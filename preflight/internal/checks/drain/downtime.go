@@ -111,7 +111,7 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 		f.Rank += 2 * grave
 		f.Evidence = append(f.Evidence, "it holds state, so it has to stop before it can start again")
 	}
-	if ofPlatform(d.Workload.Namespace) && d.Harm != sim.Stranded {
+	if views.OfPlatform(d.Workload.Namespace) && d.Harm != sim.Stranded {
 		f.Severity = report.Info
 		f.Rank = 0
 	}
@@ -155,7 +155,7 @@ func reportLoneZones(pass *check.Pass, result *stalls.Rehearsed) {
 	}
 	if len(lines) > 0 {
 		pass.Report(check.Finding{
-			Severity: report.Warning, Reason: "lone-zone", Evidence: clipLines(lines),
+			Severity: report.Warning, Reason: "lone-zone", Evidence: words.ClipLines(lines),
 			Message: words.Count(len(lines), "pod") + " will stay Pending if a new node comes up in another zone than the old one",
 			Remedy:  report.Remedy{Text: "Use one node group for each zone, or add a second node in the zone."},
 		})

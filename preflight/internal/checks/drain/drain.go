@@ -2,9 +2,7 @@
 package drain
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
@@ -61,21 +59,3 @@ func uses(more ...*snapshot.View) []*snapshot.View {
 
 // withoutBudgets is what a check needs that can do without the budgets.
 var withoutBudgets = []*snapshot.View{views.Nodes.View, views.Pods.View}
-
-// ofPlatform tells whether a namespace belongs to the distribution, whose vendor has chosen how its pods ride out
-// an upgrade.
-func ofPlatform(namespace string) bool {
-	return slices.ContainsFunc([]string{"kube-", "openshift-", "cattle-", "harvester-", "gke-", "gmp-"}, func(prefix string) bool {
-		return strings.HasPrefix(namespace, prefix)
-	}) || slices.Contains([]string{"longhorn-system", "kubevirt", "cdi", "pks-system", "local-path-storage", "fleet-system", "sonobuoy", "heptio-sonobuoy"}, namespace)
-}
-
-// maxLines bounds the evidence of a finding that gathers many workloads.
-const maxLines = 25
-
-func clipLines(lines []string) []string {
-	if len(lines) <= maxLines {
-		return lines
-	}
-	return append(slices.Clip(lines[:maxLines-1]), fmt.Sprintf("and %d more", len(lines)-maxLines+1))
-}

@@ -127,7 +127,7 @@ func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 				continue
 			}
 			told[topic{r.reason, *e.Workload}] = true
-			if line := e.Workload.String() + " " + detail; ofPlatform(e.Pod.Namespace) {
+			if line := e.Workload.String() + " " + detail; views.OfPlatform(e.Pod.Namespace) {
 				vendors[i] = append(vendors[i], line)
 			} else {
 				own[i] = append(own[i], line)
@@ -138,13 +138,13 @@ func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 		if n := len(own[i]); n > 0 {
 			pass.Report(check.Finding{
 				Severity: report.Warning, Reason: r.reason, Message: r.message(pass.Hop, n),
-				Evidence: clipLines(own[i]), Remedy: report.Remedy{Text: r.remedy},
+				Evidence: words.ClipLines(own[i]), Remedy: report.Remedy{Text: r.remedy},
 			})
 		}
 		if n := len(vendors[i]); n > 0 {
 			pass.Report(check.Finding{
 				Severity: report.Info, Reason: r.reason, Subject: "platform",
-				Message: "in the platform's own namespaces, " + r.message(pass.Hop, n), Evidence: clipLines(vendors[i]),
+				Message: "in the platform's own namespaces, " + r.message(pass.Hop, n), Evidence: words.ClipLines(vendors[i]),
 			})
 		}
 	}

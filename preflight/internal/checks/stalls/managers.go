@@ -46,6 +46,8 @@ func managerOf(s *snapshot.Snapshot, ref report.Object) string {
 		return managerIn(s, views.Deployments, ref)
 	case "StatefulSet":
 		return managerIn(s, views.StatefulSets, ref)
+	case "DaemonSet":
+		return managerIn(s, views.DaemonSets, ref)
 	case "PodDisruptionBudget":
 		return managerIn(s, views.Budgets, ref)
 	case "HorizontalPodAutoscaler":

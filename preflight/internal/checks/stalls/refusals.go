@@ -9,6 +9,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -31,6 +32,15 @@ func DescribeRefusal(r *admission.Refusal) Refusal {
 		told.Doubt = describeDoubt(doubt)
 	}
 	return told
+}
+
+// RevertWarning returns a sentence, with a space before it, if something would undo a change to the workload.
+func RevertWarning(s *snapshot.Snapshot, workload report.Object) string {
+	manager := managerOf(s, workload)
+	if manager == "" {
+		return ""
+	}
+	return " The template belongs to " + manager + ", so change it there."
 }
 
 func describeKind(r *admission.Refusal) Refusal {

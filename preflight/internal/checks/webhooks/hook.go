@@ -3,13 +3,12 @@ package webhooks
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -18,19 +17,21 @@ import (
 
 // request is a kind of call that a roll depends on.
 type request struct {
-	operation       admissionv1.OperationType
-	group, resource string
-	scope           admissionv1.ScopeType
+	admission.Call
 	// unlabelled is set where the object that is sent carries none of the pod's labels.
 	unlabelled bool
 }
 
 var (
-	createPod   = request{operation: admissionv1.Create, resource: "pods", scope: admissionv1.NamespacedScope}
-	bindPod     = request{operation: admissionv1.Create, resource: "pods/binding", scope: admissionv1.NamespacedScope, unlabelled: true}
-	evictPod    = request{operation: admissionv1.Create, resource: "pods/eviction", scope: admissionv1.NamespacedScope, unlabelled: true}
-	cordonNode  = request{operation: admissionv1.Update, resource: "nodes", scope: admissionv1.ClusterScope}
-	renewLeader = request{operation: admissionv1.Update, group: "coordination.k8s.io", resource: "leases", scope: admissionv1.NamespacedScope}
+	createPod = request{Call: admission.CreatePod}
+	evictPod  = request{Call: admission.EvictPod, unlabelled: true}
+	bindPod   = request{unlabelled: true, Call: admission.Call{
+		Operation: admissionv1.Create, Resource: "pods/binding", Scope: admissionv1.NamespacedScope,
+	}}
+	cordonNode  = request{Call: admission.Call{Operation: admissionv1.Update, Resource: "nodes", Scope: admissionv1.ClusterScope}}
+	renewLeader = request{Call: admission.Call{
+		Operation: admissionv1.Update, Group: "coordination.k8s.io", Resource: "leases", Scope: admissionv1.NamespacedScope,
+	}}
 )
 
 // hook is one webhook, with the configuration that holds it.
@@ -47,39 +48,17 @@ func hooks(p *check.Pass) []hook {
 		for _, configuration := range view.List(p.Snapshot) {
 			for i := range configuration.Webhooks {
 				w := &configuration.Webhooks[i]
-				all = append(all, hook{w, p, view.Ref(configuration), selector(w.NamespaceSelector), selector(w.ObjectSelector)})
+				all = append(all, hook{w, p, view.Ref(configuration), admission.Selector(w.NamespaceSelector), admission.Selector(w.ObjectSelector)})
 			}
 		}
 	}
 	return all
 }
 
-// selector matches everything when absent, as in the API server, and also when it doesn't parse, to miss nothing.
-func selector(s *metav1.LabelSelector) labels.Selector {
-	if parsed, err := metav1.LabelSelectorAsSelector(s); s != nil && err == nil {
-		return parsed
-	}
-	return labels.Everything()
-}
-
 func (h hook) failsClosed() bool { return *h.FailurePolicy == admissionv1.Fail }
 
 // covers tells whether one of the hook's rules names this kind of request.
-func (h hook) covers(r request) bool {
-	resource, subresource, _ := strings.Cut(r.resource, "/")
-	names := func(pattern string) bool {
-		first, second, _ := strings.Cut(pattern, "/")
-		return (first == "*" || first == resource) && (second == "*" || second == subresource)
-	}
-	return slices.ContainsFunc(h.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return listed(rule.Operations, r.operation) && listed(rule.APIGroups, r.group) && slices.ContainsFunc(rule.Resources, names) &&
-			(rule.Scope == nil || listed([]admissionv1.ScopeType{*rule.Scope}, r.scope))
-	})
-}
-
-func listed[T ~string](list []T, want T) bool {
-	return slices.Contains(list, want) || slices.Contains(list, "*")
-}
+func (h hook) covers(r request) bool { return slices.ContainsFunc(h.Rules, r.In) }
 
 // intercepts tells whether the hook is called for this request about an object.
 func (h hook) intercepts(r request, namespace string, objectLabels labels.Set) bool {
@@ -90,16 +69,11 @@ func (h hook) intercepts(r request, namespace string, objectLabels labels.Set) b
 }
 
 func (h hook) watches(name string) bool {
-	own := labels.Set{corev1.LabelMetadataName: name}
-	if namespace := views.Namespaces.Get(h.pass.Snapshot, "", name); namespace != nil {
-		return h.namespaces.Matches(labels.Merge(namespace.Labels, own))
-	}
-	requirements, _ := h.namespaces.Requirements()
-	if slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }) {
+	selects, known := admission.SelectsNamespace(h.pass.Snapshot, h.namespaces, name)
+	if !known {
 		h.pass.Missing(views.Namespaces.View, "", "the labels of namespaces decide what webhook %s covers, and they are not all there", h.Name)
-		return false
 	}
-	return h.namespaces.Matches(own)
+	return selects
 }
 
 // stopsReplacing names the request by which the hook, while down, keeps a pod's replacement from starting, or "".

@@ -62,7 +62,7 @@ func (h hook) judgeLeases() {
 // judgeEvictions finds webhooks that exist to answer evictions. A policy engine that lists them among all else isn't one.
 func (h hook) judgeEvictions() {
 	dedicated := !slices.ContainsFunc(h.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return slices.ContainsFunc(rule.Resources, func(resource string) bool { return resource != evictPod.resource })
+		return slices.ContainsFunc(rule.Resources, func(resource string) bool { return resource != evictPod.Resource })
 	})
 	// The rehearsal models these two. AKS gives up on a refusal that is not a budget's, whatever follows it.
 	modelled := strings.HasSuffix(h.Name, ".kubevirt.io") || strings.HasSuffix(h.Name, ".strimzi.io") && h.pass.Hop.Name != upgrade.AKS

@@ -84,6 +84,8 @@ func pinned() []program {
 			ldflags: "-X github.com/vmware-tanzu/sonobuoy/pkg/buildinfo.Version=v" + sonobuoyVersion,
 		}, "version", "--short"),
 		built(chaosControllerManager),
+		built(karpenter),
+		built(clusterAPI),
 		helm(),
 		prometheus("prometheus", "prometheus"),
 		prometheus("promtool", "prometheus", "promtool"), // Debian 13 gives it a package of its own.

@@ -1,17 +1,24 @@
 COUNT ?= 40
 PLANES ?= 4
+FAMILY ?= small
 STRATEGY ?= in-place
 MAX_UNAVAILABLE ?= 1
-RESULTS ?= artifacts/differential/$(STRATEGY)-$(MAX_UNAVAILABLE)
+FIXES ?= 9
+RESULTS ?= artifacts/differential/$(FAMILY)-$(STRATEGY)-$(MAX_UNAVAILABLE)
 
-DIFFERENTIAL = cd preflight/internal/differential && go test -vet=off -timeout 0 -results $(abspath $(RESULTS))
+DIFFERENTIAL = cd preflight/internal/differential && go test -vet=off -timeout 0 \
+	-results '$(abspath $(RESULTS))' -only '$(ONLY)' -planes $(PLANES) -fixes $(FIXES)
 
-.PHONY: differential rejudge
+.PHONY: differential rejudge refix
 # Predicts COUNT random clusters from SEED on, and really rolls them.
 differential:
-	$(DIFFERENTIAL) -run RealRolls -seed $(or $(SEED),0) -seeds $(COUNT) -planes $(PLANES) \
-		-only '$(ONLY)' -strategy $(STRATEGY) -max-unavailable $(MAX_UNAVAILABLE)
+	$(DIFFERENTIAL) -run MatchRealRolls -family $(FAMILY) -seed $(or $(SEED),0) -seeds $(COUNT) \
+		-strategy $(STRATEGY) -max-unavailable $(MAX_UNAVAILABLE)
 
 # Judges today's rehearsal against the rolls that are in RESULTS.
 rejudge:
-	$(DIFFERENTIAL) -run SavedRolls
+	$(DIFFERENTIAL) -run MatchSavedRolls
+
+# Really tries the fixes that are offered today for the stalls in RESULTS.
+refix:
+	$(DIFFERENTIAL) -run FixesOfSavedRolls

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,8 +29,9 @@ func (s *state) backlog() error {
 		behind(s.claims.Items, func(claim *corev1.PersistentVolumeClaim) bool {
 			return claim.Spec.VolumeName == "" || claim.Status.Phase != corev1.ClaimPending
 		}),
-		behind(s.deployments.Items, func(d *appsv1.Deployment) bool { return d.Status.ObservedGeneration == d.Generation }),
-		behind(s.daemonSets.Items, func(set *appsv1.DaemonSet) bool { return set.Status.ObservedGeneration == set.Generation }),
+		behind(s.deviceClaims.Items, s.deviceClaimDone),
+		behind(s.deployments.Items, s.deploymentDone),
+		behind(s.daemonSets.Items, func(set *appsv1.DaemonSet) bool { return s.daemonSetDone(set, pods[set.UID]) }),
 		behind(s.replicaSets.Items, func(set *appsv1.ReplicaSet) bool { return replicaSetDone(set, pods[set.UID]) }),
 		behind(s.statefulSets.Items, func(set *appsv1.StatefulSet) bool { return statefulSetDone(set, pods[set.UID]) }),
 		behind(s.jobs.Items, func(job *batchv1.Job) bool { return s.jobDone(job, pods[job.UID]) }),
@@ -63,6 +66,8 @@ func nodeDone(node *corev1.Node) bool {
 
 func (s *state) podDone(pod *corev1.Pod) bool {
 	switch {
+	case unplaced(pod) && strings.Contains(refusal(pod), "waiting for ephemeral volume controller"):
+		return false
 	case unplaced(pod):
 		// A pod that has preempted others is about to be placed, unless one of them can't end.
 		nominated := pod.Status.NominatedNodeName
@@ -74,7 +79,37 @@ func (s *state) podDone(pod *corev1.Pod) bool {
 	case pod.DeletionTimestamp != nil:
 		return *pod.DeletionGracePeriodSeconds == 0 && len(pod.Finalizers) > 0 && !slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
 	}
-	return pod.Status.Phase != corev1.PodPending || metav1.HasAnnotation(pod.ObjectMeta, statusGiven)
+	return pod.Status.Phase != corev1.PodPending || metav1.HasAnnotation(pod.ObjectMeta, statusGiven) ||
+		pod.Annotations[Behaviour] == Attaches
+}
+
+// deviceClaimDone tells whether the devices of the pods that are gone have been given back.
+func (s *state) deviceClaimDone(claim *resourcev1.ResourceClaim) bool {
+	owner := metav1.GetControllerOf(claim)
+	return claim.Status.Allocation == nil || owner == nil || owner.Kind != "Pod" ||
+		s.countPods(func(pod *corev1.Pod) bool { return pod.UID == owner.UID }) > 0
+}
+
+// deploymentDone tells whether a rollout has gone as far as it can. The controller scales before it writes the status.
+func (s *state) deploymentDone(deployment *appsv1.Deployment) bool {
+	var replicas, ready int32
+	for i := range s.replicaSets.Items {
+		if set := &s.replicaSets.Items[i]; metav1.IsControlledBy(set, deployment) {
+			replicas += set.Status.Replicas
+			ready += set.Status.ReadyReplicas
+		}
+	}
+	status := deployment.Status
+	return status.ObservedGeneration == deployment.Generation && status.Replicas == replicas && status.ReadyReplicas == ready
+}
+
+// daemonSetDone also tells whether a DaemonSet that runs everywhere has seen the nodes that came and went.
+func (s *state) daemonSetDone(set *appsv1.DaemonSet, pods census) bool {
+	spec := set.Spec.Template.Spec
+	everywhere := spec.NodeSelector == nil && spec.Affinity == nil &&
+		slices.Contains(spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists})
+	return set.Status.ObservedGeneration == set.Generation &&
+		(!everywhere || int(set.Status.DesiredNumberScheduled) == len(s.nodes.Items) && set.Status.NumberReady <= pods.ready)
 }
 
 func replicaSetDone(set *appsv1.ReplicaSet, pods census) bool {
@@ -82,7 +117,7 @@ func replicaSetDone(set *appsv1.ReplicaSet, pods census) bool {
 		return condition.Type == appsv1.ReplicaSetReplicaFailure
 	})
 	return set.Status.ObservedGeneration == set.Generation && set.Status.Replicas == pods.active &&
-		(pods.active == *set.Spec.Replicas || refused)
+		set.Status.ReadyReplicas == pods.activeAndReady && (pods.active == *set.Spec.Replicas || refused)
 }
 
 // The controller acts before it writes the status, so a status that matches the pods means that it chose to wait.
@@ -137,19 +172,7 @@ func (s *state) reusedNames(budget *policyv1.PodDisruptionBudget) (names []strin
 
 // quotaDone tells whether the quota has given back the share of the pods that are gone.
 func (s *state) quotaDone(quota *corev1.ResourceQuota) bool {
-	var pods, cpu, memory resource.Quantity
-	for _, pod := range s.pods.Items {
-		if pod.Namespace == quota.Namespace && active(&pod) {
-			requests := resourcehelper.PodRequests(&pod, resourcehelper.PodResourcesOptions{})
-			pods.Add(resource.MustParse("1"))
-			cpu.Add(*requests.Cpu())
-			memory.Add(*requests.Memory())
-		}
-	}
-	for name, actual := range map[corev1.ResourceName]resource.Quantity{
-		corev1.ResourcePods: pods, corev1.ResourceCPU: cpu, corev1.ResourceRequestsCPU: cpu,
-		corev1.ResourceMemory: memory, corev1.ResourceRequestsMemory: memory,
-	} {
+	for name, actual := range s.usage(quota.Namespace) {
 		if actual.Cmp(quota.Status.Used[name]) < 0 {
 			return false
 		}
@@ -160,4 +183,37 @@ func (s *state) quotaDone(quota *corev1.ResourceQuota) bool {
 		}
 	}
 	return len(quota.Status.Hard) == len(quota.Spec.Hard)
+}
+
+// usage is what the pods of a namespace count for, under the names that a quota has for it.
+func (s *state) usage(namespace string) corev1.ResourceList {
+	total := corev1.ResourceList{}
+	for _, name := range []corev1.ResourceName{"pods", "count/pods", "cpu", "memory", "requests.cpu", "requests.memory"} {
+		total[name] = resource.Quantity{}
+	}
+	add := func(name corev1.ResourceName, amount resource.Quantity) {
+		sum := total[name]
+		sum.Add(amount)
+		total[name] = sum
+	}
+	one := resource.MustParse("1")
+	for _, pod := range s.pods.Items {
+		if pod.Namespace != namespace {
+			continue
+		}
+		add("count/pods", one)
+		if !active(&pod) {
+			continue
+		}
+		add(corev1.ResourcePods, one)
+		options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
+		for name, amount := range resourcehelper.PodRequests(&pod, options) {
+			add(name, amount)
+			add("requests."+name, amount)
+		}
+		for name, amount := range resourcehelper.PodLimits(&pod, options) {
+			add("limits."+name, amount)
+		}
+	}
+	return total
 }

@@ -8,8 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -33,6 +35,10 @@ type Options struct {
 	// NoControllers runs etcd and the API server alone, as a quiet store of objects. Nothing can then settle or drain,
 	// and Load can't take workloads, as it waits for their controllers.
 	NoControllers bool
+	// FullAdmission adds the admission plug-ins ServiceAccount and PodNodeSelector.
+	FullAdmission bool
+	// FeatureGates goes to the API server, the controller manager and the scheduler, as in "DRAExtendedResource=true".
+	FeatureGates string
 	// APIServerFlags come after the usual flags, and so override them.
 	APIServerFlags []string
 }
@@ -52,6 +58,8 @@ type Cluster struct {
 	mutex     sync.Mutex
 	processes map[string]*child.Process
 	loaded    []location
+	// settledAt is the last revision at which the cluster was found settled.
+	settledAt string
 }
 
 // StartForTest starts a cluster that stops with the test. It skips the test under "go test -short", and off Linux.
@@ -86,8 +94,11 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 
 // Stop ends the programs and removes their files. It is safe to repeat.
 func (c *Cluster) Stop() error {
-	for _, name := range []string{kwok, scheduler, controllerManager, apiServer, etcd} {
-		c.kill(name)
+	c.mutex.Lock()
+	running := slices.Collect(maps.Keys(c.processes))
+	c.mutex.Unlock()
+	for _, name := range running {
+		c.Kill(name)
 	}
 	if c.dirLock == nil {
 		return nil

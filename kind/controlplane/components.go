@@ -67,10 +67,15 @@ func (c *Cluster) write(name, content string) error {
 	return os.WriteFile(c.file(name), []byte(content), 0o600)
 }
 
-func (c *Cluster) run(ctx context.Context, name string, args ...string) error {
+// Run starts one of [tools.Names] beside the control plane, with an administrator's KUBECONFIG. If it runs already, it
+// is started afresh. It stops with the cluster, and every wait fails if it ends by itself.
+func (c *Cluster) Run(ctx context.Context, name string, args ...string) error {
 	spec := name
 	if strings.HasPrefix(name, "kube-") {
 		spec += "@" + cmp.Or(c.options.Version, tools.KubernetesVersion)
+		if gates := c.options.FeatureGates; gates != "" {
+			args = append(args, "--feature-gates="+gates)
+		}
 	}
 	path, err := tools.Path(ctx, spec)
 	if err != nil {
@@ -84,7 +89,7 @@ func (c *Cluster) run(ctx context.Context, name string, args ...string) error {
 	}
 	command := exec.Command(path, args...)
 	// etcd and kwok take settings from the environment and the home folder, so they get neither of the user's.
-	command.Env = []string{"HOME=" + c.dir, "GOGC=300"}
+	command.Env = []string{"HOME=" + c.dir, "KUBECONFIG=" + c.Kubeconfig, "GOGC=300"}
 	if c.options.Small {
 		command.Env = append(command.Env, "GOMAXPROCS=1")
 	}
@@ -95,7 +100,8 @@ func (c *Cluster) run(ctx context.Context, name string, args ...string) error {
 	return err
 }
 
-func (c *Cluster) kill(name string) {
+// Kill ends a program that [Cluster.Run] started, if it runs.
+func (c *Cluster) Kill(name string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if running := c.processes[name]; running != nil {
@@ -106,7 +112,7 @@ func (c *Cluster) kill(name string) {
 
 // etcd listens on sockets in the cluster's private folder, so it needs neither ports nor credentials.
 func (c *Cluster) startEtcd(ctx context.Context) error {
-	err := c.run(ctx, etcd, "--data-dir="+c.file("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+	err := c.Run(ctx, etcd, "--data-dir="+c.file("etcd"), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls=unix://"+etcdSocket, "--advertise-client-urls=unix://"+etcdSocket,
 		"--listen-peer-urls=unix://peer.sock:0", "--enable-grpc-gateway=false", "--quota-backend-bytes=8000000000")
 	if err != nil {
@@ -147,7 +153,7 @@ func freePort() (port int, err error) {
 }
 
 // StopAPIServer kills the API server. [Cluster.RestartAPIServer] brings it back.
-func (c *Cluster) StopAPIServer() { c.kill(apiServer) }
+func (c *Cluster) StopAPIServer() { c.Kill(apiServer) }
 
 // RestartAPIServer kills the API server if it runs, starts it at the same address, and waits until it is ready.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
@@ -160,8 +166,12 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 		"--client-ca-file=" + c.file("ca.crt"), "--authorization-mode=RBAC", "--allow-privileged",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.file("server.key"), "--service-account-signing-key-file=" + c.file("server.key"),
+	}
+	if c.options.FullAdmission {
+		args = append(args, "--enable-admission-plugins=PodNodeSelector")
+	} else {
 		// No container runs, so no pod needs its account to exist.
-		"--disable-admission-plugins=ServiceAccount",
+		args = append(args, "--disable-admission-plugins=ServiceAccount")
 	}
 	if c.options.Small {
 		args = append(args, "--watch-cache=false", "--enable-priority-and-fairness=false")
@@ -169,7 +179,7 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	if c.options.Audit {
 		args = append(args, "--audit-policy-file="+c.file("audit.yaml"), "--audit-log-path="+c.file("audit.log"), "--audit-log-maxsize=10000")
 	}
-	if err := c.run(ctx, apiServer, append(args, c.options.APIServerFlags...)...); err != nil {
+	if err := c.Run(ctx, apiServer, append(args, c.options.APIServerFlags...)...); err != nil {
 		return err
 	}
 	return c.await(ctx, "the API server to be ready", func(ctx context.Context) error {
@@ -179,7 +189,7 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 
 // RestartScheduler makes the scheduler try every Pending pod again, which can otherwise take five minutes.
 func (c *Cluster) RestartScheduler(ctx context.Context) error {
-	return c.run(ctx, scheduler, "--config="+c.file("scheduler.yaml"), "--secure-port=0")
+	return c.Run(ctx, scheduler, "--config="+c.file("scheduler.yaml"), "--secure-port=0")
 }
 
 func (c *Cluster) startControllers(ctx context.Context) error {
@@ -192,14 +202,14 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	}
 	err = errors.Join(
 		c.write("scheduler.yaml", fmt.Sprintf(schedulerConfig, system.Kubeconfig)),
-		c.run(ctx, controllerManager, "--kubeconfig="+system.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+		c.Run(ctx, controllerManager, "--kubeconfig="+system.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 			"--kube-api-qps=1000", "--kube-api-burst=1000", "--flex-volume-plugin-dir="+c.file("flex"),
 			// Nodes send no heartbeats, so each keeps the conditions that it was given.
 			"--node-monitor-grace-period=240h", "--node-startup-grace-period=240h",
 			// These two controllers mend a lost race only at their next full pass.
 			"--resource-quota-sync-period=2s", "--pvclaimbinder-sync-period=2s"),
 		c.RestartScheduler(ctx),
-		c.run(ctx, kwok, "--kubeconfig="+system.Kubeconfig, "--config="+c.file(stagesFile), "--cidr=10.244.0.0/14",
+		c.Run(ctx, kwok, "--kubeconfig="+system.Kubeconfig, "--config="+c.file(stagesFile), "--cidr=10.244.0.0/14",
 			"--manage-nodes-with-label-selector=!"+KubeletStopped, "--node-lease-duration-seconds=0", "--v=WARN"),
 	)
 	if err != nil {

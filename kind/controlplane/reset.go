@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -44,7 +45,7 @@ func (c *Cluster) Reset(ctx context.Context) error {
 	others := slices.DeleteFunc(slices.Clone(all), isController)
 	controllers := slices.DeleteFunc(all, func(at location) bool { return !isController(at) })
 	for _, at := range slices.Concat(controllers, dependants, others) {
-		if err := c.await(ctx, "the deletion of "+at.resource.Resource, func(ctx context.Context) error { return c.empty(ctx, at) }); err != nil {
+		if err := c.Clear(ctx, at.resource, at.namespace); err != nil {
 			return err
 		}
 	}
@@ -52,6 +53,13 @@ func (c *Cluster) Reset(ctx context.Context) error {
 	defer c.mutex.Unlock()
 	c.loaded = nil
 	return nil
+}
+
+// Clear deletes every object of one kind in a namespace, finalizers or not. It is for kinds that a controller made.
+func (c *Cluster) Clear(ctx context.Context, resource schema.GroupVersionResource, namespace string) error {
+	return c.await(ctx, "the deletion of "+resource.Resource, func(ctx context.Context) error {
+		return c.empty(ctx, location{resource, namespace})
+	})
 }
 
 // empty deletes what is at a location, finalizers or not. It succeeds only if there was nothing to delete.

@@ -17,7 +17,14 @@ const lull = 60 * time.Millisecond
 // each pod runs or has been refused by the scheduler as things stand. It cuts short the timers that would
 // otherwise take minutes.
 func (c *Cluster) Settle(ctx context.Context) error {
-	_, err := (&settler{cluster: c}).settle(ctx)
+	now, err := c.revision(ctx)
+	c.mutex.Lock()
+	untouched := now == c.settledAt
+	c.mutex.Unlock()
+	if err == nil && untouched {
+		return nil
+	}
+	_, err = (&settler{cluster: c}).settle(ctx)
 	return err
 }
 
@@ -33,6 +40,9 @@ type settler struct {
 func (s *settler) settle(ctx context.Context) (*state, error) {
 	err := s.cluster.await(ctx, "the cluster to settle", func(ctx context.Context) error {
 		if err := s.refresh(ctx); err != nil {
+			return err
+		}
+		if err := s.cluster.serveVolumes(ctx, s.state); err != nil {
 			return err
 		}
 		if err := s.state.backlog(); err != nil {
@@ -53,6 +63,11 @@ func (s *settler) settle(ctx context.Context) (*state, error) {
 		}
 		return nil
 	})
+	if err == nil {
+		s.cluster.mutex.Lock()
+		defer s.cluster.mutex.Unlock()
+		s.cluster.settledAt = s.revision
+	}
 	return s.state, err
 }
 

@@ -11,6 +11,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +32,8 @@ type state struct {
 	daemonSets   appsv1.DaemonSetList
 	jobs         batchv1.JobList
 	budgets      policyv1.PodDisruptionBudgetList
+	// deviceClaims is read only where a pod has some.
+	deviceClaims resourcev1.ResourceClaimList
 }
 
 // revision returns a number that changes with every write to the cluster. Events are never cached, so etcd answers.
@@ -58,7 +62,20 @@ func (c *Cluster) readState(ctx context.Context) (*state, error) {
 	list(apps, "daemonsets", &s.daemonSets)
 	list(c.Client.BatchV1().RESTClient(), "jobs", &s.jobs)
 	list(c.Client.PolicyV1().RESTClient(), "poddisruptionbudgets", &s.budgets)
-	return &s, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if s.countPods(claimsDevices) > 0 {
+		list(c.Client.ResourceV1().RESTClient(), "resourceclaims", &s.deviceClaims)
+	}
+	if err := group.Wait(); !apierrors.IsNotFound(err) { // Before 1.34 the API has another version.
+		return &s, err
+	}
+	return &s, nil
+}
+
+func claimsDevices(pod *corev1.Pod) bool {
+	return len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil
 }
 
 // fingerprint is the same for two states if nothing has moved between them.
@@ -112,7 +129,7 @@ func (s *state) countPods(match func(*corev1.Pod) bool) (count int32) {
 }
 
 // A census counts a controller's pods.
-type census struct{ all, active, ready int32 }
+type census struct{ all, active, ready, activeAndReady int32 }
 
 func (s *state) censuses() map[types.UID]census {
 	byOwner := map[types.UID]census{}
@@ -129,6 +146,9 @@ func (s *state) censuses() map[types.UID]census {
 		}
 		if podutils.IsPodReady(pod) {
 			count.ready++
+		}
+		if active(pod) && podutils.IsPodReady(pod) {
+			count.activeAndReady++
 		}
 		byOwner[owner.UID] = count
 	}

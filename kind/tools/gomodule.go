@@ -25,15 +25,24 @@ var chaosControllerManager = goModule{name: "chaos-controller-manager", version:
 
 // ChaosMeshCRDs returns the read-only folder with the CRDs of the pinned chaos-controller-manager. It builds nothing.
 func ChaosMeshCRDs(ctx context.Context) (string, error) {
-	answer, err := chaosControllerManager.run(ctx, "mod", "download", "-json", "github.com/chaos-mesh/chaos-mesh")
+	dir, err := chaosControllerManager.sourceOf(ctx, "github.com/chaos-mesh/chaos-mesh")
 	if err != nil {
-		return "", fmt.Errorf("get Chaos Mesh's CRDs: %w", err)
+		return "", err
+	}
+	return filepath.Join(dir, "config", "crd", "bases"), nil
+}
+
+// sourceOf returns the read-only folder of a module that the program is built from.
+func (m goModule) sourceOf(ctx context.Context, path string) (string, error) {
+	answer, err := m.run(ctx, "mod", "download", "-json", path)
+	if err != nil {
+		return "", fmt.Errorf("get %s: %w", path, err)
 	}
 	var module struct{ Dir string }
 	if err := json.Unmarshal([]byte(answer), &module); err != nil {
-		return "", fmt.Errorf("get Chaos Mesh's CRDs: read the answer of go mod download: %w", err)
+		return "", fmt.Errorf("get %s: read the answer of go mod download: %w", path, err)
 	}
-	return filepath.Join(module.Dir, "config", "crd", "bases"), nil
+	return module.Dir, nil
 }
 
 type goModule struct {

@@ -2,15 +2,23 @@ package differential
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 
+	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/internal/testenv"
 	"github.com/shakedown-k8s/shakedown/kind/controlplane"
 )
 
@@ -20,23 +28,25 @@ var planes = flag.Int("planes", 2, "control planes to use side by side")
 type bed struct {
 	*controlplane.Cluster
 	manner
+	dynamic dynamic.Interface
+	// upgrader does the rolling. Without one, the test does it with kubectl's drain.
+	upgrader upgrader
 }
 
 // onBeds runs a subtest for each name. A roll mostly waits, so several go on at once.
 func onBeds(t *testing.T, names []string, run func(t *testing.T, b bed, index int)) {
-	if testing.Short() {
-		t.Skip("needs a control plane, which -short leaves out")
-	}
+	testenv.NeedServers(t)
 	queue := make(chan int, len(names))
 	for index := range names {
 		queue <- index
 	}
 	close(queue)
 	var beds []bed
-	for range min(*planes, len(names)) {
-		beds = append(beds, bed{controlplane.StartForTest(t, controlplane.Options{Small: true}), oneInPlace})
+	for number := range min(*planes, len(names)) {
+		beds = append(beds, startBed(t, number))
 	}
 	var workers sync.WaitGroup
+	defer workers.Wait()
 	for _, b := range beds {
 		workers.Go(func() {
 			for index := range queue {
@@ -44,11 +54,32 @@ func onBeds(t *testing.T, names []string, run func(t *testing.T, b bed, index in
 			}
 		})
 	}
-	workers.Wait()
+}
+
+func startBed(t *testing.T, number int) bed {
+	g := NewWithT(t)
+	cluster := controlplane.StartForTest(t, controlplane.Options{
+		Small: true, FullAdmission: true, FeatureGates: "DRAExtendedResource=true", APIServerFlags: []string{"--event-ttl=5m"},
+	})
+	client, err := dynamic.NewForConfig(cluster.Config)
+	g.Expect(err).NotTo(HaveOccurred())
+	b := bed{Cluster: cluster, manner: oneInPlace, dynamic: client}
+	if install := upgraders[chosenFamily()]; install != nil {
+		b.upgrader, err = install(t, b, firstPort+10*number)
+		g.Expect(err).NotTo(HaveOccurred())
+	}
+	return b
+}
+
+func objectsOf(cluster *fixtures.Cluster) (objects []runtime.Object) {
+	for _, object := range cluster.Objects {
+		objects = append(objects, object)
+	}
+	return objects
 }
 
 func (b bed) bringUp(ctx context.Context, objects []runtime.Object) error {
-	if err := b.Reset(ctx); err != nil {
+	if err := b.clear(ctx); err != nil {
 		return err
 	}
 	if err := b.Load(ctx, objects...); err != nil {
@@ -57,31 +88,58 @@ func (b bed) bringUp(ctx context.Context, objects []runtime.Object) error {
 	return b.Settle(ctx)
 }
 
-var dumped = []string{
-	"api/v1/namespaces", "api/v1/nodes", "api/v1/pods", "api/v1/resourcequotas", "api/v1/persistentvolumes", "api/v1/persistentvolumeclaims",
-	"apis/apps/v1/deployments", "apis/apps/v1/replicasets", "apis/apps/v1/statefulsets", "apis/apps/v1/daemonsets",
-	"apis/apps/v1/controllerrevisions", "apis/batch/v1/jobs", "apis/policy/v1/poddisruptionbudgets",
-	"apis/scheduling.k8s.io/v1/priorityclasses", "apis/node.k8s.io/v1/runtimeclasses",
-	"apis/storage.k8s.io/v1/storageclasses", "apis/storage.k8s.io/v1/csinodes",
-}
-
-// dump returns the cluster as "kubectl get -o json" prints it. Unlike a snapshot, that also serves a later
-// rehearsal that reads more.
-func (b bed) dump(ctx context.Context) ([]byte, error) {
-	all := unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
-	for _, path := range dumped {
-		body, err := b.Client.Discovery().RESTClient().Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
-		var list unstructured.UnstructuredList
-		if err == nil {
-			err = list.UnmarshalJSON(body)
+// clear also takes back what a history did to the namespaces, which stay.
+func (b bed) clear(ctx context.Context) error {
+	if err := b.Reset(ctx); err != nil {
+		return err
+	}
+	namespaces, err := b.Client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, namespace := range namespaces.Items {
+		if len(namespace.Labels) == 1 && len(namespace.Annotations) == 0 {
+			continue
 		}
+		err := b.patch(ctx, schema.FromAPIVersionAndKind("v1", "Namespace"), "", namespace.Name,
+			`{"metadata":{"labels":null,"annotations":null}}`)
 		if err != nil {
-			return nil, fmt.Errorf("dump %s: %w", path, err)
-		}
-		for _, item := range list.Items {
-			item.SetManagedFields(nil)
-			all.Items = append(all.Items, item)
+			return err
 		}
 	}
-	return json.MarshalIndent(&all, "", " ")
+	return nil
+}
+
+func (b bed) clientFor(kind schema.GroupVersionKind, namespace string) dynamic.ResourceInterface {
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	return b.dynamic.Resource(resource).Namespace(namespace)
+}
+
+// patch applies a JSON merge patch.
+func (b bed) patch(ctx context.Context, kind schema.GroupVersionKind, namespace, name, patch string, subresource ...string) error {
+	_, err := b.clientFor(kind, namespace).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	return err
+}
+
+// list reads all objects of a custom kind into a type with just the fields that matter.
+func list[T any](ctx context.Context, b bed, kind schema.GroupVersionKind) ([]T, error) {
+	all, err := b.clientFor(kind, "").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]T, len(all.Items))
+	for i, item := range all.Items {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &objects[i]); err != nil {
+			return nil, fmt.Errorf("read %s %s: %w", kind.Kind, item.GetName(), err)
+		}
+	}
+	return objects, nil
+}
+
+// until waits for a condition. It is patient, because the machine may be busy.
+func until(ctx context.Context, what string, interval time.Duration, done wait.ConditionWithContextFunc) error {
+	if err := wait.PollUntilContextTimeout(ctx, interval, 15*time.Minute, true, done); err != nil {
+		return fmt.Errorf("wait for %s: %w", what, err)
+	}
+	return nil
 }

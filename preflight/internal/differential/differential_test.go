@@ -21,67 +21,116 @@ import (
 )
 
 var (
+	family    = flag.String("family", string(random.Small), "the clusters: small, large, karpenter or cluster-api")
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
 	seedCount = flag.Uint64("seeds", 4, "how many seeds to roll")
 	seedList  = flag.String("only", "", "roll these seeds instead, with spaces between them; one may come several times")
 	strategy  = flag.String("strategy", inPlace, "how the nodes are upgraded: in-place, surge or replace")
 	atOnce    = flag.Int("max-unavailable", 1, "how many workers are out at once")
-	resultDir = flag.String("results", "", "keep every seed's cluster and result in this folder, and print the table of all that it holds")
+	fixLimit  = flag.Int("fixes", 9, "how many of the fixes for a stall to try, each in a roll of its own")
+	resultDir = flag.String("results", "", "keep each seed's cluster and result in this folder, and print its table")
 )
 
 // disagreementDir is used without -results.
 const disagreementDir = "../../../artifacts/differential/"
 
-func TestPredictionsMatchRealRolls(t *testing.T) {
-	NewWithT(t).Expect(*strategy).To(BeElementOf(strategies))
-	NewWithT(t).Expect(*atOnce).To(BeNumerically(">", 0))
+func chosenFamily() random.Family { return random.Family(*family) }
+
+func chosenSeeds() []string {
 	seeds := strings.Fields(*seedList)
 	for i := uint64(0); *seedList == "" && i < *seedCount; i++ {
 		seeds = append(seeds, fmt.Sprint(*firstSeed+i))
 	}
+	return seeds
+}
+
+func TestPredictionsMatchRealRolls(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(chosenFamily()).To(BeElementOf(random.Small, random.Large, random.Karpenter, random.ClusterAPI))
+	g.Expect(*strategy).To(BeElementOf(strategies))
+	g.Expect(*atOnce).To(BeNumerically(">", 0))
+	seeds := chosenSeeds()
 	onBeds(t, seeds, func(t *testing.T, b bed, index int) {
 		g := NewWithT(t)
-		b.manner = manner{*strategy, *atOnce}
+		b.manner = manner{Family: chosenFamily(), Strategy: *strategy, MaxUnavailable: *atOnce}
 		seed, err := strconv.ParseUint(seeds[index], 10, 64)
 		g.Expect(err).NotTo(HaveOccurred())
 		tried, err := b.try(t.Context(), seed)
 		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(b.tryFixes(t.Context(), tried)).To(Succeed())
 		t.Log(tried.Grade, tried.Traits)
 		kept := store(*resultDir)
 		if kept == "" {
 			if !tried.disagrees() {
 				return
 			}
-			kept = store(fmt.Sprintf("%s%s-%d", disagreementDir, b.Strategy, b.MaxUnavailable))
+			kept = store(fmt.Sprintf("%s%s-%s-%d", disagreementDir, b.Family, b.Strategy, b.MaxUnavailable))
 		}
-		g.Expect(kept.keep(tried.Seed, tried.cluster, tried.prediction)).To(Succeed())
+		g.Expect(kept.keep(tried)).To(Succeed())
 		g.Expect(kept.append(&tried.result)).To(Succeed())
 		tried.complain(t, kept)
 	})
 	if *resultDir != "" {
 		results, err := store(*resultDir).read()
-		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		g.Expect(err).NotTo(HaveOccurred())
 		fmt.Print(table(results))
 	}
 }
 
-// A change to the rehearsal can be judged in seconds against rolls that were made before. Remedies are not tried.
+// A change to the rehearsal can be judged in seconds against rolls that were made before. A fix that was tried then
+// counts if it is still offered.
 func TestPredictionsMatchSavedRolls(t *testing.T) {
+	var results []*result
+	for _, tried := range savedTrials(t) {
+		tried.complain(t, tried.kept)
+		results = append(results, &tried.result)
+	}
+	fmt.Print(table(results))
+}
+
+// Saved rolls that stalled are made again with each fix that is offered today and has not been tried.
+func TestFixesOfSavedRolls(t *testing.T) {
+	owing := slices.DeleteFunc(savedTrials(t), func(tried *trial) bool { return len(tried.untriedFixes()) == 0 })
+	var names []string
+	for _, tried := range owing {
+		names = append(names, fmt.Sprint(filepath.Base(string(tried.kept)), "-", tried.Seed))
+	}
+	onBeds(t, names, func(t *testing.T, b bed, index int) {
+		g := NewWithT(t)
+		tried := owing[index]
+		b.manner = tried.manner
+		g.Expect(b.tryFixes(t.Context(), tried)).To(Succeed())
+		g.Expect(tried.kept.append(&tried.result)).To(Succeed())
+		tried.complain(t, tried.kept)
+	})
+}
+
+// savedTrials predicts the saved clusters afresh. Here -results may be a pattern for several folders.
+func savedTrials(t *testing.T) (trials []*trial) {
 	if *resultDir == "" {
 		t.Skip("needs -results")
 	}
-	g, kept := NewWithT(t), store(*resultDir)
-	results, err := kept.read()
-	g.Expect(err).NotTo(HaveOccurred())
-	for _, saved := range results {
-		cluster, err := os.ReadFile(kept.cluster(saved.Seed))
+	g := NewWithT(t)
+	folders, err := filepath.Glob(*resultDir)
+	g.Expect(folders, err).NotTo(BeEmpty(), "the folders at %s", *resultDir)
+	for _, folder := range folders {
+		kept := store(folder)
+		results, err := kept.read()
 		g.Expect(err).NotTo(HaveOccurred())
-		prediction, err := preflight.Run(t.Context(), preflight.Stream(bytes.NewReader(cluster)), saved.options())
-		g.Expect(err).NotTo(HaveOccurred())
-		saved.Grade, saved.Cure = judge(prediction, saved.Order, saved.Stall), nil
-		(&trial{result: *saved, prediction: prediction}).complain(t, kept)
+		for _, saved := range results {
+			if *seedList != "" && !slices.Contains(chosenSeeds(), fmt.Sprint(saved.Seed)) {
+				continue
+			}
+			cluster, err := os.ReadFile(kept.cluster(saved.Seed))
+			g.Expect(err).NotTo(HaveOccurred())
+			tried := &trial{result: *saved, kept: kept}
+			tried.prediction, err = preflight.Run(t.Context(), preflight.Stream(bytes.NewReader(cluster)), saved.options())
+			g.Expect(err).NotTo(HaveOccurred())
+			tried.judge()
+			trials = append(trials, tried)
+		}
 	}
-	fmt.Print(table(results))
+	return trials
 }
 
 // A trial is one seed's prediction and real roll.
@@ -89,62 +138,64 @@ type trial struct {
 	result
 	cluster    []byte
 	prediction *report.Report
+	// kept is where a saved trial came from.
+	kept store
 }
 
-func (b bed) try(ctx context.Context, seed uint64) (_ *trial, err error) {
+func (b bed) try(ctx context.Context, seed uint64) (*trial, error) {
 	start := time.Now()
-	cluster, traits := random.Cluster(seed)
-	if err := b.bringUp(ctx, objectsOf(cluster)); err != nil {
+	sample := random.Generate(b.Family, seed)
+	err := b.establish(ctx, sample)
+	if err != nil {
 		return nil, err
 	}
-	t := &trial{result: result{Version: resultVersion, Seed: seed, manner: b.manner, Traits: traits}}
-	if t.cluster, err = b.dump(ctx); err != nil {
+	tried := &trial{result: result{Version: resultVersion, Seed: seed, manner: b.manner, Traits: sample.Traits}}
+	if tried.cluster, err = b.dump(ctx); err != nil {
 		return nil, err
 	}
-	if t.prediction, err = preflight.Run(ctx, preflight.Cluster(b.Config), b.options()); err != nil {
+	if tried.prediction, err = preflight.Run(ctx, preflight.Cluster(b.Config), b.options()); err != nil {
 		return nil, err
 	}
-	if t.Order, err = b.order(ctx); err != nil {
+	happened, err := b.upgrade(ctx, sample, nil)
+	if err != nil {
 		return nil, err
 	}
-	if t.Stall, err = b.roll(ctx, t.Order); err != nil {
-		return nil, err
-	}
-	t.Grade = judge(t.prediction, t.Order, t.Stall)
-	if t.Stall != nil {
-		if finding := explanation(t.prediction, t.Stall); finding != nil && len(finding.Remedy.Fixes) > 0 {
-			t.Cure, err = b.tryRemedy(ctx, cluster, t.Order, t.Stall, finding)
-		}
-	}
-	t.Seconds = time.Since(start).Round(100 * time.Millisecond).Seconds()
-	return t, err
+	tried.outcome = *happened
+	tried.Seconds = time.Since(start).Round(100 * time.Millisecond).Seconds()
+	tried.judge()
+	return tried, nil
 }
 
-// complain fails the test if prediction and roll disagree, and shows both.
+// complain fails the test if prediction and roll disagree, and shows both. A needless refusal is only logged.
 func (tried *trial) complain(t *testing.T, kept store) {
 	t.Helper()
-	if !tried.disagrees() {
-		return
+	if tried.disagrees() {
+		t.Error(tried.describe(kept))
+	} else if tried.refusedInVain() || tried.Stall != nil && !tried.Refused {
+		t.Log(tried.describe(kept))
 	}
+}
+
+func (tried *trial) describe(kept store) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "seed %d %v: %s\n", tried.Seed, tried.Traits, tried.Grade)
 	if rehearsal := tried.prediction.Rehearsal; rehearsal != nil {
-		fmt.Fprintln(&out, "predicted:", rehearsal.Outcome, rehearsal.StalledAt)
+		fmt.Fprintln(&out, "predicted:", tried.prediction.Verdict, rehearsal.Outcome, rehearsal.StalledAt)
 	}
 	for _, finding := range tried.prediction.Findings {
 		if finding.Severity == report.Blocker || finding.Severity == report.Warning && slices.Contains(stallChecks, finding.Check) {
 			fmt.Fprintf(&out, "  %s %s: %s\n", finding.Severity, finding.Check, finding.Message)
 		}
 	}
-	if tried.Stall == nil {
-		fmt.Fprintln(&out, "real: it completed")
-	} else {
-		fmt.Fprintln(&out, "real:", tried.Stall)
-	}
-	if tried.Cure != nil && tried.Cure.Result == notCured {
-		fmt.Fprintf(&out, "after the remedy %q: %v\n", tried.Cure.Fix.Text, tried.Cure.Stall)
+	fmt.Fprintln(&out, "real:", &tried.outcome)
+	for _, attempt := range tried.Cures {
+		if attempt.failed() {
+			fmt.Fprintf(&out, "with the fix %q: %v\n", attempt.Fix.Text, &attempt.outcome)
+		}
 	}
 	path, _ := filepath.Abs(kept.cluster(tried.Seed))
-	fmt.Fprintf(&out, "judge it:  preflight check --platform generic --strategy %s --max-unavailable %d --from %s\n", tried.Strategy, tried.MaxUnavailable, path)
-	t.Errorf("%sroll it:   make differential STRATEGY=%s MAX_UNAVAILABLE=%d SEED=%d COUNT=1", &out, tried.Strategy, tried.MaxUnavailable, tried.Seed)
+	fmt.Fprintf(&out, "judge it:  preflight check %s --from %s\n", tried.flags(), path)
+	fmt.Fprintf(&out, "roll it:   make differential FAMILY=%s STRATEGY=%s MAX_UNAVAILABLE=%d ONLY=%d",
+		tried.Family, tried.Strategy, tried.MaxUnavailable, tried.Seed)
+	return out.String()
 }

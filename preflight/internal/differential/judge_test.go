@@ -22,30 +22,53 @@ const (
 	drainedBlockedNode grade = "wrong-node"
 	warnedInVain       grade = "completed-with-warning"
 	completed          grade = "completed"
+	// These are for a roll that completed, but left a workload short of pods or lost a volume.
+	harmBlocked grade = "harm-blocker"
+	harmWarned  grade = "harm-warning"
+	harmMissed  grade = "harm-missed"
 )
 
-func (g grade) disagrees() bool { return g == missed || g == falseBlocker || g == drainedBlockedNode }
+func (g grade) disagrees() bool {
+	return slices.Contains([]grade{missed, harmMissed, falseBlocker, drainedBlockedNode}, g)
+}
 
-var stallChecks = []string{"pdb-headroom", "pdb-overlap", "drain-rehearsal", "pod-eviction"}
+var (
+	stallChecks = []string{
+		"pdb-headroom", "pdb-overlap", "drain-rehearsal", "pod-eviction", "workload-replacement", "upgrader-settings",
+	}
+	// harmChecks tell of what stays broken. Downtime during the roll is another matter.
+	harmChecks = []string{"workload-replacement", "data-loss"}
+)
 
-func judge(prediction *report.Report, order []string, stall *controlplane.Stall) grade {
+// judge grades the prediction, and the fixes that have been tried.
+func (tried *trial) judge() {
+	tried.Grade = judge(tried.prediction, &tried.outcome)
+	tried.Refused = tried.prediction.Verdict != report.Go || tried.prediction.PossibleStalls() > 0
+	offered := tried.offeredFixes()
+	tried.Offered = len(offered)
+	for _, attempt := range tried.Cures {
+		attempt.Result = ""
+		if slices.ContainsFunc(offered, attempt.is) {
+			attempt.Result = judgeCure(tried.prediction, explanation(tried.prediction, &tried.outcome), &attempt.outcome)
+		}
+	}
+}
+
+func judge(prediction *report.Report, happened *outcome) grade {
 	var rehearsal report.Rehearsal
 	if prediction.Rehearsal != nil {
 		rehearsal = *prediction.Rehearsal
 	}
-	if stall == nil {
-		switch {
-		case prediction.Count(report.Blocker) > 0 || rehearsal.Outcome == report.Stalls:
-			return falseBlocker
-		case rehearsal.Outcome == report.OutcomeUnknown:
-			return warnedInVain
-		}
-		return completed
+	if happened.Stall == nil {
+		return judgeCompleted(prediction, rehearsal.Outcome, happened)
 	}
-	if rehearsal.StalledAt != "" && slices.Index(order, rehearsal.StalledAt) < slices.Index(order, stall.Node) {
+	// An upgrader picks its own order, so the node that the rehearsal names is only one that may be first.
+	turn := func(node string) int { return slices.Index(happened.Order, node) }
+	if happened.Left == nil && rehearsal.StalledAt != "" && turn(rehearsal.StalledAt) < turn(happened.Stall.Node) {
 		return drainedBlockedNode
 	}
-	switch finding := explanation(prediction, stall); {
+	finding := explanation(prediction, happened)
+	switch {
 	case finding == nil:
 		return missed
 	case finding.Severity == report.Blocker:
@@ -54,12 +77,74 @@ func judge(prediction *report.Report, order []string, stall *controlplane.Stall)
 	return caughtAsWarning
 }
 
-// explanation returns the gravest finding that names a pod that was held, or its budget.
-func explanation(prediction *report.Report, stall *controlplane.Stall) *report.Finding {
+// judgeCompleted lets a blocker stand only if it tells of harm that was really done.
+func judgeCompleted(prediction *report.Report, predicted report.Outcome, happened *outcome) grade {
+	victims := slices.Concat(happened.Short, happened.Lost)
+	var told []report.Finding
+	for _, finding := range prediction.Findings {
+		cameTrue := slices.ContainsFunc(victims, func(victim string) bool { return tellsOfHarm(&finding, victim) })
+		switch {
+		case finding.Severity == report.Blocker && !cameTrue:
+			return falseBlocker
+		case finding.Severity != report.Info && cameTrue:
+			told = append(told, finding)
+		}
+	}
+	untold := func(victim string) bool {
+		return !slices.ContainsFunc(told, func(finding report.Finding) bool { return tellsOfHarm(&finding, victim) })
+	}
+	switch {
+	case predicted == report.Stalls:
+		return falseBlocker
+	case slices.ContainsFunc(victims, untold):
+		return harmMissed
+	case prediction.Count(report.Blocker) > 0:
+		return harmBlocked
+	case happened.harmed():
+		return harmWarned
+	case predicted == report.OutcomeUnknown:
+		return warnedInVain
+	}
+	return completed
+}
+
+// workloadName finds a sample's workload in the name of one of its pods, claims or budgets.
+var workloadName = regexp.MustCompile(`^([a-z-]+/)(?:data-)?([a-z0-9]+)`)
+
+func workloadOf(name string) string {
+	return workloadName.ReplaceAllString(workloadName.FindString(name), "$1$2")
+}
+
+// tellsOfHarm also takes a possible stall for a warning that the workload's pods may not come back.
+func tellsOfHarm(finding *report.Finding, victim string) bool {
+	return (slices.Contains(harmChecks, finding.Check) || finding.PossibleStall) &&
+		slices.ContainsFunc(namedIn(finding), func(name string) bool { return workloadOf(name) == workloadOf(victim) })
+}
+
+// judgeCure grades a roll that had one of the finding's fixes in place.
+func judgeCure(prediction *report.Report, finding *report.Finding, happened *outcome) string {
+	if happened.Stall == nil {
+		if happened.harmed() {
+			return harmful
+		}
+		return cured
+	}
+	other := explanation(prediction, happened)
+	if other == nil || other == finding {
+		return notCured
+	}
+	return notReached
+}
+
+// explanation returns the gravest finding that names what held the roll.
+func explanation(prediction *report.Report, happened *outcome) *report.Finding {
 	for _, severity := range []report.Severity{report.Blocker, report.Warning} {
-		for i, finding := range prediction.Findings {
-			if finding.Severity == severity && slices.Contains(stallChecks, finding.Check) && names(&finding, stall) {
-				return &prediction.Findings[i]
+		for _, check := range stallChecks {
+			for i := range prediction.Findings {
+				finding := &prediction.Findings[i]
+				if finding.Severity == severity && finding.Check == check && names(finding, happened) {
+					return finding
+				}
 			}
 		}
 	}
@@ -68,26 +153,33 @@ func explanation(prediction *report.Report, stall *controlplane.Stall) *report.F
 
 var namespacedName = regexp.MustCompile(`[a-z0-9-]+/[a-z0-9-]+`)
 
-// names looks at the object and the message. The evidence mentions bystanders too.
-func names(finding *report.Finding, stall *controlplane.Stall) bool {
+// namedIn looks at the object and the message. The evidence mentions bystanders too.
+func namedIn(finding *report.Finding) []string {
 	named := namespacedName.FindAllString(finding.Message, -1)
 	if finding.Object != nil {
 		named = append(named, finding.Object.Namespace+"/"+finding.Object.Name)
 	}
-	for _, pod := range stall.Held {
-		culprits := []string{pod.Name}
+	return named
+}
+
+// names tells whether a finding names a pod that was held, its workload or its budget, or else the pool or node that
+// an upgrader never began on.
+func names(finding *report.Finding, happened *outcome) bool {
+	named := namedIn(finding)
+	for _, pod := range happened.Stall.Held {
+		culprits := []string{pod.Namespace + "/" + pod.Name, workloadOf(pod.Namespace + "/" + pod.Name)}
 		if strings.HasPrefix(pod.Reason, "refused") {
-			culprits = append(culprits, pod.Budgets...)
+			for _, budget := range pod.Budgets {
+				culprits = append(culprits, pod.Namespace+"/"+budget)
+			}
 		}
-		// One finding stands for all the pods of a workload that have a finalizer.
-		if finding.Reason == "finalizer" && keptByFinalizer(pod) && strings.HasPrefix(pod.Name, finding.Object.Name+"-") {
-			return true
-		}
-		if slices.ContainsFunc(culprits, func(name string) bool { return slices.Contains(named, pod.Namespace+"/"+name) }) {
+		if slices.ContainsFunc(culprits, func(name string) bool { return slices.Contains(named, name) }) {
 			return true
 		}
 	}
-	return false
+	return finding.Object != nil && slices.ContainsFunc(happened.Left, func(node leftNode) bool {
+		return !node.Draining && (finding.Object.Name == node.Name || finding.Object.Name == node.Pool)
+	})
 }
 
 func TestJudge(t *testing.T) {
@@ -116,7 +208,33 @@ func TestJudge(t *testing.T) {
 		"warning, but it completed":    {predict(report.Warning, "web", ""), nil, warnedInVain},
 		"no stall predicted, and none": {predict(report.Info, "web", ""), nil, completed},
 	} {
-		if got := judge(test.prediction, []string{"a", "b", "c"}, test.stall); got != test.want {
+		if got := judge(test.prediction, &outcome{Order: []string{"a", "b", "c"}, Stall: test.stall}); got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
+}
+
+func TestJudgeHarm(t *testing.T) {
+	predict := func(check string, severity report.Severity, name string) *report.Report {
+		object := &report.Object{Namespace: "shop", Name: name}
+		return &report.Report{Findings: []report.Finding{{Check: check, Severity: severity, Object: object}}}
+	}
+	short := &outcome{Short: []string{"shop/web"}}
+	lost := &outcome{Short: []string{"shop/web"}, Lost: []string{"shop/data-web-0"}}
+	for name, test := range map[string]struct {
+		prediction *report.Report
+		happened   *outcome
+		want       grade
+	}{
+		"blocker for the workload":     {predict("workload-replacement", report.Blocker, "web"), short, harmBlocked},
+		"blocker for its claim":        {predict("data-loss", report.Blocker, "data-web-0"), lost, harmBlocked},
+		"blocker for another workload": {predict("workload-replacement", report.Blocker, "web2"), short, falseBlocker},
+		"blocker, and no harm":         {predict("data-loss", report.Blocker, "web"), &outcome{}, falseBlocker},
+		"blocker for a stall":          {predict("drain-rehearsal", report.Blocker, "web"), short, falseBlocker},
+		"warning":                      {predict("workload-replacement", report.Warning, "web"), short, harmWarned},
+		"downtime is another matter":   {predict("workload-downtime", report.Warning, "web"), short, harmMissed},
+	} {
+		if got := judge(test.prediction, test.happened); got != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}
 	}

@@ -3,84 +3,101 @@ package differential
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
-	"github.com/shakedown-k8s/shakedown/kind/controlplane"
+	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// A cure is what came of applying a proved remedy.
+// A cure is a roll of the same sample with one fix in place.
 type cure struct {
-	Fix    report.Fix `json:"fix"`
-	Result string     `json:"result"`
-	// Stall is where the roll stopped with the fix in place, perhaps for another reason.
-	Stall *controlplane.Stall `json:"stall,omitempty"`
+	Fix report.Fix `json:"fix"`
+	outcome
+	// Result is empty for a fix that is no longer offered.
+	Result string `json:"result"`
 }
 
 const (
 	cured    = "worked"
 	notCured = "failed"
-	// notReached means that another stall came first.
+	// harmful means that the roll completed, but left a workload short of pods or lost a volume.
+	harmful = "harmful"
+	// notReached means that the roll stopped at another stall, which the report also named.
 	notReached = "not-reached"
 )
 
-// tryRemedy applies a finding's first fix to the stalled cluster, and drains on. A fix is proved for a roll that has
-// not begun, so if it comes too late, the cluster is brought up afresh and rolled with the fix in place.
-func (b bed) tryRemedy(ctx context.Context, cluster *fixtures.Cluster, order []string, stall *controlplane.Stall, finding *report.Finding) (*cure, error) {
-	fix := finding.Remedy.Fixes[0]
-	attempt := func(nodes []string) (*cure, error) {
-		if err := b.apply(ctx, fix, cluster); err != nil {
-			return nil, fmt.Errorf("apply %q: %w", fix.Text, err)
-		}
-		if err := b.Settle(ctx); err != nil {
-			return nil, err
-		}
-		again, err := b.roll(ctx, nodes)
-		switch {
-		case again != nil && b.MaxUnavailable > 1 && slices.ContainsFunc(again.Held, keptByFinalizer):
-			return &cure{fix, notReached, again}, err // That node never returns, and the other drains may only be waiting for it.
-		case again != nil && names(finding, again):
-			return &cure{fix, notCured, again}, err
-		case again != nil && slices.Index(nodes, again.Node) < slices.Index(nodes, stall.Node):
-			return &cure{fix, notReached, again}, err
-		}
-		return &cure{fix, cured, again}, err
-	}
-	if fix.Action != report.Reorder && b.MaxUnavailable == 1 {
-		if result, err := attempt(order[slices.Index(order, stall.Node):]); err != nil || result.Result == cured {
-			return result, err
-		}
-	}
-	if err := b.bringUp(ctx, objectsOf(cluster)); err != nil {
-		return nil, err
-	}
-	rest := slices.DeleteFunc(slices.Clone(order), func(node string) bool { return slices.Contains(fix.Nodes, node) })
-	return attempt(slices.Concat(fix.Nodes, rest))
+func (c *cure) failed() bool { return c.Result == notCured || c.Result == harmful }
+
+// is tells whether the cure tried this fix, in whatever words.
+func (c *cure) is(fix report.Fix) bool {
+	fix.Text = c.Fix.Text
+	fix.Command = c.Fix.Command
+	return reflect.DeepEqual(fix, c.Fix)
 }
 
-func keptByFinalizer(pod controlplane.StuckPod) bool {
-	return strings.Contains(pod.Reason, "finalizer")
+// offeredFixes are those of the finding that explains the real stall. They are not tried under an upgrader.
+func (tried *trial) offeredFixes() []report.Fix {
+	if tried.Stall == nil || upgraders[tried.Family] != nil {
+		return nil
+	}
+	if finding := explanation(tried.prediction, &tried.outcome); finding != nil {
+		return finding.Remedy.Fixes
+	}
+	return nil
 }
 
-func (b bed) apply(ctx context.Context, fix report.Fix, cluster *fixtures.Cluster) error {
+func (tried *trial) untriedFixes() (untried []report.Fix) {
+	offered := tried.offeredFixes()
+	for _, fix := range offered[:min(len(offered), *fixLimit)] {
+		// A result without a family is from a generator that made other clusters.
+		if tried.Family != "" && !slices.ContainsFunc(tried.Cures, func(c *cure) bool { return c.is(fix) }) {
+			untried = append(untried, fix)
+		}
+	}
+	return untried
+}
+
+// tryFixes brings the sample up afresh for each fix, as a fix is proved for a roll that has not begun.
+func (b bed) tryFixes(ctx context.Context, tried *trial) error {
+	for _, fix := range tried.untriedFixes() {
+		sample := random.Generate(tried.Family, tried.Seed)
+		if err := b.establish(ctx, sample); err != nil {
+			return err
+		}
+		happened, err := b.upgrade(ctx, sample, &fix)
+		if err != nil {
+			return fmt.Errorf("try %q: %w", fix.Text, err)
+		}
+		tried.Cures = append(tried.Cures, &cure{Fix: fix, outcome: *happened})
+	}
+	tried.judge()
+	return nil
+}
+
+// apply carries out a fix. Some change the cluster, and some the roll to come.
+func (b *bed) apply(ctx context.Context, fix *report.Fix, cluster *fixtures.Cluster, roll *outcome) error {
 	switch fix.Action {
 	case report.Reorder:
+		first := slices.IndexFunc(roll.Order, func(name string) bool { return !isManager(cluster.Node(name)) })
+		rest := slices.DeleteFunc(slices.Clone(roll.Order[first:]), func(name string) bool { return slices.Contains(fix.Nodes, name) })
+		roll.Order = slices.Concat(roll.Order[:first], fix.Nodes, rest)
+		return nil
+	case report.FewerNodes:
+		b.MaxUnavailable = fix.MaxUnavailable
 		return nil
 	case report.AddNode:
-		return b.addNodeLike(ctx, cluster.Node(fix.Object.Name), "added") // As it was loaded: the roll may have removed it.
+		return b.addNodeLike(ctx, cluster.Node(fix.Object.Name), "added")
 	}
-	client, err := dynamic.NewForConfig(b.Config)
-	if err != nil {
+	if fix.Patch == "" {
+		return fmt.Errorf("the test can't carry out the action %q", fix.Action)
+	}
+	kind := schema.FromAPIVersionAndKind(fix.Object.APIVersion, fix.Object.Kind)
+	if err := b.patch(ctx, kind, fix.Object.Namespace, fix.Object.Name, fix.Patch); err != nil {
 		return err
 	}
-	resource := schema.FromAPIVersionAndKind(fix.Object.APIVersion, fix.Object.Kind).GroupVersion().WithResource(strings.ToLower(fix.Object.Kind) + "s")
-	_, err = client.Resource(resource).Namespace(fix.Object.Namespace).Patch(ctx, fix.Object.Name, types.MergePatchType, []byte(fix.Patch), metav1.PatchOptions{})
-	return err
+	return b.awaitAutoscalers(ctx)
 }

@@ -13,11 +13,9 @@ import (
 	"testing"
 
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
-	"github.com/shakedown-k8s/shakedown/kind/controlplane"
-	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-const resultVersion = 1
+const resultVersion = 2
 
 // A result is one line of results.jsonl.
 type result struct {
@@ -25,17 +23,23 @@ type result struct {
 	Seed    uint64 `json:"seed"`
 	manner
 	Traits []string `json:"traits"`
-	Order  []string `json:"order"`
-	// Stall is nil if the real roll completed.
-	Stall   *controlplane.Stall `json:"stall,omitempty"`
-	Grade   grade               `json:"grade"`
-	Cure    *cure               `json:"cure,omitempty"`
-	Seconds float64             `json:"seconds"`
+	outcome
+	Grade grade `json:"grade"`
+	// Refused tells whether "--fail-on stall" would have refused the roll.
+	Refused bool `json:"refused"`
+	// Offered counts the fixes for the stall, and Cures are those that were tried.
+	Offered int     `json:"offered,omitempty"`
+	Cures   []*cure `json:"cures,omitempty"`
+	// Cure is how version 1 held the one fix that it tried.
+	Cure    *cure   `json:"cure,omitempty"`
+	Seconds float64 `json:"seconds"`
 }
 
 func (r *result) disagrees() bool {
-	return r.Grade.disagrees() || r.Cure != nil && r.Cure.Result == notCured
+	return r.Grade.disagrees() || slices.ContainsFunc(r.Cures, (*cure).failed)
 }
+
+func (r *result) refusedInVain() bool { return r.Refused && r.Stall == nil && !r.harmed() }
 
 // A store is a folder of results, with each seed's cluster and prediction.
 type store string
@@ -46,13 +50,15 @@ func (s store) cluster(seed uint64) string {
 	return filepath.Join(string(s), fmt.Sprintf("%d.json", seed))
 }
 
-func (s store) keep(seed uint64, cluster []byte, prediction *report.Report) error {
-	encoded, err := json.MarshalIndent(prediction, "", " ")
+func (s store) keep(tried *trial) error {
+	prediction, err := json.MarshalIndent(tried.prediction, "", " ")
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(string(s), 0o755), atomicfile.WriteBytes(s.cluster(seed), 0o644, cluster),
-		atomicfile.WriteBytes(filepath.Join(string(s), fmt.Sprintf("%d.report.json", seed)), 0o644, encoded))
+	return errors.Join(
+		os.MkdirAll(string(s), 0o755),
+		atomicfile.WriteBytes(s.cluster(tried.Seed), 0o644, tried.cluster),
+		atomicfile.WriteBytes(filepath.Join(string(s), fmt.Sprintf("%d.report.json", tried.Seed)), 0o644, prediction))
 }
 
 // append writes a line in one call, so that several runs can share the file.
@@ -79,6 +85,11 @@ func (s store) read() ([]*result, error) {
 		if r.Version > resultVersion {
 			return nil, fmt.Errorf("%s has version %d, and this test reads up to %d", s.results(), r.Version, resultVersion)
 		}
+		if r.Cure != nil {
+			r.Offered = 1
+			r.Cures = []*cure{r.Cure}
+			r.Cure = nil
+		}
 		latest[r.Seed] = &r
 	}
 	var results []*result
@@ -90,15 +101,26 @@ func (s store) read() ([]*result, error) {
 
 // table sums results up in Markdown.
 func table(results []*result) string {
-	grades, cures, stalls := map[grade]int{}, map[string]int{}, 0
+	grades := map[grade]int{}
+	cures := map[string]int{}
+	var stalls, stallsRefused, harms, refusedInVain, offered int
 	var disagreements []uint64
 	for _, r := range results {
 		grades[r.Grade]++
-		if r.Stall != nil {
+		offered += r.Offered
+		switch {
+		case r.Stall != nil:
 			stalls++
+			if r.Refused {
+				stallsRefused++
+			}
+		case r.harmed():
+			harms++
+		case r.Refused:
+			refusedInVain++
 		}
-		if r.Cure != nil {
-			cures[r.Cure.Result]++
+		for _, attempt := range r.Cures {
+			cures[attempt.Result]++
 		}
 		if r.disagrees() {
 			disagreements = append(disagreements, r.Seed)
@@ -108,18 +130,26 @@ func table(results []*result) string {
 	row := func(label string, count, of int) {
 		fmt.Fprintf(&out, "| %s | %d of %d | %.0f%% |\n", label, count, of, 100*float64(count)/float64(max(of, 1)))
 	}
-	rolls, remedies := len(results), cures[cured]+cures[notCured]+cures[notReached]
+	finished := len(results) - stalls
+	tried := cures[cured] + cures[notCured] + cures[harmful] + cures[notReached]
 	out.WriteString("| Outcome | Count | Share |\n|---|---|---|\n")
-	row("Rolls that really stalled", stalls, rolls)
+	row("Rolls that really stalled", stalls, len(results))
 	row("Stalls caught as blockers", grades[caughtAsBlocker], stalls)
 	row("Stalls caught as warnings", grades[caughtAsWarning], stalls)
 	row("Stalls missed", grades[missed], stalls)
 	row("Stalls after a node that a blocker said would not drain", grades[drainedBlockedNode], stalls)
-	row("False blockers on rolls that completed", grades[falseBlocker], rolls-stalls)
-	row("Warnings of a stall on rolls that completed", grades[warnedInVain], rolls-stalls)
-	row("Proved remedies that worked", cures[cured], remedies)
-	row("Proved remedies that failed", cures[notCured], remedies)
-	row("Proved remedies left untried by another stall", cures[notReached], remedies)
+	row("Stalls that --fail-on stall refuses", stallsRefused, stalls)
+	row("False blockers on rolls that completed", grades[falseBlocker], finished)
+	row("Completed rolls that left a workload short or lost a volume", harms, finished)
+	row("Harm caught as a blocker", grades[harmBlocked], harms)
+	row("Harm caught as a warning", grades[harmWarned], harms)
+	row("Harm missed", grades[harmMissed], harms)
+	row("Harmless rolls that --fail-on stall refuses", refusedInVain, finished-harms)
+	row("Offered fixes that were tried", tried, offered)
+	row("Fixes that worked", cures[cured], tried)
+	row("Fixes after which the roll still stalled", cures[notCured], tried)
+	row("Fixes that left a workload short or lost a volume", cures[harmful], tried)
+	row("Fixes whose roll stopped at another reported stall", cures[notReached], tried)
 	fmt.Fprintf(&out, "\nSeeds that disagree: %v\n", disagreements)
 	return out.String()
 }

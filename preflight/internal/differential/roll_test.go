@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/kind/controlplane"
 	"github.com/shakedown-k8s/shakedown/preflight"
 )
@@ -22,14 +24,29 @@ var strategies = []string{inPlace, surge, replace}
 
 // A manner is how a cluster is rolled.
 type manner struct {
-	Strategy       string `json:"strategy"`
-	MaxUnavailable int    `json:"maxUnavailable"`
+	// Family also says who rolls. An upgrader has settings of its own, in place of the two below.
+	Family         random.Family `json:"family,omitempty"`
+	Strategy       string        `json:"strategy"`
+	MaxUnavailable int           `json:"maxUnavailable"`
 }
 
-var oneInPlace = manner{inPlace, 1}
+var oneInPlace = manner{Strategy: inPlace, MaxUnavailable: 1}
 
+// options tell preflight nothing about an upgrader, which it must find for itself.
 func (m manner) options() preflight.Options {
-	return preflight.Options{Platform: "generic", To: "1.35", Strategy: m.Strategy, MaxUnavailable: strconv.Itoa(m.MaxUnavailable)}
+	if upgraders[m.Family] != nil {
+		return preflight.Options{To: "1.35"}
+	}
+	return preflight.Options{
+		Platform: "generic", To: "1.35", Strategy: m.Strategy, MaxUnavailable: strconv.Itoa(m.MaxUnavailable),
+	}
+}
+
+func (m manner) flags() string {
+	if upgraders[m.Family] != nil {
+		return "--to 1.35"
+	}
+	return fmt.Sprintf("--to 1.35 --platform generic --strategy %s --max-unavailable %d", m.Strategy, m.MaxUnavailable)
 }
 
 // order is that of the generic platform: control-plane nodes first, then the rest, each by name.
@@ -54,7 +71,7 @@ func (b bed) order(ctx context.Context) ([]string, error) {
 // roll upgrades the nodes, up to the last or until all that are out have stalled. Those stay cordoned.
 func (b bed) roll(ctx context.Context, order []string) (*controlplane.Stall, error) {
 	var out []*corev1.Node
-	for {
+	for len(order)+len(out) > 0 {
 		for len(order) > 0 && len(out) < b.MaxUnavailable {
 			node, err := b.Client.CoreV1().Nodes().Get(ctx, order[0], metav1.GetOptions{})
 			if err != nil {
@@ -66,10 +83,11 @@ func (b bed) roll(ctx context.Context, order []string) (*controlplane.Stall, err
 			if err := b.beginTurn(ctx, node); err != nil {
 				return nil, err
 			}
-			out, order = append(out, node), order[1:]
+			out = append(out, node)
+			order = order[1:]
 		}
 		drained, stall, err := b.drainAny(ctx, out)
-		if stall != nil || err != nil || len(order) == 0 && len(out) == 1 {
+		if stall != nil || err != nil {
 			return stall, err
 		}
 		// Replacements that fit elsewhere are placed while the node is out, and the rest before the next one's turn.
@@ -84,6 +102,7 @@ func (b bed) roll(ctx context.Context, order []string) (*controlplane.Stall, err
 		}
 		out = slices.Delete(out, drained, drained+1)
 	}
+	return nil, nil
 }
 
 func isManager(node *corev1.Node) bool {
@@ -133,23 +152,17 @@ func (b bed) removeNode(ctx context.Context, name string) error {
 	if err := b.Client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
 		return err
 	}
-	pods, err := b.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
+	now, err := b.look(ctx)
 	if err != nil {
 		return err
 	}
-	for _, pod := range pods.Items {
-		if err := b.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
+	if err := b.collectOrphans(ctx, now); err != nil {
+		return err
 	}
 	return b.Settle(ctx)
 }
 
-// addNodeLike does nothing if the node is there already, as when a roll goes on after a stall.
 func (b bed) addNodeLike(ctx context.Context, model *corev1.Node, name string) error {
-	if _, err := b.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-		return err
-	}
 	// The limits on volumes come first, so that no pod is placed without them.
 	drivers, err := b.Client.StorageV1().CSINodes().Get(ctx, model.Name, metav1.GetOptions{})
 	if err == nil {
@@ -159,13 +172,31 @@ func (b bed) addNodeLike(ctx context.Context, model *corev1.Node, name string) e
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
+	if err := b.copyDevices(ctx, model.Name, name); err != nil {
+		return err
+	}
 	node := model.DeepCopy()
-	node.Name, node.Labels[corev1.LabelHostname], node.Spec.Unschedulable = name, name, false
+	node.Name = name
+	node.Labels[corev1.LabelHostname] = name
+	node.Spec.Unschedulable = false
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
 	if err := b.Load(ctx, node); err != nil {
 		return err
 	}
 	return b.Settle(ctx)
+}
+
+// copyDevices does what a DRA driver would on a new node.
+func (b bed) copyDevices(ctx context.Context, from, to string) error {
+	offers, err := b.Client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + from})
+	if err != nil || len(offers.Items) == 0 {
+		return err
+	}
+	offer := &offers.Items[0]
+	offer.Name = to
+	offer.Spec.NodeName = &to
+	offer.Spec.Pool.Name = to
+	return b.Load(ctx, offer)
 }
 
 // Two pods share the last node, and the first is too small for either: only a node that joins beforehand takes one.
@@ -183,7 +214,7 @@ func TestStrategiesDiffer(t *testing.T) {
 		prediction, err := preflight.Run(t.Context(), preflight.Cluster(b.Config), b.options())
 		g.Expect(err).NotTo(HaveOccurred())
 		stall, err := b.roll(t.Context(), order)
-		g.Expect(judge(prediction, order, stall), err).To(Equal(want[b.Strategy]))
+		g.Expect(judge(prediction, &outcome{Order: order, Stall: stall}), err).To(Equal(want[b.Strategy]))
 		_, err = b.Client.CoreV1().Nodes().Get(t.Context(), "a", metav1.GetOptions{})
 		g.Expect(apierrors.IsNotFound(err)).To(Equal(b.Strategy != inPlace), "whether the first node is gone")
 	})

@@ -30,7 +30,8 @@ type Options struct {
 	Version string
 	// Audit records requests for [Cluster.Requests].
 	Audit bool
-	// Small saves CPU where a cluster holds dozens of objects, not thousands: one thread a program, and no watch cache.
+	// Small saves CPU where a cluster holds dozens of objects, not thousands: one thread a program, no watch cache,
+	// and only the controllers that pods, their claims and their nodes depend on.
 	Small bool
 	// NoControllers runs etcd and the API server alone, as a quiet store of objects. Nothing can then settle or drain,
 	// and Load can't take workloads, as it waits for their controllers.

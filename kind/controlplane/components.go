@@ -114,7 +114,8 @@ func (c *Cluster) Kill(name string) {
 func (c *Cluster) startEtcd(ctx context.Context) error {
 	err := c.Run(ctx, etcd, "--data-dir="+c.file("etcd"), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls=unix://"+etcdSocket, "--advertise-client-urls=unix://"+etcdSocket,
-		"--listen-peer-urls=unix://peer.sock:0", "--enable-grpc-gateway=false", "--quota-backend-bytes=8000000000")
+		"--listen-peer-urls=unix://peer.sock:0", "--enable-grpc-gateway=false", "--quota-backend-bytes=8000000000",
+		"--backend-batch-interval=1s")
 	if err != nil {
 		return err
 	}
@@ -174,7 +175,8 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 		args = append(args, "--disable-admission-plugins=ServiceAccount")
 	}
 	if c.options.Small {
-		args = append(args, "--watch-cache=false", "--enable-priority-and-fairness=false")
+		args = append(args, "--watch-cache=false", "--enable-priority-and-fairness=false",
+			"--etcd-count-metric-poll-period=0", "--etcd-db-metric-poll-interval=0")
 	}
 	if c.options.Audit {
 		args = append(args, "--audit-policy-file="+c.file("audit.yaml"), "--audit-log-path="+c.file("audit.log"), "--audit-log-maxsize=10000")
@@ -192,6 +194,14 @@ func (c *Cluster) RestartScheduler(ctx context.Context) error {
 	return c.Run(ctx, scheduler, "--config="+c.file("scheduler.yaml"), "--secure-port=0")
 }
 
+// podControllers are those that a Small cluster runs.
+var podControllers = []string{
+	"daemonset", "deployment", "disruption", "garbagecollector", "horizontalpodautoscaling", "job", "namespace",
+	"nodelifecycle", "podgc", "replicaset", "replicationcontroller", "resourcequota", "serviceaccount", "statefulset",
+	"ephemeral-volume", "persistentvolume-binder", "pv-protection", "pvc-protection", "resource-claim-controller",
+	"taint-eviction-controller",
+}
+
 func (c *Cluster) startControllers(ctx context.Context) error {
 	if c.options.NoControllers {
 		return nil
@@ -200,10 +210,15 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	controllers := "*"
+	if c.options.Small {
+		controllers = strings.Join(podControllers, ",")
+	}
 	err = errors.Join(
 		c.write("scheduler.yaml", fmt.Sprintf(schedulerConfig, system.Kubeconfig)),
 		c.Run(ctx, controllerManager, "--kubeconfig="+system.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 			"--kube-api-qps=1000", "--kube-api-burst=1000", "--flex-volume-plugin-dir="+c.file("flex"),
+			"--controllers="+controllers,
 			// Nodes send no heartbeats, so each keeps the conditions that it was given.
 			"--node-monitor-grace-period=240h", "--node-startup-grace-period=240h",
 			// These two controllers mend a lost race only at their next full pass.

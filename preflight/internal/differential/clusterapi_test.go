@@ -33,9 +33,6 @@ type clusterAPI struct {
 	// stock holds the sample's nodes that no machine has become yet, and models one node of each pool.
 	stock  []*corev1.Node
 	models map[string]*corev1.Node
-	// passCount rises when both controllers have reconciled since the counts in reconciled were taken.
-	passCount  int
-	reconciled [2]int
 }
 
 var (
@@ -109,7 +106,7 @@ func (c *clusterAPI) bringUp(ctx context.Context, cluster *fixtures.Cluster) err
 	if err := c.restart(ctx, machinery); err != nil {
 		return err
 	}
-	err := until(ctx, "the first machines", 2*time.Second, func(ctx context.Context) (bool, error) {
+	err := until(ctx, "the first machines", 3*time.Second, func(ctx context.Context) (bool, error) {
 		busy, err := c.tend(ctx, nil)
 		return !busy && len(c.stock) == 0, err
 	})
@@ -124,7 +121,6 @@ func (c *clusterAPI) bringUp(ctx context.Context, cluster *fixtures.Cluster) err
 
 func (c *clusterAPI) restart(ctx context.Context, machinery []runtime.Object) error {
 	c.Kill("cluster-api")
-	c.reconciled = [2]int{}
 	for _, kind := range []schema.GroupVersionKind{machineSetKind, machineKind, bedMachineKind} {
 		resource, _ := meta.UnsafeGuessKindToResource(kind)
 		if err := c.Clear(ctx, resource, metav1.NamespaceDefault); err != nil {
@@ -175,10 +171,6 @@ func (c *clusterAPI) tend(ctx context.Context, _ *scene) (bool, error) {
 		switch {
 		case machine.draining() != nil:
 			busy = busy || machine.Spec.Deletion.NodeDrainTimeoutSeconds > 0
-			// A drain would otherwise be tried again only after 20 seconds.
-			if err := c.touch(ctx, machineKind, machine.Name); err != nil {
-				return false, err
-			}
 		case machine.DeletionTimestamp == nil && meta.IsStatusConditionTrue(machine.Status.Conditions, "Available"):
 			available[machine.Labels["cluster.x-k8s.io/set-name"]]++
 			available[machine.Labels[deploymentLabel]]++
@@ -204,15 +196,6 @@ func (c *clusterAPI) ownersBehind(ctx context.Context, available map[string]int)
 		return owner.Status.ObservedGeneration != owner.Generation || owner.Status.AvailableReplicas != available[owner.Name]
 	}
 	return slices.ContainsFunc(sets, unscaled) || slices.ContainsFunc(slices.Concat(sets, deployments), unseen), err
-}
-
-// touch makes the object's controller look at it again.
-func (c *clusterAPI) touch(ctx context.Context, kind schema.GroupVersionKind, name string) error {
-	patch := fmt.Sprintf(`{"metadata":{"annotations":{"shakedown.test/touched":"%d"}}}`, time.Now().UnixNano())
-	if err := c.patch(ctx, kind, metav1.NamespaceDefault, name, patch); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
 }
 
 // provide gives each new machine a node: one of the sample's at first, and later a copy of those.
@@ -253,26 +236,14 @@ func (c *clusterAPI) nodeFor(machine *capiObject) *corev1.Node {
 	return node
 }
 
-func (c *clusterAPI) passes(ctx context.Context) (int, error) {
-	var now [2]int
-	for i, controller := range []string{"machine", "machinedeployment"} {
-		var err error
-		if now[i], err = scrape(ctx, c.port, "controller_runtime_reconcile_total", controller); err != nil {
-			return 0, err
-		}
-	}
-	if now[0] > c.reconciled[0] && now[1] > c.reconciled[1] {
-		c.passCount++
-		c.reconciled = now
-	}
+// passes counts the reconciles of Machines. The conditions show all else, so one more try at a drain is enough.
+func (c *clusterAPI) passes(ctx context.Context) (made, needed int, err error) {
 	machines, err := list[capiObject](ctx, c.bed, machineKind)
-	for _, machine := range machines[:min(1, len(machines))] {
-		err = errors.Join(err, c.touch(ctx, machineKind, machine.Name))
+	if err != nil || !slices.ContainsFunc(machines, func(machine capiObject) bool { return machine.draining() != nil }) {
+		return 0, 0, err
 	}
-	for pool := range c.models {
-		err = errors.Join(err, c.touch(ctx, machineDeploymentKind, pool))
-	}
-	return c.passCount, err
+	made, err = scrape(ctx, c.port, "controller_runtime_reconcile_total", "machine")
+	return made, 1, err
 }
 
 func (c *clusterAPI) explain(ctx context.Context, now *scene, node *corev1.Node) (leftNode, []controlplane.StuckPod, error) {

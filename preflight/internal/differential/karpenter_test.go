@@ -79,8 +79,10 @@ func awaitsReplacement(node corev1.Node) bool {
 }
 
 // passes counts the disruption controller's searches for empty nodes. Each of its rounds begins with one.
-func (k *karpenter) passes(ctx context.Context) (int, error) {
-	return scrape(ctx, k.port, "karpenter_voluntary_disruption_decision_evaluation_duration_seconds", "empty")
+// With three, two whole rounds have passed, the second after any nomination of a node for a pod has run out.
+func (k *karpenter) passes(ctx context.Context) (made, needed int, err error) {
+	made, err = scrape(ctx, k.port, "karpenter_voluntary_disruption_decision_evaluation_duration_seconds", "empty")
+	return made, 3, err
 }
 
 func (k *karpenter) explain(ctx context.Context, now *scene, node *corev1.Node) (leftNode, []controlplane.StuckPod, error) {

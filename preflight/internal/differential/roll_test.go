@@ -71,6 +71,7 @@ func (b bed) order(ctx context.Context) ([]string, error) {
 // roll upgrades the nodes, up to the last or until all that are out have stalled. Those stay cordoned.
 func (b bed) roll(ctx context.Context, order []string) (*controlplane.Stall, error) {
 	var out []*corev1.Node
+	var settled string
 	for len(order)+len(out) > 0 {
 		for len(order) > 0 && len(out) < b.MaxUnavailable {
 			node, err := b.Client.CoreV1().Nodes().Get(ctx, order[0], metav1.GetOptions{})
@@ -91,18 +92,43 @@ func (b bed) roll(ctx context.Context, order []string) (*controlplane.Stall, err
 			return stall, err
 		}
 		// Replacements that fit elsewhere are placed while the node is out, and the rest before the next one's turn.
-		if err := b.Settle(ctx); err != nil {
+		if settled, err = b.settlePods(ctx, settled); err != nil {
 			return nil, err
 		}
 		if err := b.endTurn(ctx, out[drained]); err != nil {
 			return nil, err
 		}
-		if err := b.Settle(ctx); err != nil {
+		if settled, err = b.settlePods(ctx, settled); err != nil {
 			return nil, err
 		}
 		out = slices.Delete(out, drained, drained+1)
 	}
 	return nil, nil
+}
+
+// settlePods settles the cluster and returns the fingerprint of its pods, or "" if one of them waits for a node.
+// Given that of the last time, it can tell from one list that there is nothing to wait for.
+func (b bed) settlePods(ctx context.Context, last string) (string, error) {
+	fingerprint := func() (string, error) {
+		pods, err := b.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return "", err
+		}
+		now := &scene{pods: pods.Items}
+		if len(now.podsOn("")) > 0 {
+			return "", nil
+		}
+		return now.fingerprint(), nil
+	}
+	if last != "" {
+		if now, err := fingerprint(); err != nil || now == last {
+			return now, err
+		}
+	}
+	if err := b.Settle(ctx); err != nil {
+		return "", err
+	}
+	return fingerprint()
 }
 
 func isManager(node *corev1.Node) bool {
@@ -114,6 +140,9 @@ func (b bed) beginTurn(ctx context.Context, node *corev1.Node) error {
 		if err := b.addNodeLike(ctx, node, node.Name+"-new"); err != nil {
 			return err
 		}
+	}
+	if b.MaxUnavailable == 1 {
+		return nil // The drain cordons it.
 	}
 	return b.SetCordon(ctx, node.Name, true)
 }

@@ -30,8 +30,9 @@ type upgrader interface {
 	begin(context.Context) error
 	// tend does what the controller expects of others, and tells whether it has work under way.
 	tend(context.Context, *scene) (busy bool, err error)
-	// passes counts the times that the controller has looked for more to do.
-	passes(context.Context) (int, error)
+	// passes counts the times that the controller has looked for more to do. When it has looked as often as
+	// needed and changed nothing, it has given up.
+	passes(context.Context) (made, needed int, err error)
 	// explain returns the controller's own words on an old node, and the pods that it won't or can't remove.
 	explain(context.Context, *scene, *corev1.Node) (leftNode, []controlplane.StuckPod, error)
 }
@@ -42,12 +43,8 @@ var upgraders = map[random.Family]func(t *testing.T, b bed, port int) (upgrader,
 	random.ClusterAPI: installClusterAPI,
 }
 
-const (
-	// firstPort is free, as the test has a network of its own.
-	firstPort = 18000
-	// passesForRest is how often a controller must have looked, and changed nothing. The first may have begun earlier.
-	passesForRest = 3
-)
+// firstPort is free, as the test has a network of its own.
+const firstPort = 18000
 
 // A leftNode is a node that was never replaced.
 type leftNode struct {
@@ -105,7 +102,7 @@ func (b bed) follow(ctx context.Context, happened *outcome) error {
 		return err
 	}
 	var rest repose
-	return until(ctx, "the upgrader to come to rest", 2*time.Second, func(ctx context.Context) (bool, error) {
+	return until(ctx, "the upgrader to come to rest", 4*time.Second, func(ctx context.Context) (bool, error) {
 		now, err := b.look(ctx)
 		if err != nil {
 			return false, err
@@ -139,17 +136,20 @@ func (r *repose) confirm(ctx context.Context, b bed, now *scene, nothingOwed boo
 		*r = repose{fingerprint: now.fingerprint()}
 		return false, err
 	}
-	if !r.settled && !nothingOwed {
-		if err := b.Settle(ctx); err != nil {
+	if !nothingOwed {
+		if !r.settled {
+			if err := b.Settle(ctx); err != nil {
+				return false, err
+			}
+		}
+		made, needed, err := b.upgrader.passes(ctx)
+		if !r.settled {
+			r.settled = true
+			r.firstPass = made
+		}
+		if err != nil || made-r.firstPass < needed {
 			return false, err
 		}
-		r.settled = true
-		r.firstPass, err = b.upgrader.passes(ctx)
-		return false, err
-	}
-	passes, err := b.upgrader.passes(ctx)
-	if err != nil || !nothingOwed && passes-r.firstPass < passesForRest {
-		return false, err
 	}
 	if err := b.Settle(ctx); err != nil {
 		return false, err

@@ -123,13 +123,6 @@ func (a *app) genCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Fprintln(a.Out, "preflight version", buildinfo.Version()) },
-	}
-}
-
 // promptly returns when ctx ends, even if the work is stuck in a read or deep in a rehearsal. The work must write nothing.
 func promptly[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -48,6 +49,16 @@ type Settings struct {
 	// Before is the snapshot that `preflight verify` compares with, and HopBefore its platform, version and nodes.
 	Before    *snapshot.Snapshot
 	HopBefore *upgrade.Hop
+	// Releases is the release data with the user's own rows, or nil if there are none. Checks call ReleaseData.
+	Releases *releases.Data
+}
+
+// ReleaseData returns what is known of releases and add-ons.
+func (s Settings) ReleaseData() *releases.Data {
+	if s.Releases == nil {
+		return releases.BuiltIn()
+	}
+	return s.Releases
 }
 
 // Claimant returns the id of the check that claims a kind of stall, or "".

@@ -55,7 +55,9 @@ func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrad
 		}
 		r.Coverage.Missing = append(r.Coverage.Missing, pass.gaps...)
 		for _, view := range c.Views(settings) {
-			if s.Coverage(view).AssumedEmpty {
+			// The lack of one optional object doesn't make a kind empty of which the input has others.
+			lacksOne := view.Optional && view.Name != "" && r.Inventory[view.GroupKind().String()] > 0
+			if s.Coverage(view).AssumedEmpty && !lacksOne {
 				r.Coverage.AssumedEmpty = append(r.Coverage.AssumedEmpty, view.GroupKind().String())
 			}
 		}

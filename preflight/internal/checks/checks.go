@@ -6,6 +6,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/bootimages"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/controlplane"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/crds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/drain"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/machines"
@@ -13,6 +14,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/nodes"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/readiness"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/storage"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/target"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/versions"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/virt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/webhooks"
@@ -25,10 +27,15 @@ func All() []*check.Check {
 	return slices.Concat(
 		// The control plane and the nodes.
 		managers.Checks(),
+		controlplane.Checks(),
 		nodes.Checks(),
 
 		// Workloads and drains.
 		workloads.Checks(),
+		// What the target version refuses or drops.
+		target.Checks(),
+
+		// Drains.
 		drain.Checks(),
 		webhooks.Checks(),
 

@@ -1,4 +1,4 @@
-// Package config reads the --config file: waivers, severity overrides, thresholds and custom checks.
+// Package config reads the --config file: waivers, severity overrides, thresholds, custom checks and release data.
 package config
 
 import (
@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	// Checks are the user's own.
 	Checks     []*check.Check
 	Thresholds Thresholds
+	// Releases is the built-in release data with the file's rows, or nil if it has none.
+	Releases *releases.Data
 
 	waivers    []waiver
 	severities map[string]severity
@@ -47,14 +50,16 @@ type file struct {
 	Severities map[string]severity `yaml:"severities"`
 	Thresholds Thresholds          `yaml:"thresholds"`
 	Checks     []customCheck       `yaml:"checks"`
+	Releases   *releases.Data      `yaml:"releases"`
 }
 
 // positions is the same file again, for the lines that errors name.
 type positions struct {
-	Version    yaml.Node            `yaml:"version"`
-	Waivers    []yaml.Node          `yaml:"waivers"`
-	Severities map[string]yaml.Node `yaml:"severities"`
-	Checks     []yaml.Node          `yaml:"checks"`
+	Version    yaml.Node              `yaml:"version"`
+	Waivers    []yaml.Node            `yaml:"waivers"`
+	Severities map[string]yaml.Node   `yaml:"severities"`
+	Checks     []yaml.Node            `yaml:"checks"`
+	Releases   map[string][]yaml.Node `yaml:"releases"`
 }
 
 // Load reads a file, whose waivers and overrides may name the built-in checks or its own. The path "" gives the zero Config.
@@ -84,6 +89,12 @@ func parse(data []byte, builtIn []*check.Check) (*Config, error) {
 		return nil, err
 	}
 	config := &Config{Thresholds: f.Thresholds, waivers: f.Waivers, severities: f.Severities}
+	if f.Releases != nil {
+		if err := validateRows(f.Releases, at.Releases); err != nil {
+			return nil, err
+		}
+		config.Releases = releases.BuiltIn().With(f.Releases)
+	}
 	known := slices.Clone(builtIn)
 	for i, custom := range f.Checks {
 		c, err := custom.compile(builtIn)
@@ -115,6 +126,16 @@ func parse(data []byte, builtIn []*check.Check) (*Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// validateRows names the line of the first row that is incomplete.
+func validateRows(rows *releases.Data, at map[string][]yaml.Node) error {
+	err := rows.Validate()
+	var bad *releases.RowError
+	if errors.As(err, &bad) && bad.Index < len(at[bad.Table]) {
+		return fmt.Errorf("line %d: releases.%s: %w", at[bad.Table][bad.Index].Line, bad.Table, bad.Err)
+	}
+	return err
 }
 
 func decode(data []byte) (f file, at positions, err error) {

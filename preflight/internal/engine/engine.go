@@ -78,6 +78,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 		MaxBootImageAge:    cmp.Or(o.MaxBootImageAge, time.Duration(configured.Thresholds.MaxBootImageAge), DefaultMaxBootImageAge),
 		CertificateWarning: time.Duration(configured.Thresholds.CertificateWarning),
 		TargetCRDs:         crds, ReadSecrets: o.ReadSecrets,
+		Releases: configured.Releases,
 	}
 	return &Engine{request: o.Request, checks: selected, settings: settings, config: configured}, nil
 }

@@ -2,6 +2,8 @@ package rehearsal
 
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases/impact"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -14,6 +16,7 @@ func Needs() []*snapshot.View { return sim.Needs() }
 // Views returns everything that the simulator and its plugins read.
 func Views() []*snapshot.View {
 	wanted := append(sim.Views(), views.HPAs.View)
+	wanted = append(wanted, impact.VolumeViews...)
 	for _, model := range operators.All() {
 		wanted = append(wanted, model.Views...)
 	}
@@ -28,5 +31,6 @@ func plugins(s *snapshot.Snapshot, hop *upgrade.Hop) sim.Plugins {
 			all.Operators = append(all.Operators, found)
 		}
 	}
+	all.Start = append(all.Start, impact.New(releases.BuiltIn(), s, hop).StartRules()...)
 	return all
 }

@@ -27,6 +27,8 @@ var podAnnotations = []string{
 	"kubeadm.kubernetes.io/*",
 	"kubevirt.io/domain",
 	"vpaUpdates",
+	corev1.SeccompPodAnnotationKey,
+	corev1.SeccompContainerAnnotationKeyPrefix + "*",
 	corev1.MirrorPodAnnotationKey,
 }
 

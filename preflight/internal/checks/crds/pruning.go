@@ -30,14 +30,16 @@ var pruning = &check.Check{
 	Evidence: "The objects of each kind in --target-crds are pruned against the new schema with the API server's own library; a " +
 		"lost field is a blocker, unless it is under status. These objects and OpenShift's MachineConfigs are also compared with " +
 		"their last-applied annotation; a field that was applied and is not stored is a warning, or a blocker if it " +
-		"lays out a machine's disks. Only the names of fields are kept, never their values.",
+		"lays out a machine's disks. An installed CRD that still " +
+		"has preserveUnknownFields is a blocker where that makes the API server refuse the new one. " +
+		"Only the names of fields are kept, never their values.",
 	Remedy: "Save the objects, then move their data to fields that the new schema has, or upgrade to a release whose CRD keeps " +
 		"them. Apply fields that are lost already again once the installed CRD accepts them.",
 	Needs: []*snapshot.View{machineConfigs.View},
 	Extra: func(settings check.Settings) (wanted []*snapshot.View) {
 		all, _ := targets(settings) // Run reports the problems.
 		for _, t := range all {
-			wanted = append(wanted, t.view().View)
+			wanted = append(wanted, t.view().View, views.CRDs.View)
 		}
 		return wanted
 	},
@@ -63,6 +65,7 @@ func findPruning(p *check.Pass) {
 		p.Note("looked only for fields that are lost already; pass --target-crds to see what the upgrade would drop")
 	}
 	for _, t := range all {
+		findLegacyRefusal(p, t)
 		view := t.view()
 		if view.ID != machineConfigs.ID {
 			findUnstored(p, view)

@@ -11,6 +11,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views/apiserver"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -21,23 +22,32 @@ var removedAPIs = &check.Check{
 	Cause: "A client of a removed API version gets 404 after the upgrade, and Helm can't upgrade a release whose stored manifest " +
 		"names one. The API server refuses a new CRD that lacks a version in which objects may still be stored, so the upgrade " +
 		"that installs it stops.",
-	Evidence: "OpenShift's APIRequestCounts for the last 24 hours, without the control plane's own sweeps over every API (a warning); " +
-		"each CRD's status.storedVersions against --target-crds (a blocker), or against the versions that it still serves (a " +
-		"warning); and, only with --helm-releases, the API versions, kinds and names in deployed Helm releases (a warning). " +
+	Evidence: "Clients that wrote through such an API in the last 14 days, by the objects' managedFields. The API server's " +
+		"/metrics, or OpenShift's APIRequestCounts, for requests that go on; clients that list every API don't count. " +
+		"With --helm-releases, the API versions in deployed Helm releases. These are warnings. Blockers are objects of " +
+		"an alpha API that the target can't read, and CRDs in --target-crds that the API server will refuse: for a " +
+		"version in status.storedVersions that they lack, for another scope or kind, or for their own apiVersion. " +
 		"An old apiVersion in a last-applied annotation is harmless, and is ignored.",
 	Remedy: "Update the clients and charts before the cluster. For a CRD, write each object again so that it is stored in the " +
 		"current version, then take the old version out of status.storedVersions.",
 	Needs: []*snapshot.View{views.APIRequestCounts.View},
-	Uses:  []*snapshot.View{views.CRDs.View},
+	Uses:  append([]*snapshot.View{views.CRDs.View, apiserver.Metrics.View}, writtenKinds...),
 	Extra: func(settings check.Settings) []*snapshot.View {
-		if !settings.ReadSecrets {
-			return nil
+		wanted := unreadableViews(settings.ReleaseData())
+		if settings.ReadSecrets {
+			wanted = append(wanted, views.HelmReleases.View)
 		}
-		return []*snapshot.View{views.HelmReleases.View}
+		return wanted
 	},
 	Run: func(p *check.Pass) {
 		findRequested(p)
+		named := findWriters(p)
+		if len(views.APIRequestCounts.List(p.Snapshot)) == 0 { // Those say more, and for all API servers.
+			findCounted(p, named)
+		}
+		findUnreadable(p)
 		findStored(p)
+		findRefusedUpdates(p)
 		findInReleases(p)
 	},
 }
@@ -64,9 +74,6 @@ var sweepers = []string{
 }
 
 func findRequested(p *check.Pass) {
-	if !p.Hop.Ships(views.APIRequestCounts.View) {
-		p.Remark("ran without request counts, which only OpenShift keeps in its API")
-	}
 	for _, count := range views.APIRequestCounts.List(p.Snapshot) {
 		status := &count.Status
 		if status.RequestCount == 0 || p.Hop.Kubernetes.AtLeast(status.RemovedInRelease) || !goneInTarget(p, status.RemovedInRelease) {
@@ -165,9 +172,15 @@ func findInReleases(p *check.Pass) {
 		}
 		var evidence []string
 		for _, resource := range release.Resources {
-			if r, found := removalOf(resource); found && goneInTarget(p, r.release) {
-				evidence = append(evidence, fmt.Sprintf("%s %s is %s, removed in %s; use %s", resource.Kind, resource.Name, r.apiVersion, r.release, r.successor))
+			api := p.Settings.ReleaseData().RemovalOf(resource.APIVersion, resource.Kind)
+			if api == nil || !goneInTarget(p, api.Minor.String()) {
+				continue
 			}
+			line := fmt.Sprintf("%s %s is %s, removed in %s", resource.Kind, resource.Name, api.APIVersion, api.Minor)
+			if api.Instead != "" {
+				line += "; use " + api.Instead
+			}
+			evidence = append(evidence, line)
 		}
 		if len(evidence) > 0 {
 			p.Report(check.Finding{

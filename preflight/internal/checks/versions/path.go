@@ -23,11 +23,15 @@ var upgradePath = &check.Check{
 		"version that it can be installed over, which is often a late patch of the minor before.",
 	Evidence: "The running version against --to. On Harvester, also the table of minimum source versions and the target's Version " +
 		"object. On OpenShift, also the updates that ClusterVersion offers: a target that it doesn't list, or lists with a known " +
-		"risk, is a warning.",
+		"risk, is a warning. So is a target that the release data doesn't cover. A note gives the target's end of support.",
 	Remedy: "Upgrade through each version on the way, and run preflight before each step. To go back, restore a backup.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   []*snapshot.View{views.Pods.View, views.ClusterVersions.View, views.HarvesterSettings.View, views.OfferedReleases.View},
-	Run:    findBadPath,
+	Run: func(p *check.Pass) {
+		findBadPath(p)
+		findUnknownTarget(p)
+		tellSupport(p)
+	},
 }
 
 func findBadPath(p *check.Pass) {

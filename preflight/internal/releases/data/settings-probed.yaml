@@ -1,0 +1,359 @@
+# Written by `make release-data` from the answers of the real programs. Don't edit it.
+settings:
+- {minor: "1.24", kind: flag, name: address, components: [kube-apiserver, kube-controller-manager, kube-scheduler], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: cni-bin-dir, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: cni-cache-dir, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: cni-conf-dir, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: deserialization-cache-size, components: [kube-apiserver], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-endpoint, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-env-metadata-whitelist, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-only, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-root, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-tls, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-tls-ca, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-tls-cert, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: docker-tls-key, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: dynamic-config-dir, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: enable-swagger-ui, components: [kube-apiserver], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: experimental-check-node-capabilities-before-mount, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: experimental-dockershim-root-directory, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: experimental-encryption-provider-config, components: [kube-apiserver], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: experimental-logging-sanitization, components: [kube-apiserver, kube-controller-manager, kube-scheduler, kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: image-pull-progress-deadline, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: insecure-bind-address, components: [kube-apiserver], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: insecure-port, components: [kube-apiserver], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: network-plugin, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: network-plugin-mtu, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: non-masquerade-cidr, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: port, components: [kube-apiserver, kube-controller-manager, kube-scheduler], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: really-crash-for-testing, components: [kubelet], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: flag, name: target-ram-mb, components: [kube-apiserver], source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: HugePageStorageMediumSize, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: ImmutableEphemeralVolumes, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: NamespaceDefaultLabelName, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: RuntimeClass, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: SetHostnameAsFQDN, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: StreamingProxyRedirects, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: ValidateProxyRedirects, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: WarningHeaders, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: gate, name: csiMigrationRBD, source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: CSIMigrationOpenStack, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: CSIStorageCapacity, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: CSRDuration, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: ControllerManagerLeaderMigration, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: DefaultPodTopologySpread, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: EfficientWatchResumption, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: IndexedJob, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: NonPreemptingPriority, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: PodAffinityNamespaceSelector, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: PodOverhead, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: PreferNominatedNode, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: RemoveSelfLink, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: ServiceLBNodePortControl, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: ServiceLoadBalancerClass, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.24", kind: locked-gate, name: SuspendJob, value: "true", source: a run of v1.24.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: flag, name: deleting-pods-burst, components: [kube-controller-manager], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: flag, name: deleting-pods-qps, components: [kube-controller-manager], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: flag, name: experimental-cluster-signing-duration, components: [kube-controller-manager], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: flag, name: experimental-kernel-memcg-notification, components: [kubelet], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: flag, name: register-retry-count, components: [kube-controller-manager], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: flag, name: service-account-api-audiences, components: [kube-apiserver], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: CSIServiceAccountToken, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: CSIVolumeFSGroupPolicy, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: ConfigurableFSGroupPolicy, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: EndpointSlice, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: EndpointSliceNodeName, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: EndpointSliceProxying, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: GenericEphemeralVolume, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: IPv6DualStack, components: [kube-apiserver, kube-scheduler, kubelet, kube-proxy], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: IngressClassNamespacedParams, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: PodDisruptionBudget, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: SelectorIndex, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: StorageObjectInUseProtection, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: TTLAfterFinished, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: VolumeSubpath, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: gate, name: WindowsEndpointSliceProxying, source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: CSIInlineVolume, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: CSIMigration, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: CSIMigrationAWS, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: CSIMigrationAzureDisk, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: CSIMigrationGCE, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: DaemonSetUpdateSurge, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: DisableAcceleratorUsageMetrics, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: EphemeralContainers, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: IdentifyPodOS, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: LocalStorageCapacityIsolation, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: NetworkPolicyEndPort, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: PodSecurity, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: locked-gate, name: StatefulSetMinReadySeconds, value: "true", source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.25", kind: plugin, name: PodSecurityPolicy, components: [kube-apiserver], source: a run of v1.25.3, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: add-dir-header, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: alsologtostderr, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: container-runtime, components: [kubelet], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: enable-taint-manager, components: [kube-controller-manager], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: identity-lease-duration-seconds, components: [kube-apiserver], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: identity-lease-renew-interval-seconds, components: [kube-apiserver], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: lock-object-name, components: [kube-scheduler], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: lock-object-namespace, components: [kube-scheduler], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: log-backtrace-at, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: log-dir, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: log-file, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: log-file-max-size, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: logtostderr, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: master-service-namespace, components: [kube-apiserver, kubelet], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: one-output, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: pod-eviction-timeout, components: [kube-controller-manager], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: skip-headers, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: skip-log-headers, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: stderrthreshold, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: flag, name: udp-timeout, components: [kube-proxy], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: AdvancedAuditing, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIInlineVolume, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIMigration, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIMigrationAWS, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIMigrationAzureDisk, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIMigrationGCE, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIMigrationOpenStack, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIMigrationvSphere, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSIStorageCapacity, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CSRDuration, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ControllerManagerLeaderMigration, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: CronJobTimeZone, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DaemonSetUpdateSurge, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DefaultPodTopologySpread, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DelegateFSGroupToCSIDriver, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DevicePlugins, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DisableAcceleratorUsageMetrics, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DownwardAPIHugePages, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DryRun, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: DynamicKubeletConfig, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: EndpointSliceTerminatingCondition, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: EphemeralContainers, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ExpandCSIVolumes, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ExpandInUsePersistentVolumes, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ExpandPersistentVolumes, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: GRPCContainerProbe, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: IPv6DualStack, components: [kube-controller-manager], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: IdentifyPodOS, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: IndexedJob, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: JobMutableNodeSchedulingDirectives, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: JobTrackingWithFinalizers, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: KubeletCredentialProviders, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: LegacyServiceAccountTokenNoAutoGeneration, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: LocalStorageCapacityIsolation, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: MixedProtocolLBService, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: MultiCIDRRangeAllocator, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: NetworkPolicyEndPort, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: NetworkPolicyStatus, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: NonPreemptingPriority, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: OpenAPIV3, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: PodAffinityNamespaceSelector, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: PodHasNetworkCondition, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: PodOverhead, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: PodSecurity, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: PreferNominatedNode, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ProbeTerminationGracePeriod, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: RetroactiveDefaultStorageClass, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: SeccompDefault, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ServiceIPStaticSubrange, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ServiceInternalTrafficPolicy, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ServiceLBNodePortControl, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: ServiceLoadBalancerClass, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: StatefulSetMinReadySeconds, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: SuspendJob, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: TopologyManager, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: UnversionedKubeletConfigMap, components: [kubeadm], source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: UserNamespacesStatelessPodsSupport, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: gate, name: WindowsHostProcessContainers, source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: APIListChunking, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: APIPriorityAndFairness, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: APISelfSubjectReview, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: CPUManager, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: CSIMigrationAzureFile, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: CSINodeExpandSecret, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: CustomResourceValidationExpressions, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ExpandedDNSConfig, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ExperimentalHostUserNamespaceDefaulting, value: "false", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: IPTablesOwnershipCleanup, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: JobReadyPods, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: KMSv2, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: KMSv2KDF, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: KubeletPodResources, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: KubeletPodResourcesGetAllocatable, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: LegacyServiceAccountTokenTracking, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: MinimizeIPTablesRestore, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: NodeOutOfServiceVolumeDetach, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ProxyTerminatingEndpoints, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ReadWriteOncePod, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: RemainingItemCount, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ServerSideApply, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ServerSideFieldValidation, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.25", kind: locked-gate, name: ServiceNodePortStaticSubrange, value: "true", source: a run of v1.29.4, reviewed: 2026-12-29}
+- {minor: "1.30", kind: flag, name: azure-container-registry-config, components: [kubelet], source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: APISelfSubjectReview, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: CSIMigrationAzureFile, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: ExpandedDNSConfig, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: ExperimentalHostUserNamespaceDefaulting, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: IPTablesOwnershipCleanup, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: KubeletPodResources, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: KubeletPodResourcesGetAllocatable, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: LegacyServiceAccountTokenTracking, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: MinimizeIPTablesRestore, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: ProxyTerminatingEndpoints, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: RemoveSelfLink, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: gate, name: SecurityContextDeny, source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: AdmissionWebhookMatchConditions, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: AggregatedDiscoveryEndpoint, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: CloudDualStackNodeIPs, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: ConsistentHTTPGetHandlers, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: HPAContainerMetrics, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: LegacyServiceAccountTokenCleanUp, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: MinDomainsInPodTopologySpread, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: NewVolumeManagerReconstruction, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: PodHostIPs, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: PodSchedulingReadiness, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: StableLoadBalancerNodeSet, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: ValidatingAdmissionPolicy, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: locked-gate, name: ZeroLimitedNominalConcurrencyShares, value: "true", source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.30", kind: plugin, name: SecurityContextDeny, components: [kube-apiserver], source: a run of v1.30.3, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: cloud-provider-gce-l7lb-src-cidrs, components: [kube-apiserver], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: cloud-provider-gce-lb-src-cidrs, components: [kube-controller-manager], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: horizontal-pod-autoscaler-downscale-delay, components: [kube-controller-manager], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: horizontal-pod-autoscaler-upscale-delay, components: [kube-controller-manager], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: iptables-drop-bit, components: [kubelet], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: iptables-masquerade-bit, components: [kubelet], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: keep-terminated-pod-volumes, components: [kubelet], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: proxy-port-range, components: [kube-proxy], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: volume-host-allow-local-loopback, components: [kube-controller-manager], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: flag, name: volume-host-cidr-denylist, components: [kube-controller-manager], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: APIPriorityAndFairness, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: CSIMigrationRBD, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: CSINodeExpandSecret, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: ConsistentHTTPGetHandlers, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: CustomResourceValidationExpressions, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: DefaultHostNetworkHostPortsInPodTemplates, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginAWSUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginAzureDiskUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginAzureFileUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginGCEUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginOpenStackUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginRBDUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: InTreePluginvSphereUnregister, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: JobReadyPods, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: ReadWriteOncePod, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: ServiceNodePortStaticSubrange, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: SkipReadOnlyValidationGCE, source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: gate, name: UpgradeAddonsBeforeControlPlane, components: [kubeadm], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: AppArmor, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: AppArmorFields, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: DevicePluginCDIDevices, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: DisableCloudProviders, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: DisableKubeletCloudCredentialProviders, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: ElasticIndexedJob, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: JobPodFailurePolicy, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: KubeProxyDrainingTerminatingNodes, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: LogarithmicScaleDown, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: PDBUnhealthyPodEvictionPolicy, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: PersistentVolumeLastPhaseTransitionTime, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: PodDisruptionConditions, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: locked-gate, name: StatefulSetStartOrdinal, value: "true", source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.31", kind: plugin, name: PersistentVolumeLabel, components: [kube-apiserver], source: a run of v1.31.4, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: CloudDualStackNodeIPs, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: DRAControlPlaneController, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: HPAContainerMetrics, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: KMSv2, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: KMSv2KDF, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: LegacyServiceAccountTokenCleanUp, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: MinDomainsInPodTopologySpread, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: NewVolumeManagerReconstruction, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: NodeOutOfServiceVolumeDetach, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: PodHostIPs, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: ServerSideApply, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: ServerSideFieldValidation, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: StableLoadBalancerNodeSet, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: ValidatingAdmissionPolicy, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: gate, name: ZeroLimitedNominalConcurrencyShares, source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: AllowServiceLBStatusOnNonLB, value: "false", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: ComponentSLIs, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: CronJobsScheduledAnnotation, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: CustomResourceFieldSelectors, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: LoadBalancerIPMode, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: MemoryManager, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: PodIndexLabel, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: RetryGenerateName, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: ServiceAccountTokenJTI, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: ServiceAccountTokenNodeBindingValidation, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: ServiceAccountTokenPodNodeInfo, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: SizeMemoryBackedVolumes, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: StatefulSetAutoDeletePVC, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: StrictCostEnforcementForVAP, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: StrictCostEnforcementForWebhooks, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.32", kind: locked-gate, name: StructuredAuthorizationConfiguration, value: "true", source: a run of v1.32.3, reviewed: 2026-12-29}
+- {minor: "1.33", kind: flag, name: cloud-config, components: [kube-apiserver], source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: flag, name: cloud-provider, components: [kube-apiserver], source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: APIListChunking, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: AdmissionWebhookMatchConditions, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: AggregatedDiscoveryEndpoint, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: AppArmor, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: AppArmorFields, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: CPUManager, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: DisableCloudProviders, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: DisableKubeletCloudCredentialProviders, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: EfficientWatchResumption, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: EtcdLearnerMode, components: [kubeadm], source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: JobPodFailurePolicy, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: KubeProxyDrainingTerminatingNodes, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: PDBUnhealthyPodEvictionPolicy, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: PersistentVolumeLastPhaseTransitionTime, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: RemainingItemCount, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: VolumeCapacityPriority, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: gate, name: WatchBookmark, source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: AnyVolumeDataSource, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: BtreeWatchCache, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: CPUManagerPolicyOptions, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: CRDValidationRatcheting, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: CSIMigrationPortworx, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: HonorPVReclaimPolicy, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: JobBackoffLimitPerIndex, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: JobSuccessPolicy, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: MatchLabelKeysInPodAffinity, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: NFTablesProxyMode, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: NodeInclusionPolicyInPodTopologySpread, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: RecursiveReadOnlyMounts, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: ServiceAccountTokenNodeBinding, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: ServiceTrafficDistribution, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: SidecarContainers, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: TopologyAwareHints, value: "true", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.33", kind: locked-gate, name: WatchFromStorageWithoutResourceVersion, value: "false", source: a run of v1.33.4, reviewed: 2026-12-29}
+- {minor: "1.34", kind: flag, name: cloud-config, components: [kubelet], source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: flag, name: register-schedulable, components: [kubelet], source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: gate, name: DevicePluginCDIDevices, source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: gate, name: ElasticIndexedJob, source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: gate, name: LegacySidecarContainers, source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: gate, name: PodDisruptionConditions, source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: gate, name: StatefulSetStartOrdinal, source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: APIServerTracing, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: AnonymousAuthConfigurableEndpoints, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: AuthorizeNodeWithSelectors, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: AuthorizeWithSelectors, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: ConsistentListFromCache, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: JobPodReplacementPolicy, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: KubeletCgroupDriverFromCRI, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: KubeletTracing, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: MultiCIDRServiceAllocator, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: NodeSwap, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: OrderedNamespaceDeletion, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: PodLifecycleSleepAction, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: PodLifecycleSleepActionAllowZero, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: RecoverVolumeExpansionFailure, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: RelaxedDNSSearchValidation, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: RelaxedEnvironmentVariableValidation, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: ResilientWatchCacheInitialization, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: SchedulerQueueingHints, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: SeparateTaintEvictionController, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: StreamingCollectionEncodingToJSON, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: StreamingCollectionEncodingToProtobuf, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: StructuredAuthenticationConfiguration, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: WinDSR, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}
+- {minor: "1.34", kind: locked-gate, name: WinOverlay, value: "true", source: a run of v1.34.3, reviewed: 2026-12-29}

@@ -1,0 +1,67 @@
+# The days on which support ends, as endoflife.date (MIT licence) had them at its commit a70eca337.
+# Its dates for GKE that lie ahead are estimates.
+support:
+- {version: "1.24", ends: 2023-07-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.25", ends: 2023-10-27, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.26", ends: 2024-02-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.27", ends: 2024-06-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.28", ends: 2024-10-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.29", ends: 2025-02-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.30", ends: 2025-07-15, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.31", ends: 2025-11-11, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.32", ends: 2026-02-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.33", ends: 2026-06-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.34", ends: 2026-10-27, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.35", ends: 2027-02-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {version: "1.36", ends: 2027-06-28, source: "https://endoflife.date/kubernetes", reviewed: 2026-12-29}
+- {platform: eks, version: "1.24", ends: 2024-01-31, extended: 2025-01-31, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.25", ends: 2024-05-01, extended: 2025-05-01, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.26", ends: 2024-06-11, extended: 2025-06-11, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.27", ends: 2024-07-24, extended: 2025-07-24, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.28", ends: 2024-11-26, extended: 2025-11-26, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.29", ends: 2025-03-23, extended: 2026-03-23, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.30", ends: 2025-07-23, extended: 2026-07-23, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.31", ends: 2025-11-26, extended: 2026-11-26, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.32", ends: 2026-03-23, extended: 2027-03-23, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.33", ends: 2026-07-29, extended: 2027-07-29, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.34", ends: 2026-12-02, extended: 2027-12-02, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.35", ends: 2027-03-27, extended: 2028-03-27, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: eks, version: "1.36", ends: 2027-08-02, extended: 2028-08-02, source: "https://endoflife.date/amazon-eks", reviewed: 2026-12-29}
+- {platform: gke, version: "1.24", ends: 2023-10-31, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.25", ends: 2024-03-30, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.26", ends: 2024-06-30, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.27", ends: 2024-10-01, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.28", ends: 2025-02-04, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.29", ends: 2025-04-12, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.30", ends: 2025-09-30, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.31", ends: 2026-01-16, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.32", ends: 2026-04-11, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.33", ends: 2026-08-03, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.34", ends: 2026-10-01, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.35", ends: 2027-04-11, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: gke, version: "1.36", ends: 2027-08-09, source: "https://endoflife.date/google-kubernetes-engine", reviewed: 2026-12-29}
+- {platform: aks, version: "1.24", ends: 2023-07-31, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.25", ends: 2024-01-14, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.26", ends: 2024-04-11, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.27", ends: 2024-07-31, extended: 2025-07-31, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.28", ends: 2025-01-31, extended: 2026-02-28, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.29", ends: 2025-03-31, extended: 2026-04-30, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.30", ends: 2025-08-22, extended: 2026-07-31, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.31", ends: 2025-11-01, extended: 2026-11-30, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.32", ends: 2026-03-31, extended: 2027-03-31, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.33", ends: 2026-07-31, extended: 2027-07-31, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.34", ends: 2026-11-30, extended: 2027-11-30, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.35", ends: 2027-03-31, extended: 2028-03-31, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: aks, version: "1.36", ends: 2027-06-30, extended: 2028-06-30, source: "https://endoflife.date/azure-kubernetes-service", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.11", ends: 2024-02-10, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.12", ends: 2024-07-17, extended: 2025-01-17, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.13", ends: 2024-11-17, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.14", ends: 2025-05-01, extended: 2025-10-31, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.15", ends: 2025-08-27, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.16", ends: 2025-12-27, extended: 2026-06-27, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.17", ends: 2026-04-01, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.18", ends: 2026-08-25, extended: 2027-02-25, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.19", ends: 2026-12-17, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.20", ends: 2027-04-21, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.21", ends: 2027-08-03, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}
+- {platform: openshift, version: "4.22", ends: 2027-12-31, source: "https://endoflife.date/red-hat-openshift", reviewed: 2026-12-29}

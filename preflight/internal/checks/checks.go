@@ -30,12 +30,11 @@ func All() []*check.Check {
 		controlplane.Checks(),
 		nodes.Checks(),
 
-		// Workloads and drains.
-		workloads.Checks(),
 		// What the target version refuses or drops.
 		target.Checks(),
 
-		// Drains.
+		// Workloads and drains.
+		workloads.Checks(),
 		drain.Checks(),
 		webhooks.Checks(),
 

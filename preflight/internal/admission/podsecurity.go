@@ -47,13 +47,25 @@ func (n *creation) checkPodSecurity() *Refusal {
 	case then == "":
 		refusal.Doubt = TodayOnly
 	case today == "":
-		refusal.Until = n.versions.Today
 		refusal.Since = target
 		if n.versions.TargetAssumed {
 			refusal.Doubt = TargetAssumed
 		}
 	}
+	refusal.Until = n.lastToAdmit(policy.Enforce, target)
 	return refusal
+}
+
+// lastToAdmit returns the newest version of the standard that admits the pod, or 0. It looks no further back than a
+// kubelet, and so a running pod, may be behind.
+func (n *creation) lastToAdmit(enforced api.LevelVersion, target int) int {
+	const skew = 4
+	for minor := target - 1; minor >= max(target-skew, firstPodSecurity); minor-- {
+		if n.violations(enforced, minor) == "" {
+			return minor
+		}
+	}
+	return 0
 }
 
 // violations returns what an API server of this minor version has against the pod, or "". No server knows a

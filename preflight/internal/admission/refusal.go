@@ -50,8 +50,9 @@ type Refusal struct {
 	Webhook string
 	// Level is a Pod Security level with its version, such as "baseline:latest".
 	Level string
-	// Until and Since are today's minor version and the target's, where only the target refuses the pod.
-	Until, Since int
+	// Since is the target's minor version, where today's API server still admits the pod. Until is the last recent
+	// version of the standard that does. Either may be 0.
+	Since, Until int
 	// Binding names the binding that enforces a policy.
 	Binding string
 	Bound   *Bound

@@ -93,6 +93,9 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 		Remedy:   report.Remedy{Text: h.remedy},
 		Rank:     int(d.Harm),
 	}
+	if d.Why != nil && d.Why.Denial != nil {
+		f.Causes = []check.Cause{{Check: "workload-replacement", Object: &d.Workload}}
+	}
 	if d.Why != nil {
 		for _, why := range stalls.DescribeUnready(*d.Why).Details {
 			f.Evidence = append(f.Evidence, "  "+why)

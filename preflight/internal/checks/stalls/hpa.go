@@ -16,6 +16,9 @@ func (p *phrasing) closedAtMinimum(c sim.ClosedAtMinimum) {
 		target.Kind, c.HPA.Namespace, target.Name, words.Count(c.Replicas, "replica"), c.HPA.Name, c.Minimum)
 	p.say(1, "with %s, the budget needs %s to allow an eviction", limit(c.Budget), words.Count(c.Enough, "replica"))
 	p.remedy.Text = fmt.Sprintf("Raise the HPA's minReplicas to %d.", c.Enough)
+	if manager := ManagerOf(c.HPA); manager != "" {
+		p.remedy.Text += " " + revertsPatch(manager)
+	}
 	if c.Enough <= c.Replicas {
 		patch := fmt.Sprintf(`{"spec":{"minReplicas":%d}}`, c.Enough)
 		p.remedy.Commands = []string{

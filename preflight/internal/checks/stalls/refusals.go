@@ -122,7 +122,10 @@ func describePodSecurity(r *admission.Refusal) Refusal {
 	}
 	if r.Since != 0 {
 		told.Fault += fmt.Sprintf(" once the control plane is at 1.%d", r.Since)
-		told.Remedy.Text = "Change the template to meet the new standard. Until then, pin the namespace to today's."
+	}
+	if r.Until != 0 {
+		told.Remedy.Text = fmt.Sprintf("Change the template to meet the new standard. Until then, pin the namespace "+
+			"to that of 1.%d, which admits the pod.", r.Until)
 		told.Remedy.Commands = []string{words.Command("kubectl", "label", "--overwrite", "namespace/"+namespace,
 			fmt.Sprintf("pod-security.kubernetes.io/enforce-version=v1.%d", r.Until))}
 	}

@@ -1,0 +1,69 @@
+package workloads
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+)
+
+func TestDataLoss(t *testing.T) {
+	const onW1 = `nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [%s]}]}]}}`
+	volume := func(source, key, values string) *cluster {
+		return workers(func(c *cluster) {
+			c.Node("w1").Labels["topology.example/node"] = "w1"
+			c.Node("w1").Labels[corev1.LabelTopologyZone] = "a"
+			bind(c, "data", source+", "+fmt.Sprintf(onW1, key, values))
+			c.AddStatefulSet("shop", "db", on("w1"), mountsData)
+		})
+	}
+	local := func() *cluster { return volume("local: {path: /mnt}", corev1.LabelHostname, "w1") }
+	job := func(jobSpec string) *cluster {
+		return workers(func(c *cluster) {
+			run := c.AddYAML(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: settle}, spec: {%s}}`, jobSpec)
+			c.AddPod("shop", "settle-a", "w1", fixtures.Template("settle"), run)
+		})
+	}
+	policy := func(rule string) string { return `podFailurePolicy: {rules: [{` + rule + `}]}` }
+	stateful := func(volumes string) *cluster {
+		return workers(func(c *cluster) { c.AddStatefulSet("shop", "db", everywhere, spec(`volumes: [%s]`, volumes)) })
+	}
+	onlyW2 := surge
+	onlyW2.Nodes = corev1.LabelHostname + "=w2"
+	checktest.Run(t, cases{
+		{Name: "a local volume on a new node", Cluster: local(), Request: surge, Want: wants{blocker("shop/db", "pv-data is on w1")}},
+		{Name: "a local volume in place", Cluster: local()},
+		{Name: "a local volume on another node", Cluster: local(), Request: onlyW2},
+		{Name: "a local volume that nothing mounts", Request: surge, Want: wants{blocker("PersistentVolumeClaim shop/data")},
+			Cluster: local().With(func(c *cluster) { c.Remove("Pod", "db-0") })},
+		{Name: "a pod's own scratch volume", Request: surge,
+			Cluster: local().With(func(c *cluster) { ownedBy(c.Find("PersistentVolumeClaim", "data"), "v1", "Pod", "db-0") })},
+		{Name: "a driver's volume on one node", Cluster: volume("csi: {driver: lvm.example}", "topology.example/node", "w1"),
+			Request: surge, Want: wants{blocker("pv-data")}},
+		{Name: "a volume with two copies", Cluster: volume("csi: {driver: drbd.example}", corev1.LabelHostname, "w1, w2"),
+			Request: surge, Want: wants{warning("copies it")}},
+		{Name: "a zonal disk", Cluster: volume("csi: {driver: disk.example}", corev1.LabelTopologyZone, "a"), Request: surge},
+
+		{Name: "a Job with no retry", Cluster: job("backoffLimit: 0"), Want: wants{warning("shop/settle", "backoffLimit 0")}},
+		{Name: "a Job with retries", Cluster: job("")},
+		{Name: "a Job with no retry for an index", Cluster: job("backoffLimitPerIndex: 0"), Want: wants{warning("PerIndex")}},
+		{Name: "a Job that ignores evictions",
+			Cluster: job("backoffLimit: 0, " + policy(`action: Ignore, onPodConditions: [{type: DisruptionTarget}]`))},
+		{Name: "a Job that fails on any other code", Want: wants{warning("podFailurePolicy")},
+			Cluster: job(policy(`action: FailJob, onExitCodes: {operator: NotIn, values: [3]}`))},
+		{Name: "a Job that fails on a code of its own", Cluster: job(policy(`action: FailJob, onExitCodes: {operator: In, values: [3]}`))},
+
+		{Name: "data in an emptyDir", Cluster: stateful(`{name: data, emptyDir: {}}`), Want: wants{warning("3 pods", "volume data")}},
+		{Name: "scratch in an emptyDir", Cluster: stateful(`{name: tmp, emptyDir: {}}, {name: istio-data, emptyDir: {}}`)},
+		{Name: "an emptyDir beside a claim", Cluster: stateful(`{name: a, emptyDir: {}}, {name: b, persistentVolumeClaim: {claimName: b}}`)},
+		{Name: "data in a folder of a new node", Cluster: stateful(`{name: data, hostPath: {path: /srv/db}}`), Request: surge,
+			Want: wants{warning("/srv/db")}},
+		{Name: "data in a folder of a node that stays", Cluster: stateful(`{name: data, hostPath: {path: /srv/db}}`)},
+		{Name: "a claim that is being deleted", Want: wants{warning("data-db-0", "Retain")}, Cluster: workers(func(c *cluster) {
+			claimTemplate(c, c.AddStatefulSet("shop", "db", on("w1")))
+		})},
+	}, dataLoss)
+}

@@ -1,0 +1,70 @@
+package workloads
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+)
+
+func TestHealth(t *testing.T) {
+	const crash = "CrashLoopBackOff"
+	unready := func(since time.Duration, trouble string) *cluster {
+		return workers(func(c *cluster) {
+			pair(c)
+			c.SetUnready(c.Pod("web-1"), since, trouble)
+		})
+	}
+	down := func(name string, nodes int, trouble string, changes ...fixtures.Change) *cluster {
+		return workers(func(c *cluster) {
+			_, pods := daemons(c, name, everywhere, changes...)
+			for _, pod := range pods[:nodes] {
+				c.SetUnready(pod, time.Hour, trouble)
+			}
+		})
+	}
+	lacking := func(observed int64) *cluster {
+		return workers(func(c *cluster) {
+			set := c.AddStatefulSet("shop", "db", on("w1"))
+			set.Generation = 2
+			set.Spec.Replicas = new(int32(3))
+			set.Status.ObservedGeneration = observed
+		})
+	}
+	checktest.Run(t, cases{
+		{Name: "all is well", Cluster: workers(func(c *cluster) { pair(c) })},
+		{Name: "a pod that is starting", Cluster: unready(time.Minute, "")},
+		{Name: "a pod that has long been unready", Cluster: unready(time.Hour, ""), Want: wants{warning("1 of 2 pods", "60 minutes")}},
+		{Name: "a pod that crashes", Cluster: unready(time.Minute, crash), Want: wants{warning("Deployment shop/web", crash)}},
+		{Name: "a Pending pod", Want: wants{warning("0 of 1 pod", "Pending")},
+			Cluster: workers(func(c *cluster) { c.AddDeployment("shop", "web", on("")) })},
+		{Name: "a rollout that is stuck", Want: wants{warning("1 more that doesn't")}, Cluster: workers(func(c *cluster) {
+			set := pair(c)
+			c.SetUnready(c.AddPod("shop", "web-new", "w2", set.Spec.Template, set), time.Hour, crash)
+		})},
+		{Name: "no pod at all", Want: wants{warning("0 of 2 pods", "is forbidden")}, Cluster: workers(func(c *cluster) {
+			complains(pair(c), `pods "web-" is forbidden: no`)
+			c.Remove("Pod", "web-0")
+			c.Remove("Pod", "web-1")
+		})},
+		{Name: "pods that were never made", Cluster: lacking(2), Want: wants{warning("1 of 3 pods", "describe StatefulSet/db")}},
+		{Name: "a workload that was just scaled", Cluster: lacking(1)},
+		{Name: "a workload at zero", Cluster: workers(func(c *cluster) { c.AddDeployment("shop", "web", nil) })},
+		{Name: "a Job's pod", Cluster: workers(func(c *cluster) {
+			pod := c.AddPod("shop", "report", "w1", fixtures.Template("report"), nil)
+			ownedBy(pod, "batch/v1", "Job", "report")
+			c.SetUnready(pod, time.Hour, crash)
+		})},
+
+		{Name: "a DaemonSet that is down", Cluster: down("logs", 3, crash), Want: wants{warning("down on 3 of 3 nodes")}},
+		{Name: "a DaemonSet on a node that is down", Cluster: down("logs", 0, "").With(func(c *cluster) { c.Disconnect("w1") })},
+		{Name: "the network everywhere", Cluster: down("cilium", 3, crash), Want: wants{blocker("ops/cilium", "every node")}},
+		{Name: "an unknown network everywhere", Want: wants{blocker("every node")},
+			Cluster: down("mesh", 3, crash, spec(`hostNetwork: true, volumes: [{name: a, hostPath: {path: /etc/cni/net.d/}}]`))},
+		{Name: "the network on one node", Cluster: down("cilium", 1, crash), Want: wants{warning("network plugin", "1 of 3")}},
+		{Name: "a network that is only unready", Cluster: down("calico-node", 3, ""), Want: wants{warning("3 of 3")}},
+		{Name: "a network that another has replaced", Want: wants{warning("ops/aws-node")},
+			Cluster: down("aws-node", 3, crash).With(func(c *cluster) { daemons(c, "cilium", everywhere) })},
+	}, health)
+}

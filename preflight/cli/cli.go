@@ -88,6 +88,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(
 		a.checkCommand(),
+		a.planCommand(),
 		a.verifyCommand(),
 		a.snapshotCommand(),
 		a.watchCommand(),

@@ -109,14 +109,18 @@ func probeOutput(path string, inputs []string) error {
 	return atomicfile.Probe(path)
 }
 
-// write writes the report files, then the main report.
 func (f *outputFlags) write(w io.Writer, r *report.Report) error {
+	return f.writeAll(w, func(format render.Format, w io.Writer) error { return format.Write(w, r, f.style(w)) })
+}
+
+// writeAll writes the report files, then the main report.
+func (f *outputFlags) writeAll(w io.Writer, write func(render.Format, io.Writer) error) error {
 	for _, file := range f.files {
-		if err := f.save(file, r); err != nil {
+		if err := atomicfile.Write(file.path, 0o644, func(w io.Writer) error { return write(file.format, w) }); err != nil {
 			return err
 		}
 	}
-	return f.main.Write(w, r, f.style(w))
+	return write(f.main, w)
 }
 
 func (f *outputFlags) save(file reportFile, r *report.Report) error {

@@ -28,15 +28,16 @@ func styleFor(w io.Writer) render.Style {
 	return render.Style{Colour: os.Getenv("NO_COLOR") == "", Width: min(width, widest)}
 }
 
+const eraseLine = "\r\x1b[K"
+
 // withProgress keeps one line up to date while the cluster is read, and erases it afterwards.
 func withProgress(cluster live.Cluster, terminal io.Writer) snapshot.Source {
-	const erase = "\r\x1b[K"
 	cluster.Progress = func(done, kinds int, objects int64) {
-		fmt.Fprintf(terminal, "%sReading the cluster: %d of %d kinds, %d objects", erase, done, kinds, objects)
+		fmt.Fprintf(terminal, "%sReading the cluster: %d of %d kinds, %d objects", eraseLine, done, kinds, objects)
 	}
 	return func(ctx context.Context, views []*snapshot.View) (*snapshot.Snapshot, error) {
 		fmt.Fprint(terminal, "Connecting…")
-		defer fmt.Fprint(terminal, erase)
+		defer fmt.Fprint(terminal, eraseLine)
 		return cluster.Read(ctx, views)
 	}
 }

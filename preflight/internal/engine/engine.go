@@ -103,11 +103,11 @@ func (e *Engine) Judge(ctx context.Context, s *snapshot.Snapshot) (*report.Repor
 	if err != nil {
 		return nil, err
 	}
-	r, err := check.Run(ctx, e.checks, s, hop, e.settings)
+	r, err := e.Check(ctx, s, hop)
 	if err != nil {
 		return nil, err
 	}
-	e.config.Apply(r, hop.Now)
+	e.Configure(r, hop)
 	return r, nil
 }
 

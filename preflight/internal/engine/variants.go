@@ -2,7 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/verify"
@@ -47,3 +50,19 @@ func (e *Engine) Verify(ctx context.Context, before, now *snapshot.Snapshot) (*r
 	r.Before = &report.Cluster{Platform: hop.Name, Version: hop.Version.Text, CapturedAt: before.CapturedAt}
 	return r, nil
 }
+
+// Check is the first half of Judge, for a caller that has a hop of its own, or findings to add.
+func (e *Engine) Check(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop) (*report.Report, error) {
+	return check.Run(ctx, e.checks, s, hop, e.settings)
+}
+
+// Configure is the second half: it applies the configuration's severities and waivers, and concludes the report.
+func (e *Engine) Configure(r *report.Report, hop *upgrade.Hop) { e.config.Apply(r, hop.Now) }
+
+// Selects tells whether a check runs.
+func (e *Engine) Selects(id string) bool {
+	return slices.ContainsFunc(e.checks, func(c *check.Check) bool { return c.ID == id })
+}
+
+// Releases returns the release data, with the configuration's rows.
+func (e *Engine) Releases() *releases.Data { return e.settings.ReleaseData() }

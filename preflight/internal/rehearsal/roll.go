@@ -19,6 +19,10 @@ type Variation struct {
 	MaxUnavailable int
 	// Seed picks another plausible roll than the likeliest: other placements, another order of evictions.
 	Seed uint64
+	// AnyOrder takes the nodes in another order, where the upgrader picks it.
+	AnyOrder bool
+	// Audit asks for the roll's Effects.
+	Audit bool
 }
 
 // Roll is one played roll. After a stall it goes on as if that had been fixed.
@@ -27,6 +31,7 @@ type Roll struct {
 	Turns    []*Turn
 	Stalls   []sim.Sighting
 	Downtime []sim.Downtime
+	Effects  []sim.Effect
 }
 
 // Turn is one node's upgrade.
@@ -58,12 +63,23 @@ func (r *Rehearser) Roll(ctx context.Context, v Variation) (*Roll, error) {
 		First:          v.First,
 		MaxUnavailable: v.MaxUnavailable,
 		Seed:           v.Seed,
+		AnyOrder:       v.AnyOrder,
+		Audit:          v.Audit,
 		Notes:          sim.NoteEvents,
 	})
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	return &Roll{Turns: turnsOf(trace.Events), Stalls: trace.Sightings, Downtime: trace.Downtime}, nil
+	return &Roll{Turns: turnsOf(trace.Events), Stalls: trace.Sightings, Downtime: trace.Downtime, Effects: trace.Effects}, nil
+}
+
+// Stalls finds and judges the stalls as Rehearse does, and proves no fixes.
+func (r *Rehearser) Stalls(ctx context.Context) ([]*Stall, error) {
+	var stalls []*Stall
+	for _, in := range r.search(ctx) {
+		stalls = append(stalls, in.stalls...)
+	}
+	return stalls, context.Cause(ctx)
 }
 
 func turnsOf(events []sim.Event) []*Turn {

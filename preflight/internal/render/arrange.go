@@ -82,6 +82,7 @@ func takeEffects(beneath map[string][]entry, fingerprint string, depth int) []en
 // alike is never true of a cause, which is always shown in full.
 func alike(a, b entry) bool {
 	return a.Check == b.Check && a.Severity == b.Severity && a.Reason == b.Reason && a.Rank == b.Rank &&
+		a.PossibleStall == b.PossibleStall &&
 		(a.Waiver == nil) == (b.Waiver == nil) && len(a.Effects)+len(b.Effects) == 0
 }
 

@@ -39,24 +39,26 @@ func CommandIn(context, command string) string {
 	})
 }
 
+func inProse(context, text string) string {
+	return inlineCommand.ReplaceAllStringFunc(text, func(quoted string) string {
+		return "`" + CommandIn(context, strings.Trim(quoted, "`")) + "`"
+	})
+}
+
 // NameContext makes the commands of these findings act on a kubeconfig context, whichever is the current one.
 func NameContext(context string, findings []report.Finding) {
 	if context == "" {
 		return
 	}
 	inCommand := func(command string) string { return CommandIn(context, command) }
-	inProse := func(text string) string {
-		return inlineCommand.ReplaceAllStringFunc(text, func(quoted string) string {
-			return "`" + inCommand(strings.Trim(quoted, "`")) + "`"
-		})
-	}
+	inText := func(text string) string { return inProse(context, text) }
 	for i := range findings {
 		remedy := &findings[i].Remedy
-		remedy.Text = inProse(remedy.Text)
-		remedy.Steps = mapped(remedy.Steps, inProse)
+		remedy.Text = inText(remedy.Text)
+		remedy.Steps = mapped(remedy.Steps, inText)
 		remedy.Commands = mapped(remedy.Commands, inCommand)
 		remedy.Fixes = mapped(remedy.Fixes, func(fix report.Fix) report.Fix {
-			fix.Text = inProse(fix.Text)
+			fix.Text = inText(fix.Text)
 			fix.Command = inCommand(fix.Command)
 			return fix
 		})

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/plan"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -25,15 +26,16 @@ type Format struct {
 	Write func(io.Writer, *report.Report, Style) error
 	// WriteFleet is nil where a file can hold only one cluster.
 	WriteFleet func(io.Writer, *Fleet, Style) error
+	WritePlan  func(io.Writer, *plan.Plan, Style) error
 }
 
 var formats = []Format{
-	{"text", writeText, writeFleetText},
-	{"json", writeJSON[*report.Report], writeJSON[*Fleet]},
-	{"junit", writeJUnit, writeFleetJUnit},
-	{"sarif", writeSARIF, nil},
-	{"markdown", writeMarkdown, writeFleetMarkdown},
-	{"html", HTML, nil},
+	{"text", writeText, writeFleetText, writePlanText},
+	{"json", writeJSON[*report.Report], writeJSON[*Fleet], writeJSON[*plan.Plan]},
+	{"junit", writeJUnit, writeFleetJUnit, writePlanJUnit},
+	{"sarif", writeSARIF, nil, writePlanSARIF},
+	{"markdown", writeMarkdown, writeFleetMarkdown, writePlanMarkdown},
+	{"html", HTML, nil, writePlanHTML},
 }
 
 // Lookup returns the format of that name.

@@ -171,3 +171,11 @@ func (h *Hop) NodeTitle(node *corev1.Node) string {
 	}
 	return node.Name
 }
+
+// WithoutWorkers returns a copy of the hop that moves only the control plane.
+func (h *Hop) WithoutWorkers() *Hop {
+	changed := *h
+	changed.Groups = slices.DeleteFunc(slices.Clone(h.Groups), func(group *NodeGroup) bool { return !group.Managers })
+	changed.index()
+	return &changed
+}

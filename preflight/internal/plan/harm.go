@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
+
+// A harm is something that goes wrong in a roll, and that a faster or reordered roll must not add.
+type harm struct {
+	kind    harmKind
+	object  report.Object
+	subject string
+}
+
+type harmKind int
+
+// The kinds of harm, gravest first.
+const (
+	stall harmKind = iota
+	timeout
+	stranded
+	longOutage
+	outage
+	lostMajority
+)
+
+func (h harm) String() string {
+	switch h.kind {
+	case stall:
+		if h.object == (report.Object{}) {
+			return "a drain may stall"
+		}
+		return "a drain may stall on " + h.object.String()
+	case timeout:
+		return "a drain would outlast its timeout, waiting for " + h.object.String()
+	case stranded:
+		return h.object.String() + " may be left with pods that can't run again"
+	case longOutage:
+		return h.object.String() + " may have no Ready pod for as long as a node is out"
+	case outage:
+		return h.object.String() + " may have no Ready pod"
+	}
+	return h.object.String() + " may lose the majority of its pods"
+}
+
+func stallHarm(key sim.StallKey) harm {
+	return harm{kind: stall, object: key.Object, subject: fmt.Sprint(key.Kind, key.Subject)}
+}
+
+// A sighting is a harm, and the node in whose turn it came, if that is known.
+type sighting struct {
+	harm
+	node *corev1.Node
+}
+
+// harmsOf lists what goes wrong in a roll. A graver outage includes the milder.
+func harmsOf(roll *rehearsal.Roll, line *timeline) []sighting {
+	var all []sighting
+	for _, seen := range roll.Stalls {
+		all = append(all, sighting{stallHarm(seen.Key), seen.Node})
+	}
+	for i := range line.turns {
+		if turn := &line.turns[i]; turn.outlastsTimeout() {
+			all = append(all, sighting{harm{kind: timeout, object: *turn.slowest.Pod.Workload}, turn.Node})
+		}
+	}
+	least := map[harmKind]sim.Harm{stranded: sim.Stranded, longOutage: sim.DownWithNode, outage: sim.Gap}
+	for kind := stranded; kind <= outage; kind++ {
+		for _, d := range roll.Downtime {
+			if d.Harm >= least[kind] {
+				all = append(all, sighting{harm{kind: kind, object: d.Workload}, d.Node})
+			}
+		}
+	}
+	for _, effect := range roll.Effects {
+		if effect.LostMajority() && !effect.Excused {
+			all = append(all, sighting{harm: harm{kind: lostMajority, object: effect.Workload}})
+		}
+	}
+	return all
+}
+
+func (t *timedTurn) outlastsTimeout() bool {
+	limit := t.group.DrainOf(t.Node).Timeout
+	return limit > 0 && t.drain() > limit
+}
+
+// harms is the set of those that are accepted, since one node at a time brings them too.
+type harms map[harm]bool
+
+func (h harms) add(sightings []sighting) {
+	for _, s := range sightings {
+		h[s.harm] = true
+	}
+}
+
+// news returns the sightings that are not in the set, the gravest first.
+func (h harms) news(sightings []sighting) []sighting {
+	var news []sighting
+	for _, s := range sightings {
+		if !h[s.harm] {
+			news = append(news, s)
+		}
+	}
+	return news
+}
+
+func describeLimit(atOnce int, news []sighting) string {
+	others := map[report.Object]bool{}
+	for _, s := range news {
+		others[s.object] = true
+	}
+	text := fmt.Sprintf("with %d at once, %s", atOnce, news[0].harm)
+	if n := len(others) - 1; n > 0 {
+		text += fmt.Sprintf(", and %s %s harmed too", words.Count(n, "other"), words.Pick(n, "is", "are"))
+	}
+	return text
+}

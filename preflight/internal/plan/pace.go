@@ -177,7 +177,7 @@ func (s *search) confirm(ctx context.Context) (*upgrade.Hop, *rehearsal.Rehearse
 
 // examine returns all the harm that a whole hop may do.
 func (s *search) examine(ctx context.Context, hop *upgrade.Hop, rehearser *rehearsal.Rehearser) ([]sighting, error) {
-	stalls, err := rehearser.Stalls(ctx)
+	stalls, err := rehearser.FindStalls(ctx)
 	if err != nil {
 		return nil, err
 	}

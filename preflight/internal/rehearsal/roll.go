@@ -73,8 +73,8 @@ func (r *Rehearser) Roll(ctx context.Context, v Variation) (*Roll, error) {
 	return &Roll{Turns: turnsOf(trace.Events), Stalls: trace.Sightings, Downtime: trace.Downtime, Effects: trace.Effects}, nil
 }
 
-// Stalls finds and judges the stalls as Rehearse does, and proves no fixes.
-func (r *Rehearser) Stalls(ctx context.Context) ([]*Stall, error) {
+// FindStalls finds and judges the stalls as Rehearse does, and proves no fixes.
+func (r *Rehearser) FindStalls(ctx context.Context) ([]*Stall, error) {
 	var stalls []*Stall
 	for _, in := range r.search(ctx) {
 		stalls = append(stalls, in.stalls...)

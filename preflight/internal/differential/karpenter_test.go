@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -95,7 +96,13 @@ func (k *karpenter) explain(ctx context.Context, now *scene, node *corev1.Node) 
 	}
 	var reasons []string
 	for _, event := range events.Items {
-		reasons = append(reasons, event.Message)
+		// A nomination passes in seconds, but for a minute its event hides any other on that node.
+		if !strings.Contains(event.Message, "nominated") || event.Count > 1 {
+			reasons = append(reasons, event.Message)
+		}
+	}
+	if len(reasons) == 0 && len(events.Items) > 0 && time.Since(events.Items[0].LastTimestamp.Time) < 80*time.Second {
+		return left, nil, errUnexplained
 	}
 	left.Reason = strings.Join(reasons, "; ")
 

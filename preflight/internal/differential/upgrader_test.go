@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -36,6 +37,8 @@ type upgrader interface {
 	// explain returns the controller's own words on an old node, and the pods that it won't or can't remove.
 	explain(context.Context, *scene, *corev1.Node) (leftNode, []controlplane.StuckPod, error)
 }
+
+var errUnexplained = errors.New("the upgrader has yet to give its reason")
 
 // upgraders install each upgrader on a bed. It may use ten ports, from the given one on.
 var upgraders = map[random.Family]func(t *testing.T, b bed, port int) (upgrader, error){
@@ -164,7 +167,10 @@ func (b bed) describeStall(ctx context.Context, now *scene, old []corev1.Node, h
 	var all []leftNode
 	for _, node := range old {
 		left, held, err := b.upgrader.explain(ctx, now, &node)
-		if err != nil || left.Draining && len(held) == 0 {
+		if errors.Is(err, errUnexplained) || err == nil && left.Draining && len(held) == 0 {
+			return false, nil
+		}
+		if err != nil {
 			return false, err
 		}
 		all = append(all, left)

@@ -64,11 +64,38 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: make differential COUNT=300
+      - run: make differential COUNT=200
+      - if: matrix.strategy == 'in-place' && matrix.max-unavailable == 1
+        run: make differential FAMILY=large COUNT=10
       - if: always()
         uses: actions/upload-artifact@v4
         with:
           name: differential-${{ matrix.strategy }}-${{ matrix.max-unavailable }}
+          path: artifacts
+
+  upgraders:
+    needs: seed
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        family: [karpenter, cluster-api]
+    env:
+      SEED: ${{ needs.seed.outputs.seed }}
+      FAMILY: ${{ matrix.family }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable # Karpenter needs a later patch release than go.mod names.
+      - name: Let the test make its own network namespace
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make differential COUNT=16
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: differential-${{ matrix.family }}
           path: artifacts
 
   release:

@@ -98,10 +98,24 @@ func testFaults(t *testing.T, g *WithT, c *Cluster) {
 	for node, reason := range map[string]string{"a": "more than one PodDisruptionBudget", "b": "shakedown.test/keep", "down": "without a kubelet"} {
 		g.Expect(c.Drain(t.Context(), node)).To(HaveField("Held", ConsistOf(HaveField("Reason", ContainSubstring(reason)))))
 	}
+	g.Expect(podsOf(t, c)["kept"].Status.Phase).To(Equal(corev1.PodFailed), "an unready pod that a finalizer holds")
 	// The API server dials no node, not even one that claims the server's own address.
 	address := fmt.Appendf(nil, `{"status":{"addresses":[{"type":"InternalIP","address":"127.0.0.1"}],"daemonEndpoints":{"kubeletEndpoint":{"Port":%d}}}}`, c.port)
 	g.Expect(c.Client.CoreV1().Nodes().Patch(t.Context(), "b", types.MergePatchType, address, metav1.PatchOptions{}, "status")).NotTo(BeNil())
 	g.Expect(c.Client.CoreV1().Pods("shop").GetLogs("kept", &corev1.PodLogOptions{}).Do(t.Context()).Error()).To(MatchError(ContainSubstring("nowhere.sock")))
+}
+
+func testVolumes(t *testing.T, g *WithT, c *Cluster) {
+	load(t, c, "volumes.yaml")
+	pods := podsOf(t, c)
+	g.Expect(pods["scratch"].Status.Phase).To(Equal(corev1.PodRunning), "a pod whose volume had to be made")
+	g.Expect(pods["second"].Status.Phase).To(Equal(corev1.PodPending), "a pod whose volume is on another node")
+
+	g.Expect(c.Client.CoreV1().Pods("shop").Delete(t.Context(), "first", metav1.DeleteOptions{})).To(Succeed())
+	g.Expect(c.Settle(t.Context())).To(Succeed())
+	pods = podsOf(t, c)
+	g.Expect(pods["first"].Status.Phase).To(Equal(corev1.PodSucceeded), "a Ready pod that a finalizer holds")
+	g.Expect(podutils.IsPodReady(pods["second"])).To(BeTrue())
 }
 
 func testCustomResources(t *testing.T, g *WithT, c *Cluster) {

@@ -41,7 +41,8 @@ func (c *Cluster) Reset(ctx context.Context) error {
 			all = append(all, at)
 		}
 	}
-	isController := func(at location) bool { return at.resource.Group == "apps" || at.resource.Group == "batch" }
+	// Budgets go early too, or each deleted pod would have them recounted.
+	isController := func(at location) bool { return slices.Contains([]string{"apps", "batch", "policy"}, at.resource.Group) }
 	others := slices.DeleteFunc(slices.Clone(all), isController)
 	controllers := slices.DeleteFunc(all, func(at location) bool { return !isController(at) })
 	for _, at := range slices.Concat(controllers, dependants, others) {

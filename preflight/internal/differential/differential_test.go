@@ -28,6 +28,7 @@ var (
 	strategy  = flag.String("strategy", inPlace, "how the nodes are upgraded: in-place, surge or replace")
 	atOnce    = flag.Int("max-unavailable", 1, "how many workers are out at once")
 	fixLimit  = flag.Int("fixes", 9, "how many of the fixes for a stall to try, each in a roll of its own")
+	live      = flag.Bool("live", true, "predict from the API server, and not from the dump, which is a little cheaper")
 	resultDir = flag.String("results", "", "keep each seed's cluster and result in this folder, and print its table")
 )
 
@@ -153,7 +154,11 @@ func (b bed) try(ctx context.Context, seed uint64) (*trial, error) {
 	if tried.cluster, err = b.dump(ctx); err != nil {
 		return nil, err
 	}
-	if tried.prediction, err = preflight.Run(ctx, preflight.Cluster(b.Config), b.options()); err != nil {
+	source := preflight.Cluster(b.Config)
+	if !*live {
+		source = preflight.Stream(bytes.NewReader(tried.cluster))
+	}
+	if tried.prediction, err = preflight.Run(ctx, source, b.options()); err != nil {
 		return nil, err
 	}
 	happened, err := b.upgrade(ctx, sample, nil)

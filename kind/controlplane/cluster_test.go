@@ -26,6 +26,7 @@ func TestCluster(t *testing.T) {
 		{"controllers adopt loaded pods", testAdoption},
 		{"a drain stalls until there is room", testStall},
 		{"faults hold a drain", testFaults},
+		{"volumes are made and attached, and a held pod ends", testVolumes},
 		{"custom resources keep status and dependants", testCustomResources},
 		{"other identities are under RBAC and audited", testIdentities},
 		{"objects outlast the API server", testRestart},

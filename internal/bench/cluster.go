@@ -25,14 +25,19 @@ const (
 func (b *bench) path(nodes int) string { return filepath.Join(b.inputs, strconv.Itoa(nodes)+".json") }
 
 func (b *bench) ensureInput(nodes int) error {
-	if _, err := os.Stat(b.path(nodes)); err == nil {
+	return ensure(b.path(nodes), func(w io.Writer) error { return writeCluster(w, nodes, true) })
+}
+
+// ensure generates a file, unless it is there.
+func ensure(path string, generate func(io.Writer) error) error {
+	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	fmt.Fprintln(os.Stderr, "generating", b.path(nodes))
-	if err := os.MkdirAll(b.inputs, 0o755); err != nil {
+	fmt.Fprintln(os.Stderr, "generating", path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return atomicfile.Write(b.path(nodes), 0o644, func(w io.Writer) error { return writeCluster(w, nodes, true) })
+	return atomicfile.Write(path, 0o644, generate)
 }
 
 // workload is a controller with its pods. Its fields are what the templates need.

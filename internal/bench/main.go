@@ -9,6 +9,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -30,7 +31,7 @@ type bench struct {
 	files map[int]cost
 }
 
-// row is one comparison. Its target is on the ratio of the wall times.
+// row is one measurement, beside a baseline if its target is a ratio.
 type row struct {
 	work, target   string
 	baseline, ours cost
@@ -54,9 +55,10 @@ func run(ctx context.Context) error {
 	flag.IntVar(&b.runs, "runs", 1, "runs of each measurement, of which the quickest counts")
 	flag.StringVar(&b.kubeconfig, "kubeconfig", "", "the cluster of a run with -hold, for the row live")
 	hold := flag.Bool("hold", false, "only load the live cluster, and keep it until interrupted")
-	rows := flag.String("rows", "file,growth,live", "the rows to measure")
+	rows := flag.String("rows", "file,growth,live,shapes,memory", "the rows to measure")
 	generate := flag.Int("generate", 0, "only print a cluster with this many nodes")
 	stall := flag.Bool("stall", false, "with -generate, add a workload that hangs the last drain")
+	shape := flag.String("shape", "", "with -generate, print one of the shapes of the row shapes")
 	child := flag.Bool(measureFlag, false, "only run the command that follows, and print its cost")
 	flag.Parse()
 	switch {
@@ -64,6 +66,12 @@ func run(ctx context.Context) error {
 		return printCost(ctx, flag.Args())
 	case *hold:
 		return b.hold(ctx)
+	case *generate > 0 && *shape != "":
+		s, err := shapeNamed(*shape)
+		if err != nil {
+			return err
+		}
+		return writeShape(os.Stdout, s, *generate, podsPerNode)
 	case *generate > 0:
 		return writeCluster(os.Stdout, *generate, *stall)
 	}
@@ -71,23 +79,47 @@ func run(ctx context.Context) error {
 }
 
 func (b *bench) table(ctx context.Context, names []string) error {
-	measures := map[string]func(context.Context) (row, error){"file": b.file, "growth": b.growth, "live": b.live}
+	measures := map[string]func(context.Context) ([]row, error){
+		"file":   one(b.file),
+		"growth": one(b.growth),
+		"live":   one(b.live),
+		"shapes": b.shapeRows,
+		"memory": b.memoryRows,
+	}
 	if at := slices.IndexFunc(names, func(name string) bool { return measures[name] == nil }); at >= 0 {
-		return fmt.Errorf("there is no row %q; the rows are file, growth and live", names[at])
+		return fmt.Errorf("there is no row %q; the rows are %v", names[at], slices.Sorted(maps.Keys(measures)))
 	}
 	if _, err := exec.LookPath("jq"); err != nil && slices.Contains(names, "file") {
 		return fmt.Errorf("the row file needs jq: %w", err)
 	}
 	fmt.Println("| Work | Baseline | preflight | Ratio: wall, CPU, memory | Target | Met |\n|---|---|---|---|---|---|")
 	for _, name := range names {
-		r, err := measures[name](ctx)
+		rows, err := measures[name](ctx)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		met := map[bool]string{true: "yes", false: "no"}[r.met]
-		fmt.Printf("| %s | %v | %v | %s | %s | %s |\n", r.work, r.baseline, r.ours, r.ours.against(r.baseline), r.target, met)
+		for _, r := range rows {
+			fmt.Println(r)
+		}
 	}
 	return nil
+}
+
+func one(measure func(context.Context) (row, error)) func(context.Context) ([]row, error) {
+	return func(ctx context.Context) ([]row, error) {
+		r, err := measure(ctx)
+		return []row{r}, err
+	}
+}
+
+func (r row) String() string {
+	baseline, ratio := "", ""
+	if r.baseline.Wall > 0 {
+		baseline = r.baseline.String()
+		ratio = r.ours.against(r.baseline)
+	}
+	met := map[bool]string{true: "yes", false: "no"}[r.met]
+	return fmt.Sprintf("| %s | %s | %v | %s | %s | %s |", r.work, baseline, r.ours, ratio, r.target, met)
 }
 
 func (b *bench) file(ctx context.Context) (row, error) {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/eviction"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
@@ -64,9 +65,7 @@ func (d *Drain) hold(budget *policyv1.PodDisruptionBudget) {
 }
 
 func staysBehind(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return mirror || owner != nil && owner.Kind == "DaemonSet" || views.PodFinished(pod) && pod.DeletionTimestamp == nil
+	return eviction.StaysOnNode(pod) || views.PodFinished(pod) && pod.DeletionTimestamp == nil
 }
 
 type budgetIndex struct {
@@ -90,16 +89,8 @@ func (b budgetIndex) refusing(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
 			over = append(over, budget)
 		}
 	}
-	if len(over) == 1 && allows(over[0], pod) {
+	if len(over) == 1 && eviction.Admits(&over[0].Spec, eviction.Stored(over[0]), views.PodReady(pod)) {
 		return nil
 	}
 	return over
-}
-
-func allows(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	status, policy := budget.Status, budget.Spec.UnhealthyPodEvictionPolicy
-	if status.DisruptionsAllowed > 0 || views.PodReady(pod) {
-		return status.DisruptionsAllowed > 0
-	}
-	return policy != nil && *policy == policyv1.AlwaysAllow || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
 }

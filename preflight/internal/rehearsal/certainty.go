@@ -154,7 +154,7 @@ func (in *inquiry) promote(ctx context.Context, small bool) {
 	// What a pocket has promoted stands for its rivals too.
 	settled := func(key sim.StallKey) bool {
 		s := in.byKey[key]
-		return s != nil && (s.Certain || s.RivalOf != nil)
+		return s != nil && (s.Certain || s.RivalOf != nil || s.GivesWay() != "")
 	}
 	rivals := slices.DeleteFunc(slices.Clone(in.stalls), func(s *Stall) bool { return settled(s.Key) })
 	if len(rivals) == 0 || !in.everyRollStalls(settled) {

@@ -86,7 +86,8 @@ func (in *inquiry) try(ctx context.Context, s *Stall, fix *Fix) (ends bool, harm
 // proofs returns the scenarios in which a fix must work, beginning with the one that showed the stall.
 func (in *inquiry) proofs(s *Stall, fix *Fix) []sim.Scenario {
 	count := min(in.affords(partEffort)/4, maxProofs)
-	focused := count < fewProofs && s.showsInFocus
+	// How many nodes are out together shows only in a whole roll.
+	focused := count < fewProofs && s.showsInFocus && fix.Action != report.FewerNodes
 	scenarios := []sim.Scenario{s.witness}
 	for i := 1; i < max(count, fewProofs); i++ {
 		scenarios = append(scenarios, in.variation(i))

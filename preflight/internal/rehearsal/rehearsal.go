@@ -99,6 +99,14 @@ type Stall struct {
 	showsInFocus bool
 }
 
+// GivesWay returns what the platform does to end the wait for an operator, or "".
+func (s *Stall) GivesWay() string {
+	if held, ok := s.Cause.(sim.OperatorHold); ok {
+		return held.Hold.GivesWay
+	}
+	return ""
+}
+
 // Unexamined tells whether every roll has met the stall, and the effort ran out before it could be judged.
 func (s *Stall) Unexamined() bool {
 	return !s.Certain && slices.Contains(s.Doubts, cause.Doubt{Kind: cause.NotExamined})

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/eviction"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
@@ -102,9 +102,7 @@ func (w *World) reconcile(b *budget) {
 	b.closedAtFirst = b.allowed() == 0 || b.stale
 }
 
-func (b *budget) needsScale() bool {
-	return b.spec.MaxUnavailable != nil || b.spec.MinAvailable != nil && b.spec.MinAvailable.Type == intstr.String
-}
+func (b *budget) needsScale() bool { return eviction.NeedsScale(b.spec) }
 
 func (b *budget) failsOn(member *workload) bool {
 	return member.scale == unscalable || member.scale == scaleUnknown && b.unknownFails
@@ -142,23 +140,16 @@ func (b *budget) numbers() (expected, desired int32, computable bool) {
 	return expected, int32(limit), err == nil
 }
 
-func (b *budget) allowed() int32 {
+func (b *budget) counts() eviction.Counts {
 	expected, desired, computable := b.numbers()
-	if !computable || expected == 0 {
-		return 0
+	counts := eviction.Counts{Healthy: b.healthy, Desired: desired}
+	if computable && expected > 0 {
+		counts.Allowed = max(b.healthy-desired, 0)
 	}
-	return max(b.healthy-desired, 0)
+	return counts
 }
 
+func (b *budget) allowed() int32 { return b.counts().Allowed }
+
 // admits applies the Eviction API's rules to a running pod that this budget alone selects.
-func (b *budget) admits(p *pod) bool {
-	if !p.ready {
-		if ptr.Deref(b.spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow {
-			return true
-		}
-		if _, desired, _ := b.numbers(); desired > 0 && b.healthy >= desired {
-			return true
-		}
-	}
-	return b.allowed() > 0
-}
+func (b *budget) admits(p *pod) bool { return eviction.Admits(b.spec, b.counts(), p.ready) }

@@ -21,6 +21,7 @@ func (p *play) evictAll() bool {
 		eagerness = max(1.5*p.rand.Float64()-0.5, 0)
 	}
 	went := false
+	sinceLook := 0
 	for i := range attempts {
 		a := &attempts[i]
 		p.cluster.Work++
@@ -38,7 +39,10 @@ func (p *play) evictAll() bool {
 		}
 		p.evict(a)
 		went = true
-		if eagerness > 0 && p.rand.Float64() < eagerness {
+		// Looking at a long queue after every eviction would cost its square, so there it is done less often.
+		sinceLook++
+		if eagerness > 0 && 16*sinceLook >= len(p.pending)+len(p.owed) && p.rand.Float64() < eagerness {
+			sinceLook = 0
 			p.createAll()
 			p.scheduleAll()
 		}

@@ -170,7 +170,7 @@ func (w *World) Evictions() iter.Seq[Eviction] {
 			if q.source == nil || q.claimedBy >= 0 || q.phase == terminating || !w.evicts(q) {
 				continue
 			}
-			eviction := Eviction{
+			evicted := Eviction{
 				Pod:             q.source,
 				Node:            q.node.Object,
 				Workload:        &q.owner.workload.ref,
@@ -179,7 +179,7 @@ func (w *World) Evictions() iter.Seq[Eviction] {
 				Zonal:           q.TiedByVolume(),
 				ToleratesCordon: q.owner.kind != bare && q.ToleratesCordon(),
 			}
-			if !yield(eviction) {
+			if !yield(evicted) {
 				return
 			}
 		}

@@ -14,19 +14,16 @@ func (p *play) skip(queue []*placement.Node) []*placement.Node {
 		return queue
 	}
 	const lead = 2
-	next := len(queue) + 1
+	holdsFocus := make(map[*placement.Node]bool, len(p.focus))
 	for _, q := range p.focus {
-		if q.node == nil {
-			continue
-		}
-		if i := slices.Index(queue[:min(next, len(queue))], q.node); i >= 0 {
-			next = i
-		}
+		holdsFocus[q.node] = true
 	}
-	p.cluster.Work += int64(len(p.focus) * (1 + len(queue)/1000))
-	if next > len(queue) {
+	next := slices.IndexFunc(queue, func(node *placement.Node) bool { return holdsFocus[node] })
+	if next < 0 {
+		p.cluster.Work += int64(len(p.focus) + len(queue)/8)
 		return nil
 	}
+	p.cluster.Work += int64(len(p.focus) + next/8)
 	next = max(next-lead, 0)
 	for _, node := range queue[:next] {
 		p.upgraded[node] = true

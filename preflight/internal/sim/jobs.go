@@ -14,15 +14,18 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
-// endJobsFor lets the running Jobs finish, if that could clear the obstacle, and tells whether it did.
+// endJobsFor lets the Jobs finish, if that could clear the obstacle, and tells whether it did.
 func (p *play) endJobsFor(a *attempt) bool {
-	if p.jobsEnded || len(p.Part.jobs) == 0 || !a.waitsForJobs() || !p.optimistic() {
+	if p.jobsEnded || !p.Part.HasJobs() || !a.waitsForJobs() || !p.optimistic() {
 		return false
 	}
 	p.jobsEnded = true
 	p.finishedOn = map[*placement.Node][]*pod{}
 	for _, q := range p.Part.jobs {
 		switch {
+		case q.phase == pending && len(q.budgets) == 0:
+			// A queue of Jobs runs dry in the end, or waits for room that nothing else could use.
+			p.set(q, state{variant: q.variant, phase: lost})
 		case q.phase != running:
 		case p.alwaysHasPod(q.owner.job):
 			// Wherever this pod is deleted, the pod of a later run has taken its place.
@@ -35,6 +38,7 @@ func (p *play) endJobsFor(a *attempt) bool {
 			p.finishedOn[q.node] = append(p.finishedOn[q.node], q)
 		}
 	}
+	p.pending = slices.DeleteFunc(p.pending, func(q *pod) bool { return q.phase != pending })
 	return true
 }
 

@@ -29,6 +29,8 @@ func (v operatorView) Schedulable(name string) bool {
 	return node != nil && node.Present && !node.Cordoned && views.NodeReady(node.Object)
 }
 
+func (v operatorView) Optimistic() bool { return v.play.optimistic() }
+
 func (v operatorView) NodeOf(source *corev1.Pod) string {
 	if q := v.play.podOf(source); q != nil && q.node != nil {
 		return q.node.Object.Name

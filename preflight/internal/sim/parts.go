@@ -28,7 +28,7 @@ type Part struct {
 // Answers tells whether a roll of this part shows all that can happen to a pod.
 func (part *Part) Answers(id PodID) bool { return part.members == nil || part.members[id] }
 
-// HasJobs tells whether a Job has a running pod.
+// HasJobs tells whether a Job has a pod that has not ended.
 func (part *Part) HasJobs() bool { return len(part.jobs) > 0 }
 
 // HasUnsettledPods tells whether a pod is waiting to be created or placed, or to start.

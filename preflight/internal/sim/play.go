@@ -150,7 +150,7 @@ func (p *play) start() {
 		case pending:
 			q.Retry()
 			if q.fitsNowhereAtFirst {
-				q.FailedAtFirst()
+				p.cluster.FailedAtFirst(&q.Pod)
 			}
 			p.pending = append(p.pending, q)
 		default:

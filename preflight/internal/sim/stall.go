@@ -85,6 +85,11 @@ func (p *play) stall() {
 	}
 	for _, a := range stuck {
 		p.sight(a)
+		for _, hold := range a.answer.More {
+			further := *a
+			further.answer.Hold = hold
+			p.sight(&further)
+		}
 	}
 	for _, a := range stuck {
 		p.overcome(a)

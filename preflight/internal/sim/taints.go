@@ -5,8 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // expiry is when a NoExecute taint deletes a pod, with no regard to its budget.
@@ -77,7 +77,7 @@ func toleratedUntil(source *corev1.Pod, node *corev1.Node) (deadline time.Time, 
 func toleratedFor(tolerations []corev1.Toleration, taint *corev1.Taint) (grace time.Duration, ends bool) {
 	const century = 100 * 365 * 24 * 60 * 60
 	for i := range tolerations {
-		if !schedulinghelper.TolerationsTolerateTaint(klog.Logger{}, tolerations[i:i+1], taint, true) {
+		if !views.Tolerates(tolerations[i:i+1], taint) {
 			continue
 		}
 		seconds := tolerations[i].TolerationSeconds

@@ -84,7 +84,7 @@ type World struct {
 	finished map[*placement.Node][]*pod
 	// unsettled are the pods that are waiting for something in the snapshot.
 	unsettled []*pod
-	// jobs are the running pods of Jobs.
+	// jobs are the pods of Jobs that run or wait for a node.
 	jobs []*pod
 
 	// parts are made on first use; partOf is indexed by a pod's ID.
@@ -181,7 +181,7 @@ func (w *World) noteFirstState() {
 		if p.phase == owed || p.phase == pending || p.condition == starting || p.isDueToGo() {
 			w.unsettled = append(w.unsettled, p)
 		}
-		if p.owner.kind == job && p.phase == running {
+		if p.owner.kind == job && (p.phase == running || p.phase == pending) {
 			w.jobs = append(w.jobs, p)
 		}
 		if p.phase == finished {

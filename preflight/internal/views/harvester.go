@@ -43,6 +43,7 @@ var (
 	ManagedCharts = snapshot.Define[ManagedChart](snapshot.View{
 		Group: "management.cattle.io", Version: "v3", Kind: "ManagedChart", Resource: "managedcharts",
 		Namespaced: true, Namespace: "fleet-local", Custom: true,
+		Revisions: []snapshot.Revision{ChartDrainPolicy},
 	}, trimChart)
 
 	// UpgradePlans holds the Plans of the system-upgrade-controller, which rolls RKE2 and k3s.
@@ -110,10 +111,22 @@ type HarvesterSchedule struct {
 	} `json:"status"`
 }
 
+// ChartDrainPolicy is the revision of ManagedCharts that keeps one of their values.
+const ChartDrainPolicy snapshot.Revision = "the drain policy that a chart sets for Longhorn"
+
 // ManagedChart is a Helm chart that Fleet keeps installed.
 type ManagedChart struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
+	Spec              struct {
+		Values struct {
+			Longhorn struct {
+				DefaultSettings struct {
+					NodeDrainPolicy string `json:"nodeDrainPolicy,omitempty"`
+				} `json:"defaultSettings"`
+			} `json:"longhorn"`
+		} `json:"values"`
+	} `json:"spec"`
+	Status struct {
 		Conditions Conditions `json:"conditions,omitempty"`
 	} `json:"status"`
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Checks returns the checks of this package.
-func Checks() []*check.Check { return []*check.Check{headroom, overlap, roll, eviction, downtime} }
+func Checks() []*check.Check { return []*check.Check{headroom, overlap, roll, podEviction, downtime} }
 
 var overlap = &check.Check{
 	ID:      "pdb-overlap",

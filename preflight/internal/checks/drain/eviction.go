@@ -17,7 +17,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-var eviction = &check.Check{
+var podEviction = &check.Check{
 	ID:      "pod-eviction",
 	Summary: "Every pod that the upgrade evicts can go",
 	Cause: "A drain waits for each pod to be gone. A finalizer, an unreachable node or a long grace period keeps a pod; a drain " +

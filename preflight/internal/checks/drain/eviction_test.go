@@ -52,7 +52,7 @@ func TestEviction(t *testing.T) {
 			c.AddYAML(`{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: default}, spec: {template: {spec: {terminationGracePeriod: 2h}}}}`)
 		}), Want: wants{warning("for 2h")}},
 		{Name: "do-not-disrupt elsewhere", Cluster: one(marked)},
-	}, eviction)
+	}, podEviction)
 }
 
 func TestDowntime(t *testing.T) {

@@ -3,10 +3,8 @@ package drain
 import (
 	"fmt"
 
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
@@ -14,6 +12,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/eviction"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -59,7 +58,7 @@ func reportCronJobs(pass *check.Pass, result *stalls.Rehearsed) {
 			continue
 		}
 		for _, budget := range views.Budgets.In(pass.Snapshot, cron.Namespace) {
-			if !needsScale(budget) || budget.Status.ExpectedPods == 0 || reported[*views.Budgets.Ref(budget)] {
+			if !eviction.NeedsScale(&budget.Spec) || budget.Status.ExpectedPods == 0 || reported[*views.Budgets.Ref(budget)] {
 				continue
 			}
 			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
@@ -75,8 +74,4 @@ func reportCronJobs(pass *check.Pass, result *stalls.Rehearsed) {
 			})
 		}
 	}
-}
-
-func needsScale(budget *policyv1.PodDisruptionBudget) bool {
-	return budget.Spec.MaxUnavailable != nil || budget.Spec.MinAvailable != nil && budget.Spec.MinAvailable.Type == intstr.String
 }

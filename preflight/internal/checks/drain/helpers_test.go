@@ -28,7 +28,7 @@ var (
 // runStalls leaves out workload-downtime, which has something to say about most small clusters.
 func runStalls(t *testing.T, cases []checktest.Case) {
 	t.Helper()
-	checktest.Run(t, cases, roll, headroom, overlap, eviction)
+	checktest.Run(t, cases, roll, headroom, overlap, podEviction)
 }
 
 // workers returns a cluster of w1, w2…, each with 4 CPUs.

@@ -48,7 +48,10 @@ func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) c
 	if object := s.Key.Object; object != (report.Object{}) {
 		finding.Object = &object
 	}
-	if drainOf(hop, s).DeletesAfterTimeout {
+	if end := s.GivesWay(); end != "" {
+		finding.Message = fmt.Sprintf("%s, so it %s %s when %s is upgraded", p.fault, p.will(), end, hop.NodeTitle(s.Node))
+	}
+	if endsByItself(hop, s) {
 		return finding
 	}
 	if s.Certain {
@@ -114,10 +117,7 @@ func (p *phrasing) sayAll(depth int, lines []string) {
 }
 
 func (p *phrasing) consequence() string {
-	will := "may"
-	if p.Certain {
-		will = "will"
-	}
+	will := p.will()
 	drain := drainOf(p.hop, p.Stall)
 	switch {
 	case drain.DeletesAfterTimeout:
@@ -128,6 +128,18 @@ func (p *phrasing) consequence() string {
 		return fmt.Sprintf("%s fail after %s", will, words.Age(drain.Timeout))
 	}
 	return will + " never finish"
+}
+
+func (p *phrasing) will() string {
+	if p.Certain {
+		return "will"
+	}
+	return "may"
+}
+
+// endsByItself tells whether the platform ends a stall by force, so that the upgrade goes on.
+func endsByItself(hop *upgrade.Hop, s *rehearsal.Stall) bool {
+	return s.GivesWay() != "" || drainOf(hop, s).DeletesAfterTimeout
 }
 
 // title names a pod in a sentence.

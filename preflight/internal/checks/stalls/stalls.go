@@ -15,6 +15,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // CatchAll is the check that reports a stall when the check that claims it is not selected.
@@ -24,6 +25,7 @@ const CatchAll = "drain-rehearsal"
 type Rehearsed struct {
 	*rehearsal.Result
 	*rehearsal.Rehearser
+	summary *report.Rehearsal
 }
 
 var shared = check.Share(func(pass *check.Pass) *Rehearsed {
@@ -31,10 +33,11 @@ var shared = check.Share(func(pass *check.Pass) *Rehearsed {
 	result, err := rehearser.Rehearse(pass.Context())
 	if err != nil {
 		// The context has ended, so the driver throws this run away.
-		return &Rehearsed{&rehearsal.Result{}, rehearser}
+		return &Rehearsed{Result: &rehearsal.Result{}, Rehearser: rehearser}
 	}
-	pass.SetRehearsal(summarize(pass, result))
-	return &Rehearsed{result, rehearser}
+	summary := summarize(pass, result)
+	pass.SetRehearsal(summary)
+	return &Rehearsed{Result: result, Rehearser: rehearser, summary: summary}
 })
 
 // Get returns the rehearsal. A check that calls it must declare rehearsal.Views.
@@ -75,13 +78,14 @@ func reporter(pass *check.Pass, s *rehearsal.Stall) string {
 }
 
 // Report reports the stalls that fall to the pass's check.
-func Report(pass *check.Pass) { ReportSome(pass, Get(pass).Stalls) }
+func Report(pass *check.Pass) { ReportEdited(pass, nil) }
 
-// ReportSome is Report for some of the stalls.
-func ReportSome(pass *check.Pass, stalls []*rehearsal.Stall) {
+// ReportEdited is Report for a check that has something to add. Edit may change each finding, and tells whether to
+// keep it.
+func ReportEdited(pass *check.Pass, edit func(*check.Finding) bool) {
 	rivals := map[sim.StallKey]int{}
 	unexamined := 0
-	for _, s := range stalls {
+	for _, s := range Get(pass).Stalls {
 		if reporter(pass, s) != pass.ID() {
 			continue
 		}
@@ -98,6 +102,9 @@ func ReportSome(pass *check.Pass, stalls []*rehearsal.Stall) {
 		finding.Causes = causesOf(pass, s)
 		if _, held := s.Cause.(sim.OperatorHold); held {
 			finding.Subject = pass.ID() + "/" + finding.Subject // Stored fingerprints have this form.
+		}
+		if edit != nil && !edit(&finding) {
+			continue
 		}
 		pass.Report(finding)
 		for _, unseen := range s.Unseen {

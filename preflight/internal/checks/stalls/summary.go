@@ -3,6 +3,8 @@ package stalls
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -28,7 +30,7 @@ func summarize(pass *check.Pass, result *rehearsal.Result) *report.Rehearsal {
 	}
 	for _, s := range result.Stalls {
 		outcome := report.OutcomeUnknown
-		if drainOf(pass.Hop, s).DeletesAfterTimeout {
+		if endsByItself(pass.Hop, s) {
 			outcome = report.Completes
 		} else if s.Certain {
 			outcome = report.Stalls
@@ -36,6 +38,18 @@ func summarize(pass *check.Pass, result *rehearsal.Result) *report.Rehearsal {
 		mark(summary, s.Node.Name, reporter(pass, s), outcome)
 	}
 	return summary
+}
+
+// Mark puts in the report's account of the roll that a finding of the pass's check, which is no stall of the
+// simulator's, stops the roll at a node or may do so.
+func Mark(pass *check.Pass, node *corev1.Node, severity report.Severity) {
+	outcome := report.OutcomeUnknown
+	if severity == report.Blocker {
+		outcome = report.Stalls
+	}
+	if summary := Get(pass).summary; summary != nil {
+		mark(summary, node.Name, pass.ID(), outcome)
+	}
 }
 
 // mark notes that a check's finding gives a node's step this outcome, unless the step has a worse one.

@@ -2,17 +2,15 @@
 package storage
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -20,7 +18,7 @@ import (
 func Checks() []*check.Check { return []*check.Check{longhornVolumes} }
 
 var longhornVolumes = &check.Check{
-	ID:      longhorn.CheckID,
+	ID:      "longhorn-volumes",
 	Summary: "Longhorn will let every node drain, and every volume keeps a healthy replica",
 	Cause: "Longhorn guards each node's instance manager with a budget that allows no eviction, which is normal. It deletes that budget " +
 		"once the node is cordoned, no volume is attached there, and its node-drain-policy is met. The default policy is never met " +
@@ -32,7 +30,7 @@ var longhornVolumes = &check.Check{
 	Remedy: "Give each volume a healthy replica on a second node that is not cordoned, and detach volumes that were attached by hand. " +
 		"Don't delete the instance manager's budget or pod: that cuts off the volumes which it serves.",
 	Needs: []*snapshot.View{views.Nodes.View},
-	Uses:  append([]*snapshot.View{views.Pods.View}, longhorn.Views...),
+	Uses:  rehearsal.Views(),
 	Skip: func(p *check.Pass) string {
 		if p.Hop.Name == upgrade.Harvester || longhorn.Namespace(p.Snapshot) != "" {
 			return ""
@@ -43,9 +41,9 @@ var longhornVolumes = &check.Check{
 	Run: func(p *check.Pass) {
 		storage := longhorn.Analyze(p.Snapshot, p.Hop)
 		requireEvidence(p, storage)
-		blocked := reportObstacles(p, storage)
+		blocked := reportStalls(p)
 		for _, volume := range storage.Volumes {
-			if blocked[volume] || volume.DeletionTimestamp != nil {
+			if blocked[*views.LonghornVolumes.Ref(volume)] || volume.DeletionTimestamp != nil {
 				continue
 			}
 			for _, judge := range []func(*check.Pass, *longhorn.Storage, *longhorn.Volume) *check.Finding{refusedSingle, lostCopies, unhealthy, interrupted} {
@@ -77,48 +75,16 @@ func requireEvidence(p *check.Pass, storage *longhorn.Storage) {
 	}
 }
 
-// reportObstacles gives one finding for each volume and reason, and returns the volumes that have a blocker.
-func reportObstacles(p *check.Pass, storage *longhorn.Storage) map[*longhorn.Volume]bool {
-	type key struct {
-		volume *longhorn.Volume
-		reason string
-	}
-	var order []key
-	groups := map[key][]*longhorn.Obstacle{}
-	for _, o := range storage.Obstacles {
-		k := key{o.Volume, o.Reason}
-		if groups[k] == nil {
-			order = append(order, k)
+// reportStalls reports the volumes that hold a drain in the played roll, and returns those that are sure to.
+func reportStalls(p *check.Pass) map[report.Object]bool {
+	blocked := map[report.Object]bool{}
+	stalls.ReportEdited(p, func(finding *check.Finding) bool {
+		if finding.Reason == longhorn.Unseen {
+			return false // For these, requireEvidence makes the check unknown.
 		}
-		groups[k] = append(groups[k], o)
-	}
-	blocked := map[*longhorn.Volume]bool{}
-	for _, k := range order {
-		finding := obstacleFinding(groups[k])
-		blocked[k.volume] = blocked[k.volume] || finding.Severity == report.Blocker
-		p.Report(finding)
-	}
+		finding.Subject = "" // Stored fingerprints have this form.
+		blocked[*finding.Object] = blocked[*finding.Object] || finding.Severity == report.Blocker
+		return true
+	})
 	return blocked
-}
-
-func obstacleFinding(group []*longhorn.Obstacle) check.Finding {
-	o := group[max(slices.IndexFunc(group, func(o *longhorn.Obstacle) bool { return o.Doubt == "" }), 0)]
-	finding := check.Finding{
-		Severity: report.Blocker, Reason: o.Reason, Object: views.LonghornVolumes.Ref(o.Volume),
-		Message: o.Cause + ", so draining " + o.Node.Name + " will never finish", Evidence: slices.Clone(o.Evidence), Remedy: o.Remedy,
-	}
-	if o.Doubt != "" {
-		finding.Severity, finding.Message = report.Warning, o.Cause+", so draining "+o.Node.Name+" may never finish"
-		finding.Evidence = append(finding.Evidence, "it depends on "+o.Doubt)
-	}
-	var others []string
-	for _, other := range group {
-		if other != o {
-			others = append(others, other.Node.Name)
-		}
-	}
-	if len(others) > 0 {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("it holds %s in the same way", words.List(others)))
-	}
-	return finding
 }

@@ -117,7 +117,10 @@ func TestDrainPolicies(t *testing.T) {
 		{Name: "always allowed, in use", Cluster: volume(longhorn.AlwaysAllow, "worker-1", "worker-2"), Want: warning("workload fails")},
 		{Name: "the older setting", Cluster: volume("", "", "worker-2").With(func(c *fixtures.Cluster) { c.AddLonghornSetting("allow-node-drain-with-last-healthy-replica", "true") })},
 		{Name: "allowed off a replaced node", Cluster: volume(longhorn.AlwaysAllow, "", "worker-2"), Request: upgrade.Request{Strategy: "replace"}, Want: blocker("loses its data")},
-		{Name: "detached while nodes are replaced", Cluster: volume("", "", workers...), Request: upgrade.Request{Strategy: "surge"}, Want: warning("not be rebuilt")},
+		{Name: "detached while nodes are replaced", Cluster: volume("", "", workers...), Request: upgrade.Request{Strategy: "surge"}, Want: blocker("is not rebuilt", "draining worker-3")},
+		{Name: "attached while nodes are replaced", Cluster: volume("", "worker-1", workers...), Request: upgrade.Request{Strategy: "surge"}},
+		{Name: "detached, and allowed off replaced nodes", Cluster: volume(longhorn.AllowStopped, "", workers...), Request: upgrade.Request{Strategy: "surge"}, Want: blocker("loses its data")},
+		{Name: "both copies are cordoned", Cluster: volume("", "", "worker-1", "worker-2").With(cordon("worker-1")).With(cordon("worker-2")), Request: upgrade.Request{Platform: "rke2"}, Want: blocker("is cordoned")},
 		{Name: "evicted to a free disk", Cluster: volume(longhorn.EvictLast, "", "worker-2")},
 		{Name: "evicted to full disks", Cluster: volume(longhorn.EvictLast, "", "worker-2").With(disks("v1beta2", "{storageMaximum: 1e12, storageAvailable: 2e11}")), Want: blocker("too little room")},
 		{Name: "v1beta1 disks", Cluster: volume(longhorn.EvictLast, "", "worker-2").With(disks("v1beta1",
@@ -128,7 +131,7 @@ func TestDrainPolicies(t *testing.T) {
 		})},
 		{Name: "evicting all, with a spare node", Cluster: volume(longhorn.EvictAll, "", "worker-1", "worker-2")},
 		{Name: "evicting all, with none", Cluster: volume(longhorn.EvictAll, "", workers...), Want: blocker("has a replica of it already")},
-		{Name: "a batch takes both replicas", Cluster: volume("", "worker-1", "worker-1", "worker-2"), Request: upgrade.Request{MaxUnavailable: "2"}, Want: warning("at most 1 node")},
+		{Name: "a batch takes both replicas", Cluster: volume("", "worker-1", "worker-1", "worker-2"), Request: upgrade.Request{MaxUnavailable: "2"}, Want: blocker("at most 1 node")},
 		{Name: "degraded", Cluster: volume("", "worker-1", "worker-1", "worker-2").With(degraded), Want: warning("degraded")},
 	}, longhornVolumes)
 }
@@ -148,11 +151,20 @@ func TestAttachments(t *testing.T) {
 }
 
 func TestHarvesterRefusals(t *testing.T) {
+	beforeTheSwitch := func() *fixtures.Cluster {
+		c := harvester("v1.3.2", 3).With(data("", "hv-1"))
+		c.AddLonghornSetting("node-drain-policy", longhorn.BlockLast)
+		return c
+	}
 	checktest.Run(t, []checktest.Case{
 		{Name: "degraded on three nodes", Cluster: harvester("v1.3.2", 3).With(data("hv-1", "hv-1", "hv-2")).With(degraded), Want: blocker("degraded", "refuse")},
 		{Name: "degraded on two", Cluster: harvester("v1.3.2", 2).With(data("hv-1", "hv-1", "hv-2")).With(degraded), Want: []checktest.Want{checktest.Info("more replicas than")}},
 		{Name: "a detached single replica in 1.4", Cluster: harvester("v1.4.2", 3).With(data("", "hv-1"))},
 		{Name: "a detached single replica in 1.5", Cluster: harvester("v1.5.0", 3).With(data("", "hv-1")), Want: blocker("skipSingleReplicaDetachedVol")},
+		{Name: "1.4.0 loosens the policy first", Cluster: beforeTheSwitch(), Request: upgrade.Request{To: "v1.4.0"}},
+		{Name: "1.3.3 doesn't", Cluster: beforeTheSwitch(), Request: upgrade.Request{To: "v1.3.3"}, Want: blocker("last healthy replica")},
+		{Name: "nor does it against the chart's values", Request: upgrade.Request{To: "v1.4.0"}, Want: blocker("last healthy replica"),
+			Cluster: beforeTheSwitch().With(set("ManagedChart", "harvester", "spec.values.longhorn.defaultSettings.nodeDrainPolicy", longhorn.BlockLast))},
 		{Name: "a single node", Cluster: harvester("v1.5.0", 1).With(data("hv-1", "hv-1"))},
 	}, longhornVolumes)
 }

@@ -49,9 +49,11 @@ func lostCopies(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volum
 	}
 	switch {
 	case len(nodes) == 1 && storage.Policy != longhorn.BlockLast:
-		finding.Severity, finding.Message = report.Blocker, "has its only copy on "+nodes[0]+", so replacing that node loses its data"
-	case len(nodes) > 1 && !volume.InUse():
-		finding.Severity, finding.Message = report.Warning, "is detached, so its replicas may not be rebuilt as their nodes are replaced"
+		finding.Severity = report.Blocker
+		finding.Message = "has its only copy on " + nodes[0] + ", so replacing that node loses its data"
+	case len(nodes) > 1 && storage.Policy != longhorn.BlockLast && !storage.Rebuilds(volume):
+		finding.Severity = report.Blocker
+		finding.Message = "is detached, so its replicas are not rebuilt, and replacing their nodes loses its data"
 	default:
 		return nil
 	}
@@ -85,7 +87,7 @@ func unhealthy(p *check.Pass, _ *longhorn.Storage, volume *longhorn.Volume) *che
 	return finding
 }
 
-// interrupted finds a volume whose good copies can all be out at once.
+// interrupted finds a volume whose good copies can all be out at once, under the one policy that holds no drain for it.
 func interrupted(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
 	nodes := volume.HealthyNodes()
 	if p.Hop.Strategy == upgrade.Restart || len(nodes) > p.Hop.MaxUnavailable || !allUpgraded(p, nodes) {
@@ -95,8 +97,8 @@ func interrupted(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volu
 	switch {
 	case len(nodes) == 1 && storage.Policy == longhorn.AlwaysAllow && volume.InUse():
 		finding.Message, finding.Remedy = "has its only copy on "+nodes[0]+", so its workload fails while that node is out", storage.AddReplica(volume)
-	case len(nodes) > 1 && (volume.InUse() || storage.Policy == longhorn.BlockLast) && !storage.Evicts():
-		finding.Message = fmt.Sprintf("has %d healthy replicas, so a batch of %d nodes can take them all, and hang or cut it off", len(nodes), p.Hop.MaxUnavailable)
+	case len(nodes) > 1 && storage.Policy == longhorn.AlwaysAllow && volume.InUse():
+		finding.Message = fmt.Sprintf("has %d healthy replicas, so a batch of %d nodes can take them all, and cut it off", len(nodes), p.Hop.MaxUnavailable)
 		finding.Remedy.Text = fmt.Sprintf("Upgrade at most %s at a time.", words.Count(len(nodes)-1, "node"))
 	default:
 		return nil

@@ -28,15 +28,13 @@ var cpuMigration = &check.Check{
 		"where the platform shuts it down. A host-passthrough VM among unequal CPUs, and the upgrade's own VM, are warnings.",
 	Remedy: "Give the VM a named CPU model that all nodes offer, or start it on the oldest CPU; both need a restart. Or shut it down " +
 		"for the upgrade. spec.configuration.cpuModel of the KubeVirt object sets the model for every VM that names none.",
-	Needs: needs, Uses: kubevirt.Views, Skip: skipWithoutKubeVirt,
+	Needs: needs, Uses: uses, Skip: skipWithoutKubeVirt,
 	Claims: []cause.Kind{operator.VMNeedsCPU},
 	Run: func(p *check.Pass) {
 		fleet := readFleet(p)
+		stuck := reportStalls(p, fleet)
 		for _, vm := range fleet.VMs {
-			switch {
-			case vm.Obstacle == kubevirt.NoCPU:
-				p.Report(fateFinding(fleet, vm))
-			case vm.Outcome == kubevirt.Migrates && p.Hop.Upgrades(vm.Node):
+			if vm.Outcome == kubevirt.Migrates && p.Hop.Upgrades(vm.Node) && !stuck[*views.VMIs.Ref(vm)] {
 				reportUncheckedCPU(p, fleet, vm)
 			}
 		}

@@ -4,12 +4,9 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -27,25 +24,25 @@ var migration = &check.Check{
 		"warning. A launcher pod without its VMI is unknown.",
 	Remedy: "Remove what ties the VM to its node, make room for it, or shut it down for the upgrade. From Harvester 1.6, restoreVM " +
 		"in the upgrade-config setting stops and restarts such VMs for you.",
-	Needs: needs, Uses: slices.Concat(rehearsal.Views(), []*snapshot.View{views.VirtualMachines.View}), Skip: skipWithoutKubeVirt,
+	Needs: needs, Uses: uses, Skip: skipWithoutKubeVirt,
 	Claims: []cause.Kind{operator.VMStays},
 	Run: func(p *check.Pass) {
 		fleet := readFleet(p)
+		stuck := reportStalls(p, fleet)
 		var restarted []*kubevirt.VM
 		for _, vm := range fleet.VMs {
 			switch {
 			case vm.Obstacle == kubevirt.Restarted && p.Hop.Upgrades(vm.Node):
 				restarted = append(restarted, vm)
-			case vm.Outcome == kubevirt.Migrates && p.Hop.Upgrades(vm.Node):
+			case vm.Outcome == kubevirt.Migrates && p.Hop.Upgrades(vm.Node) && !stuck[*views.VMIs.Ref(vm)]:
 				p.RequireIn(vm.Namespace, views.Quotas.View)
 				reportFailedMigration(p, vm)
-			case vm.Outcome != kubevirt.Unseen && vm.Obstacle != "" && vm.Obstacle != kubevirt.Restarted && vm.Obstacle != kubevirt.NoCPU:
-				reportObstacle(p, fleet, vm)
+			case vm.Outcome == kubevirt.Refused, vm.Outcome == kubevirt.Stops && vm.Obstacle != kubevirt.Restarted:
+				reportFate(p, fleet, vm)
 			}
 		}
-		reportStalls(p, fleet)
 		for _, vm := range fleet.Idle {
-			reportObstacle(p, fleet, vm)
+			reportFate(p, fleet, vm)
 		}
 		if len(restarted) > 0 {
 			p.Report(check.Finding{
@@ -60,28 +57,10 @@ var migration = &check.Check{
 	},
 }
 
-func reportObstacle(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
+func reportFate(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
 	finding := fateFinding(fleet, vm)
-	definition := views.VirtualMachines.Get(p.Snapshot, vm.Namespace, vm.Name)
-	if len(vm.Spec.NodeSelector) > 0 && definition != nil && len(definition.Spec.Template.Spec.NodeSelector) == 0 {
-		finding.Evidence = append(finding.Evidence, "the VirtualMachine has no nodeSelector, so this one is left over and a restart clears it")
-	}
+	noteLeftoverSelector(p, &finding)
 	p.Report(finding)
-}
-
-// reportStalls adds what only the played roll shows, such as a lack of room. The other stalls are reported already.
-func reportStalls(p *check.Pass, fleet *kubevirt.Fleet) {
-	if len(fleet.VMs)+len(fleet.Orphans) == 0 {
-		return
-	}
-	reported := map[report.Object]kubevirt.Obstacle{}
-	for _, vm := range fleet.VMs {
-		reported[*views.VMIs.Ref(vm)] = vm.Obstacle
-	}
-	stalls.ReportSome(p, slices.DeleteFunc(slices.Clone(stalls.Get(p).Stalls), func(stall *rehearsal.Stall) bool {
-		reason := kubevirt.Obstacle(stall.Key.Subject)
-		return reason == kubevirt.NoEvidence || reason != "" && reported[stall.Key.Object] == reason
-	}))
 }
 
 func reportFailedMigration(p *check.Pass, vm *kubevirt.VM) {

@@ -56,7 +56,7 @@ func TestEviction(t *testing.T) {
 		{Name: "a wide selector", Cluster: equalHosts().With(set("spec.nodeSelector", "{kubernetes.io/os: linux}"))},
 		{Name: "the target is down", Cluster: equalHosts().With(func(c *fixtures.Cluster) { c.Disconnect("worker-2") }), Want: blocker("worker-2: is not Ready")},
 		{Name: "the target is cordoned until later", Cluster: equalHosts().With(cordon("worker-2")), Want: blocker("worker-2: is cordoned")},
-		{Name: "the platform picks the order", Cluster: equalHosts().With(cordon("worker-2")), Request: upgrade.Request{Platform: "rke2"}, Want: warning("uncordoned first")},
+		{Name: "the platform picks the order", Cluster: equalHosts().With(cordon("worker-2")), Request: upgrade.Request{Platform: "rke2"}, Want: warning("is cordoned", "the order in which")},
 		{Name: "the target is uncordoned earlier", Cluster: equalHosts().With(cordon("worker-1")).With(func(c *fixtures.Cluster) { c.AddVM("hr", "payroll", "worker-2") })},
 		{Name: "the target is too small", Cluster: equalHosts().With(func(c *fixtures.Cluster) {
 			c.Node("worker-2").Status.Allocatable["memory"] = fixtures.Resources("1", "1Gi")["memory"]

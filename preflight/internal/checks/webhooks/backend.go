@@ -15,6 +15,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/eviction"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -89,7 +90,7 @@ func (h hook) judgeSelfGating(pods []*corev1.Pod) {
 	default:
 		finding.Message = fmt.Sprintf("Draining %s may evict the last backend of %s, which would then refuse the %s of its own replacement for good", node, h.Name, gate)
 	}
-	h.report(finding)
+	h.reportAt(outage.Node, finding)
 }
 
 // exempt is a command that takes one namespace out of the hook's reach, and keeps the selector that it has.
@@ -109,7 +110,7 @@ func (h hook) exempt(namespace string) string {
 // judgeDown is for a backend that is down before the upgrade starts.
 func (h hook) judgeDown(pods []*corev1.Pod) {
 	severity, consequence := h.harm(pods)
-	if consequence == "" {
+	if consequence == "" || len(h.pass.Hop.Nodes) == 0 {
 		return
 	}
 	state := "no pod is behind its Service " + h.service()
@@ -121,7 +122,7 @@ func (h hook) judgeDown(pods []*corev1.Pod) {
 	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return sim.Starting(pod, h.pass.Hop.Now) }) {
 		severity, state = report.Warning, state+", but it may still be starting"
 	}
-	h.report(check.Finding{
+	h.reportAt(h.pass.Hop.Nodes[0], check.Finding{
 		Severity: severity, Reason: "backend-down", Evidence: []string{state},
 		Message: h.Name + " has no Ready backend, so " + consequence,
 		Remedy:  report.Remedy{Text: "Bring the backend up; if the webhook refuses its pods, exempt their namespace first. If its program was removed, delete this configuration."},
@@ -147,7 +148,7 @@ func (h hook) harm(backends []*corev1.Pod) (report.Severity, string) {
 	for _, pod := range views.Pods.List(p.Snapshot) {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		switch {
-		case !upgraded[pod.Spec.NodeName] || views.PodFinished(pod) || owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node"):
+		case !upgraded[pod.Spec.NodeName] || views.PodFinished(pod) || eviction.StaysOnNode(pod):
 		case h.intercepts(evictPod, pod.Namespace, pod.Labels):
 			return report.Blocker, "it refuses the eviction of " + words.Name(pod)
 		case owner != nil && views.PodReady(pod) && h.stopsReplacing(pod) != "":

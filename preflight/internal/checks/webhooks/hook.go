@@ -10,6 +10,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -85,6 +86,14 @@ func (h hook) stopsReplacing(pod *corev1.Pod) string {
 		return "scheduling"
 	}
 	return ""
+}
+
+// reportAt is report for a finding that stops the roll at a node, if it is a blocker.
+func (h hook) reportAt(node *corev1.Node, f check.Finding) {
+	if f.Severity == report.Blocker && len(h.MatchConditions) == 0 {
+		stalls.Mark(h.pass, node, f.Severity)
+	}
+	h.report(f)
 }
 
 func (h hook) report(f check.Finding) {

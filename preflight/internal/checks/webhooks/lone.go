@@ -57,7 +57,7 @@ func (h hook) judgeUncordon(pods []*corev1.Pod) {
 	if outage := stalls.Outage(p, pods); outage == nil || !outage.Evicted {
 		return
 	}
-	h.report(check.Finding{
+	h.reportAt(node, check.Finding{
 		Severity: report.Blocker, Reason: "gates-uncordon",
 		Message:  fmt.Sprintf("draining %s evicts the last backend of %s, which then refuses the uncordon that its replacement waits for", p.Hop.NodeTitle(node), h.Name),
 		Evidence: []string{"it covers updates of Nodes", "no other node takes " + words.List(words.Names(pods))},
@@ -67,9 +67,7 @@ func (h hook) judgeUncordon(pods []*corev1.Pod) {
 
 // canAvoid tells whether the pod's replacement may be scheduled while its node is cordoned.
 func (h hook) canAvoid(pod *corev1.Pod, drained *corev1.Node) bool {
-	toleratesCordon := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && t.Effect != corev1.TaintEffectNoExecute
-	})
+	toleratesCordon := views.ToleratesCordon(pod.Spec.Tolerations)
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	return toleratesCordon || slices.ContainsFunc(views.Nodes.List(h.pass.Snapshot), func(node *corev1.Node) bool {
 		matches, _ := affinity.Match(node) // The scheduler too takes a bad term for no match.

@@ -42,16 +42,11 @@ type Fate struct {
 	// Facts show the obstacle; Rule says how KubeVirt or the platform answers it.
 	Facts []string
 	Rule  string
+	// Doubt is set where the outcome is MayHold. It completes "it depends on …".
+	Doubt string
 }
 
-// Check is the id of the check that reports this fate.
-func (f Fate) Check() string {
-	if f.Obstacle == NoCPU {
-		return "vm-cpu-migration"
-	}
-	return "vm-migration"
-}
-
+// fateOf gives what holds for a VM in any roll. Whether one that may migrate finds a target is left to the roll.
 func (f *Fleet) fateOf(vm *VM) Fate {
 	if f.stopsAll() {
 		return Fate{Outcome: Stops, Obstacle: Restarted}
@@ -67,7 +62,12 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	case vm.Strategy == "":
 		return Fate{Outcome: Unseen}
 	case vm.Strategy == External:
-		return Fate{Outcome: MayHold, Obstacle: OtherOwner, Rule: "with evictionStrategy External, KubeVirt refuses the eviction until another controller removes the VM"}
+		return Fate{
+			Outcome:  MayHold,
+			Obstacle: OtherOwner,
+			Rule:     "with evictionStrategy External, KubeVirt refuses the eviction until another controller removes the VM",
+			Doubt:    "what that controller does",
+		}
 	case vm.Strategy == None:
 		return f.evicted(Fate{Obstacle: NoStrategy}, "with evictionStrategy None, the eviction shuts the VM down")
 	case migratable.Status == "False":
@@ -79,10 +79,22 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	case vm.Pod == nil && vm.Status.MigrationState != nil && vm.Model == HostModel:
 		return Fate{Outcome: Unseen} // Only the launcher records the CPU that the VM booted on.
 	}
-	if fate := f.search(vm); fate.Obstacle != "" {
-		return fate
+	return Fate{}
+}
+
+func (f *Fleet) raisesQuota() bool { return f.hop.HarvesterFrom("1.2.0") }
+
+// overQuota is the fate of a VM whose namespace can't hold a second launcher pod beside the first.
+func (f *Fleet) overQuota() Fate {
+	if !f.raisesQuota() {
+		return f.held(Fate{Obstacle: NoQuota}, "KubeVirt refuses the eviction, and can't create the migration's target pod")
 	}
-	return f.withinQuota(vm)
+	return Fate{
+		Outcome:  MayHold,
+		Obstacle: NoQuota,
+		Rule:     "Harvester raises the quota that Rancher manages for the length of a migration, but no other quota",
+		Doubt:    "whether Rancher manages this quota",
+	}
 }
 
 // evicted is the fate of a VM that KubeVirt lets a drain shut down. Harvester never gets as far as the drain.

@@ -47,7 +47,6 @@ type Fleet struct {
 
 	snapshot      *snapshot.Snapshot
 	hop           *upgrade.Hop
-	turns         upgrade.Turns
 	matchesVendor bool
 	cpus          map[string]*cpu
 	needs         map[string]*Needs
@@ -86,10 +85,10 @@ func Installed(s *snapshot.Snapshot) bool {
 		slices.ContainsFunc(views.Nodes.List(s), isHost) || slices.ContainsFunc(views.Pods.List(s), IsLauncher)
 }
 
-// Analyze decides the fate of every running VM.
+// Analyze reads every running VM, and decides as much of its fate as no roll can change.
 func Analyze(s *snapshot.Snapshot, hop *upgrade.Hop) *Fleet {
 	f := &Fleet{
-		snapshot: s, hop: hop, turns: hop.Turns(),
+		snapshot: s, hop: hop,
 		cpus: map[string]*cpu{}, needs: map[string]*Needs{}, launched: map[*corev1.Pod]*VM{}, orphans: map[*corev1.Pod]bool{},
 	}
 	if !Installed(s) {

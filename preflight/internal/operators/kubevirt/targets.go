@@ -9,64 +9,9 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
-
-// search looks for one node that could take the VM if it were empty. Whether there is room is the rehearsal's question.
-func (f *Fleet) search(vm *VM) Fate {
-	best := upgrade.Never
-	for _, node := range vm.Needs.Nodes {
-		if chance := f.turns.InService(node, vm.Node); chance > best && vm.Excludes(node) == "" {
-			if best = chance; best == upgrade.Surely {
-				return Fate{}
-			}
-		}
-	}
-	fate := Fate{Obstacle: NoNode, Facts: f.whyNot(vm)}
-	if slices.ContainsFunc(f.Hosts, func(node *corev1.Node) bool {
-		return vm.Needs.Lacks(node) != "" && f.turns.InService(node, vm.Node) != upgrade.Never && vm.Excludes(node) == ""
-	}) {
-		fate.Obstacle = NoCPU
-	}
-	fate = f.stranded(fate)
-	switch {
-	case fate.Outcome != Holds:
-	case best == upgrade.Maybe:
-		fate.Outcome, fate.Rule = MayHold, "it can leave only if a cordoned node is upgraded and uncordoned first"
-	case f.hop.Strategy == upgrade.Surge && vm.Excludes(successor(vm.Node)) == "":
-		fate.Outcome, fate.Rule = MayHold, "it can leave only if the new node has the same CPU as the old one"
-	}
-	return fate
-}
-
-// successor is the node that a surge adds in place of another.
-func successor(node *corev1.Node) *corev1.Node {
-	added := node.DeepCopy()
-	added.Name += "-new"
-	if added.Labels != nil {
-		added.Labels[corev1.LabelHostname] = added.Name
-	}
-	return added
-}
-
-// whyNot says what rules out each other host, with a line for each cause.
-func (f *Fleet) whyNot(vm *VM) []string {
-	return ByCause(f.Hosts, func(node *corev1.Node) string {
-		switch {
-		case node == vm.Node:
-			return ""
-		case vm.Needs.Lacks(node) != "":
-			return vm.Needs.Lacks(node)
-		case !views.NodeReady(node):
-			return "is not Ready"
-		case vm.Excludes(node) != "":
-			return vm.Excludes(node)
-		}
-		return "is cordoned"
-	})
-}
 
 // ByCause gives a line "nodes: cause" for each cause that is not "".
 func ByCause(nodes []*corev1.Node, cause func(*corev1.Node) string) []string {

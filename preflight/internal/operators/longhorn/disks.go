@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -47,38 +48,43 @@ func (st *Storage) disks() []disk {
 	return disks
 }
 
-// evict places the replicas that must leave a node, largest first, and returns an obstacle for each that finds no disk.
-func (st *Storage) evict(volumes []*Volume, from *corev1.Node, disks []disk) []*Obstacle {
-	if len(volumes) == 0 || len(views.LonghornNodes.In(st.snapshot, st.Namespace)) == 0 {
+// evict places the replicas that must leave a node, largest first, and returns a hold for each that finds no disk.
+func (p *play) evict(volumes []*Volume, from *corev1.Node) []*operator.Hold {
+	if len(volumes) == 0 || len(views.LonghornNodes.In(p.snapshot, p.Namespace)) == 0 {
 		return nil
 	}
 	slices.SortStableFunc(volumes, func(a, b *Volume) int { return cmp.Compare(b.Spec.Size, a.Spec.Size) })
-	left := slices.Clone(disks)
-	var obstacles []*Obstacle
+	left := slices.Clone(p.allDisks)
+	var holds []*operator.Hold
 	for _, volume := range volumes {
-		takes := func(d disk) bool { return st.refuses(d, volume, from) == "" }
+		takes := func(d disk) bool { return p.refuses(d, volume) == "" }
 		if i := slices.IndexFunc(left, takes); i >= 0 {
 			left[i].unpromised -= int64(volume.Spec.Size)
 			left[i].free -= int64(volume.Status.ActualSize)
 			continue
 		}
-		o := st.noDisk(volume, from, left)
-		switch {
-		case st.hop.Strategy == upgrade.Surge:
-			o.Doubt = "the disks of the new node"
-		case slices.ContainsFunc(disks, takes) && st.fitTogether(volumes, from, disks):
-			o.Doubt = "where Longhorn puts the node's other replicas"
+		hold := p.noDisk(volume, from, left)
+		switch group := p.hop.GroupOf(from); {
+		case group != nil && group.Strategy == upgrade.Surge:
+			hold.Doubt = "the disks of the new node"
+		case slices.ContainsFunc(p.allDisks, takes) && p.fitTogether(volumes):
+			hold.Doubt = "where Longhorn puts the node's other replicas"
 		}
-		obstacles = append(obstacles, o)
+		holds = append(holds, hold)
 	}
-	return obstacles
+	return holds
 }
 
-// fitTogether tells whether the other nodes' disks have, between them, the room for all these volumes.
-func (st *Storage) fitTogether(volumes []*Volume, from *corev1.Node, disks []disk) bool {
+// inService tells whether a disk takes replicas now. A replaced node's successor is taken to have the like of it.
+func (p *play) inService(d disk) bool {
+	return p.cluster.Schedulable(d.node.Name) || p.wiped[d.node.Name] && p.hop.FateOf(d.node) == upgrade.Replaced
+}
+
+// fitTogether tells whether the disks in service have, between them, the room for all these volumes.
+func (p *play) fitTogether(volumes []*Volume) bool {
 	var room int64
-	for _, d := range disks {
-		if d.free > 0 && st.turns.InService(d.node, from) != upgrade.Never {
+	for _, d := range p.allDisks {
+		if d.free > 0 && p.inService(d) {
 			room += max(d.unpromised, 0)
 		}
 	}
@@ -89,16 +95,16 @@ func (st *Storage) fitTogether(volumes []*Volume, from *corev1.Node, disks []dis
 }
 
 // refuses says why a disk can't take a new replica of the volume, or "".
-func (st *Storage) refuses(d disk, volume *Volume, from *corev1.Node) string {
+func (p *play) refuses(d disk, volume *Volume) string {
 	sharesNodes := volume.Spec.SoftAntiAffinity == "enabled" ||
-		volume.Spec.SoftAntiAffinity != "disabled" && st.setting("replica-soft-anti-affinity") == "true"
+		volume.Spec.SoftAntiAffinity != "disabled" && p.setting("replica-soft-anti-affinity") == "true"
 	holdsCopy := func(r *views.LonghornReplica) bool { return r.Spec.Node == d.node.Name && r.Spec.FailedAt == "" }
 	switch {
-	case st.turns.InService(d.node, from) == upgrade.Never:
+	case !p.inService(d):
 		return "is not in service"
 	case volume.Spec.DataLocality == "strict-local":
 		return "can't take a strict-local volume"
-	case !sharesNodes && slices.ContainsFunc(volume.Replicas, holdsCopy):
+	case !sharesNodes && !p.wiped[d.node.Name] && slices.ContainsFunc(volume.Replicas, holdsCopy):
 		return "has a replica of it already"
 	case !hasAll(d.nodeTags, volume.Spec.NodeSelector) || !hasAll(d.tags, volume.Spec.DiskSelector):
 		return "lacks the volume's tags"
@@ -112,22 +118,22 @@ func hasAll(tags, wanted []string) bool {
 	return !slices.ContainsFunc(wanted, func(tag string) bool { return !slices.Contains(tags, tag) })
 }
 
-func (st *Storage) noDisk(volume *Volume, from *corev1.Node, disks []disk) *Obstacle {
-	o := &Obstacle{
-		Volume: volume, Node: from, Reason: "no-disk",
-		Cause:    "No disk can take the replica of Longhorn volume " + volume.Title() + " that must leave " + from.Name,
-		Evidence: []string{volume.Summary(), fmt.Sprintf("its size is %s, with %s of data", words.Bytes(int64(volume.Spec.Size)), words.Bytes(int64(volume.Status.ActualSize)))},
-	}
+func (p *play) noDisk(volume *Volume, from *corev1.Node, disks []disk) *operator.Hold {
 	var causes words.Causes
 	for _, d := range disks {
 		if d.node != from {
-			causes.Add(d.node.Name, st.refuses(d, volume, from))
+			causes.Add(d.node.Name, p.refuses(d, volume))
 		}
 	}
-	o.Evidence = slices.Concat(o.Evidence, causes.Lines(), []string{st.policyLine() + " until the replica has moved"})
-	o.Remedy.Text = "Add a node or a disk with room for the replica."
-	if st.lastReplica(volume, from) == nil {
-		o.Remedy.Text += " Or set node-drain-policy to " + EvictLast + ", which leaves this replica where it is."
+	size := fmt.Sprintf("its size is %s, with %s of data",
+		words.Bytes(int64(volume.Spec.Size)), words.Bytes(int64(volume.Status.ActualSize)))
+	hold := newHold(volume, "no-disk")
+	hold.Cause = "No disk can take the replica of Longhorn volume " + volume.Title() + " that must leave " + from.Name
+	hold.Evidence = append([]string{volume.Summary(), size}, causes.Lines()...)
+	hold.Evidence = append(hold.Evidence, p.policyLine()+" until the replica has moved")
+	hold.Remedy.Text = "Add a node or a disk with room for the replica."
+	if p.hasCopyBeside(volume, from) {
+		hold.Remedy.Text += " Or set node-drain-policy to " + EvictLast + ", which leaves this replica where it is."
 	}
-	return o
+	return hold
 }

@@ -17,6 +17,11 @@ type Gap struct {
 	Sign string
 }
 
+// needsNode tells whether a volume has a replica on a node whose instance manager is taken to run.
+func (st *Storage) needsNode(volume *Volume) bool {
+	return slices.ContainsFunc(st.countedNodes(volume), st.guarded)
+}
+
 func (st *Storage) findGaps() []Gap {
 	s := st.snapshot
 	var gaps []Gap
@@ -37,6 +42,9 @@ func (st *Storage) findGaps() []Gap {
 	}
 	need(views.LonghornReplicas.View, len(views.LonghornReplicas.In(s, st.Namespace)) == 0, "the volumes' replicas are missing")
 	need(views.LonghornSettings.View, false, "")
+	if !slices.ContainsFunc(views.Pods.In(s, st.Namespace), isInstanceManager) && slices.ContainsFunc(st.Volumes, st.needsNode) {
+		need(views.Pods.View, true, "Longhorn's volumes are there, but not the pods of its instance managers")
+	}
 	if st.Evicts() {
 		need(views.LonghornNodes.View, !hasNodes, "the disks that evicted replicas would move to are missing")
 	}

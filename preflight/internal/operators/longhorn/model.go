@@ -13,9 +13,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// CheckID names the check that reports the obstacles.
-const CheckID = "longhorn-volumes"
-
 // Model plays Longhorn in the rehearsal: it deletes an instance manager's budget once the drain policy is met.
 var Model = operator.Model{
 	Name: "Longhorn", Views: Views,
@@ -23,9 +20,14 @@ var Model = operator.Model{
 		if Namespace(s) == "" {
 			return nil
 		}
-		return Analyze(s, hop)
+		storage := Analyze(s, hop)
+		storage.indexNodes()
+		return storage
 	},
 }
+
+// Unseen is the reason of a hold that stands for evidence which was not read.
+const Unseen = "unseen"
 
 // Claims takes the pods that Longhorn itself keeps on each node.
 func (st *Storage) Claims(pod *corev1.Pod) bool {
@@ -38,32 +40,51 @@ func (st *Storage) Holds(budget *policyv1.PodDisruptionBudget) bool {
 }
 
 // Start implements operator.Operator.
-func (st *Storage) Start(cluster operator.Cluster) operator.Play { return play{st, cluster} }
+func (st *Storage) Start(cluster operator.Cluster) operator.Play {
+	return &play{Storage: st, cluster: cluster, wiped: map[string]bool{}}
+}
 
 type play struct {
 	*Storage
 	cluster operator.Cluster
+	// wiped holds the nodes whose disks have gone in their turns.
+	wiped map[string]bool
 }
 
-func (p play) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
+// Cordoned implements operator.Watcher.
+func (p *play) Cordoned(*corev1.Node) {}
+
+// Upgraded implements operator.Watcher.
+func (p *play) Upgraded(node, _ *corev1.Node) {
+	if p.hop.Removes(node) {
+		p.wiped[node.Name] = true
+	}
+}
+
+// Release holds an instance manager for every volume that needs its node.
+func (p *play) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
 	answer := operator.Answer{Fate: operator.Returns}
 	if !isInstanceManager(pod) {
 		return answer
 	}
-	for _, o := range p.byNode[node.Name] {
-		if slices.ContainsFunc(o.peers, p.cluster.Schedulable) || answer.Hold != nil && (answer.Hold.Doubt == "" || o.Doubt != "") {
-			continue
-		}
-		answer.Hold = &operator.Hold{
-			Kind: operator.VolumeNeedsNode, Reason: o.Reason, Object: views.LonghornVolumes.Ref(o.Volume),
-			Cause: o.Cause, Doubt: o.Doubt, Evidence: o.Evidence, Remedy: o.Remedy,
-		}
+	holds := slices.Concat(p.engines[node.Name], p.replicaHolds(node))
+	if len(holds) == 0 && len(p.Gaps) > 0 {
+		holds = append(holds, &operator.Hold{
+			Kind:     operator.VolumeNeedsNode,
+			Reason:   Unseen,
+			Cause:    "Longhorn's volumes can't be judged",
+			Doubt:    "Longhorn objects that were not read",
+			Evidence: []string{p.Gaps[0].View.ID + " is missing"},
+			Remedy:   report.Remedy{Text: "Run longhorn-volumes, which says what to collect."},
+		})
 	}
-	if answer.Hold == nil && len(p.Gaps) > 0 {
-		answer.Hold = &operator.Hold{
-			Kind: operator.VolumeNeedsNode, Reason: "unseen", Cause: "Longhorn's volumes can't be judged", Doubt: "Longhorn objects that were not read",
-			Evidence: []string{p.Gaps[0].View.ID + " is missing"}, Remedy: report.Remedy{Text: "Run " + CheckID + ", which says what to collect."},
-		}
+	if len(holds) > 0 {
+		answer.Hold = holds[0]
+		answer.More = holds[1:]
 	}
 	return answer
+}
+
+func newHold(volume *Volume, reason string) *operator.Hold {
+	return &operator.Hold{Kind: operator.VolumeNeedsNode, Reason: reason, Object: views.LonghornVolumes.Ref(volume)}
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -17,6 +18,7 @@ import (
 var Views = []*snapshot.View{
 	views.LonghornVolumes.View, views.LonghornReplicas.View, views.LonghornSettings.View,
 	views.LonghornNodes.View, views.LonghornInstanceManagers.View, views.LonghornAttachments.View, views.Volumes.View,
+	views.ManagedCharts.View,
 }
 
 // The values of the setting node-drain-policy.
@@ -37,16 +39,16 @@ type Storage struct {
 	Policy string
 	// Volumes are in the order of their names.
 	Volumes []*Volume
-	// Obstacles lists, in the order of the roll, what keeps an instance manager's budget in place.
-	Obstacles []*Obstacle
-	Gaps      []Gap
+	Gaps    []Gap
 
 	snapshot *snapshot.Snapshot
 	hop      *upgrade.Hop
-	turns    upgrade.Turns
 	// managed tells, for each node that has an instance manager, whether one runs.
 	managed map[string]bool
-	byNode  map[string][]*Obstacle
+	// stored holds the volumes that the drain policy looks at, and engines those that stay attached, by node.
+	stored   map[string][]*Volume
+	engines  map[string][]*operator.Hold
+	allDisks []disk
 }
 
 // Volume is a volume with its replicas.
@@ -103,11 +105,11 @@ func Namespace(s *snapshot.Snapshot) string {
 // DefaultNamespace is where Longhorn's chart, and Harvester, install it.
 const DefaultNamespace = "longhorn-system"
 
-// Analyze finds what would hold each drain.
+// Analyze reads the installation. What holds a drain is found by playing the roll.
 func Analyze(s *snapshot.Snapshot, hop *upgrade.Hop) *Storage {
 	st := &Storage{
-		Namespace: cmp.Or(Namespace(s), DefaultNamespace), snapshot: s, hop: hop, turns: hop.Turns(),
-		managed: map[string]bool{}, byNode: map[string][]*Obstacle{},
+		Namespace: cmp.Or(Namespace(s), DefaultNamespace), snapshot: s, hop: hop,
+		managed: map[string]bool{},
 	}
 	st.Policy = st.drainPolicy()
 	for _, manager := range views.LonghornInstanceManagers.In(s, st.Namespace) {
@@ -121,9 +123,6 @@ func Analyze(s *snapshot.Snapshot, hop *upgrade.Hop) *Storage {
 		st.Volumes = append(st.Volumes, &Volume{volume, replicas[volume.Name]})
 	}
 	st.Gaps = st.findGaps()
-	if hop.Strategy != upgrade.Restart {
-		st.findObstacles()
-	}
 	return st
 }
 
@@ -131,6 +130,8 @@ func (st *Storage) drainPolicy() string {
 	switch policy := st.setting("node-drain-policy"); {
 	case st.setting("allow-node-drain-with-last-healthy-replica") == "true":
 		return AlwaysAllow
+	case policy == BlockLast && st.harvesterLoosensPolicy():
+		return AllowStopped
 	case policy != "":
 		return policy
 	case !views.LonghornSettings.CompleteIn(st.snapshot, st.Namespace):
@@ -139,6 +140,16 @@ func (st *Storage) drainPolicy() string {
 		return AllowStopped
 	}
 	return BlockLast
+}
+
+// harvesterLoosensPolicy tells whether the upgrade replaces Longhorn's default policy before it drains a node. One to
+// Harvester 1.4.0 or later does, unless the values of the harvester chart name a policy.
+func (st *Storage) harvesterLoosensPolicy() bool {
+	if st.hop.Name != upgrade.Harvester || st.hop.Target.Known() && !st.hop.Target.AtLeast("1.4.0") {
+		return false
+	}
+	chart := views.ManagedCharts.Get(st.snapshot, "fleet-local", "harvester")
+	return chart == nil || chart.Spec.Values.Longhorn.DefaultSettings.NodeDrainPolicy == ""
 }
 
 // Evicts tells whether the policy has Longhorn move replicas off a cordoned node.

@@ -62,6 +62,8 @@ const (
 type Answer struct {
 	// Hold is nil when it does.
 	Hold *Hold
+	// More are further holds on the same pod, each a stall of its own.
+	More []*Hold
 	// Fate applies then, and also when the rehearsal goes on past a hold; Moved then counts as Ends.
 	Fate Fate
 }
@@ -93,6 +95,8 @@ type Hold struct {
 	Cause string
 	// Doubt is empty when the hold is certain. Otherwise it completes "it depends on …".
 	Doubt string
+	// GivesWay is set where the platform ends the wait itself. It completes "it will …", as in "be shut down".
+	GivesWay string
 	// WaitsFor lists pods that the operator wants Ready. The rehearsal adds why they aren't.
 	WaitsFor []*corev1.Pod
 	// Refusal, from Cluster.Move, is added to the evidence with its doubt.
@@ -112,6 +116,8 @@ type Cluster interface {
 	Ready(*corev1.Pod) bool
 	// PodsOn lists the pods that are on a node now.
 	PodsOn(node string) []*corev1.Pod
+	// Optimistic tells whether a doubt turns out well in this roll. Asking has the roll played both ways.
+	Optimistic() bool
 	// Move starts a second pod like this one on another node, by the scheduler's filters and the namespace's quota,
 	// and then removes the first. It changes nothing when it refuses.
 	Move(*corev1.Pod, Target) (*corev1.Node, *Refusal)

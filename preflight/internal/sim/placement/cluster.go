@@ -37,9 +37,14 @@ type Cluster struct {
 	returned []*Node
 	// lowestPriority tells when preemption is not worth trying.
 	lowestPriority int32
+	// cordonedWanted is set while a pod waits that may use a cordoned node. Only then are those logged.
+	cordonedWanted bool
+	// blocks bounds from above the room on the nodes in service, for each blockSize of them.
+	blocks []room
 	// binds counts the pods bound and unbound, which tells when lastRoom is out of date.
-	binds    int64
-	lastRoom room
+	binds     int64
+	lastQuery roomQuery
+	lastRoom  room
 	// taintKeys holds the key of every taint on a node; generation counts the times that it has grown.
 	taintKeys  map[string]bool
 	generation int
@@ -89,7 +94,8 @@ func (c *Cluster) Node(name string) *Node { return c.byName[name] }
 func (c *Cluster) Forget() {
 	c.opened = c.opened[:0]
 	c.returned = c.returned[:0]
-	c.lastRoom = room{}
+	c.lastQuery = roomQuery{}
+	c.cordonedWanted = false
 }
 
 // Retry makes the next placement of the pod look at every node.
@@ -100,7 +106,8 @@ func (c *Cluster) SetState(node *Node, present, cordoned bool) {
 	if node.Present == present && node.Cordoned == cordoned {
 		return
 	}
-	node.Present, node.Cordoned = present, cordoned
+	node.Present = present
+	node.Cordoned = cordoned
 	for _, pod := range node.Pods {
 		pod.Shape.group.countSpread(node, -1)
 	}
@@ -111,8 +118,9 @@ func (c *Cluster) SetState(node *Node, present, cordoned bool) {
 		pod.Shape.group.countSpread(node, 1)
 	}
 	if present && !cordoned {
-		c.opened = append(c.opened, node)
-		if c.returned = append(c.returned, node); len(c.returned) > favourites {
+		c.open(node)
+		c.returned = append(c.returned, node)
+		if len(c.returned) > favourites {
 			c.returned = slices.Delete(c.returned, 0, 1)
 		}
 	}
@@ -121,7 +129,8 @@ func (c *Cluster) SetState(node *Node, present, cordoned bool) {
 // Bind puts a pod on a node, whether it fits or not.
 func (c *Cluster) Bind(pod *Pod, node *Node) {
 	c.resolve(pod.Shape.group)
-	pod.Node, pod.triedAt = node, 0
+	pod.Node = node
+	pod.triedAt = 0
 	node.Pods = append(node.Pods, pod)
 	c.lowestPriority = min(c.lowestPriority, pod.Shape.Priority)
 	c.count(pod, node, 1)
@@ -135,11 +144,10 @@ func (c *Cluster) Unbind(pod *Pod) {
 	}
 	last := len(node.Pods) - 1
 	node.Pods[slices.Index(node.Pods, pod)] = node.Pods[last]
-	node.Pods, pod.Node = node.Pods[:last], nil
+	node.Pods = node.Pods[:last]
+	pod.Node = nil
 	c.count(pod, node, -1)
-	if !c.dryRun {
-		c.opened = append(c.opened, node)
-	}
+	c.open(node)
 }
 
 func (c *Cluster) count(pod *Pod, node *Node, delta int32) {

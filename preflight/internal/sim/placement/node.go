@@ -59,8 +59,6 @@ func (n *Node) CPU() (requested, allocatable int64) { return n.cpu.used, n.cpu.o
 // Memory returns the bytes that are requested and allocatable.
 func (n *Node) Memory() (requested, allocatable int64) { return n.memory.used, n.memory.offered }
 
-var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-
 // AddCopy adds an absent node that is made like another one, as a node group would make it.
 func (c *Cluster) AddCopy(like *Node, name string) *Node {
 	return c.addNode(copyNode(like.Object, name), like.Object.Name)

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // reach is the nodes that a pod's selectors, tolerations and volumes allow. No move changes it, so all pods with
@@ -93,7 +93,7 @@ func (c *Cluster) findReach(shape *Shape) *reach {
 	}
 	r := &reach{
 		affinity: nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity), tolerations: spec.Tolerations,
-		zones: zones, toleratesCordon: tolerates(spec.Tolerations, &cordonTaint), seen: len(c.Nodes),
+		zones: zones, toleratesCordon: views.ToleratesCordon(spec.Tolerations), seen: len(c.Nodes),
 		generation: c.generation,
 	}
 	for _, selector := range selectors {
@@ -132,14 +132,10 @@ func (c *Cluster) noteTaints(node *Node) {
 	}
 }
 
-func tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
-	return schedulinghelper.TolerationsTolerateTaint(klog.Logger{}, tolerations, taint, true)
-}
-
 // untolerated returns the index of a taint that keeps the pod away, or -1.
 func untolerated(tolerations []corev1.Toleration, node *Node) int {
 	for i := range node.taints {
-		if !tolerates(tolerations, &node.taints[i]) {
+		if !views.Tolerates(tolerations, &node.taints[i]) {
 			return i
 		}
 	}
@@ -175,7 +171,7 @@ func (r *reach) contains(node *Node) bool {
 func (c *Cluster) Reach(shape *Shape) []*Node { return c.reachOf(shape).nodes }
 
 // ToleratesCordon tells whether the pod may be placed on a cordoned node.
-func (s *Shape) ToleratesCordon() bool { return tolerates(s.Spec.Tolerations, &cordonTaint) }
+func (s *Shape) ToleratesCordon() bool { return views.ToleratesCordon(s.Spec.Tolerations) }
 
 // Pinned tells whether the pod is tied to particular nodes, so that a new one like them is no use to it.
 func (c *Cluster) Pinned(shape *Shape) bool {

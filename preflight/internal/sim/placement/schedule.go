@@ -1,6 +1,9 @@
 package placement
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"slices"
+)
 
 const (
 	// Up to exhaustive nodes are all scored, as kube-scheduler does. Beyond that it samples, and so do we: the
@@ -40,62 +43,9 @@ func (c *Cluster) Schedule(pod *Pod, chooser *Chooser) (*Node, []*Pod) {
 		return node, victims
 	}
 	if chooser.Refuses == nil {
-		pod.triedAt = int32(len(c.opened) + 1)
-		pod.stamp = shape.stamp()
+		c.fail(pod, len(c.opened))
 	}
 	return nil, nil
-}
-
-// FailedAtFirst tells a pod that it fitted nowhere when the cluster last forgot, so that only the nodes that have
-// changed since are tried.
-func (p *Pod) FailedAtFirst() {
-	p.triedAt = 1
-	p.stamp = p.Shape.stamp()
-}
-
-// room is the most that any one node has free, of those that opened between two places in the log.
-type room struct {
-	from, to    int
-	binds       int64
-	cpu, memory int64
-	// cordoned counts the cordoned nodes too.
-	cordoned bool
-}
-
-// LacksRoomStill tells, at little cost, that a pod which fitted nowhere is too large for every node that has opened
-// since. It is false where that is not sure.
-func (c *Cluster) LacksRoomStill(pod *Pod) bool {
-	shape := pod.Shape
-	mayPreempt := shape.preempts && shape.Priority > c.lowestPriority
-	if pod.triedAt == 0 || pod.Only != nil || shape.reach == nil || pod.stamp != shape.stamp() {
-		return false
-	}
-	from := int(pod.triedAt - 1)
-	if from == len(c.opened) {
-		return true
-	}
-	free := c.roomSince(from, shape.reach.toleratesCordon)
-	if mayPreempt || shape.cpu <= free.cpu && shape.memory <= free.memory {
-		return false
-	}
-	pod.triedAt = int32(len(c.opened) + 1)
-	return true
-}
-
-// roomSince remembers its last answer, since the pods of a queue ask the same.
-func (c *Cluster) roomSince(from int, cordoned bool) room {
-	r := &c.lastRoom
-	if r.from == from && r.to == len(c.opened) && r.binds == c.binds && r.cordoned == cordoned {
-		return *r
-	}
-	*r = room{from: from, to: len(c.opened), binds: c.binds, cordoned: cordoned, cpu: -1, memory: -1}
-	for _, node := range c.opened[from:] {
-		if node.Present && (cordoned || !node.Cordoned) {
-			r.cpu = max(r.cpu, node.cpu.free(), 0)
-			r.memory = max(r.memory, node.memory.free(), 0)
-		}
-	}
-	return *r
 }
 
 // worthTrying returns the nodes in the pod's reach, less those that have refused it and not changed since.
@@ -109,7 +59,7 @@ func (c *Cluster) worthTrying(pod *Pod) []*Node {
 		return r.nodes
 	}
 	opened := c.opened[pod.triedAt-1:]
-	if len(opened) > len(r.nodes) {
+	if len(opened) > min(len(r.nodes), exhaustive) {
 		return r.nodes
 	}
 	var nodes []*Node
@@ -147,19 +97,34 @@ func (c *Cluster) feasible(shape *Shape, nodes []*Node, chooser *Chooser) []cand
 		for _, node := range nodes {
 			try(node)
 		}
-	} else {
-		for _, node := range c.returned {
-			if !chooser.AnyNode && shape.reach.contains(node) {
+		c.scratch = found
+		return found
+	}
+	for _, node := range c.returned {
+		if !chooser.AnyNode && shape.reach.contains(node) {
+			try(node)
+		}
+	}
+	// Where the pod may use much of the cluster, and a few probes find little, the index of room finds the rest.
+	probes := len(nodes)
+	if 4*len(nodes) >= len(c.Nodes) && !shape.reach.toleratesCordon {
+		probes = 2 * sampled
+	}
+	// A stride that is prime visits every node once, and doesn't dwell in a run of full ones.
+	const prime = 1_000_003
+	at := chooser.Rand.IntN(len(nodes))
+	for i := 0; i < probes && len(found) < sampled; i++ {
+		try(nodes[at])
+		at = (at + prime) % len(nodes)
+	}
+	if len(found) < sampled && probes < len(nodes) {
+		for node := range c.withRoom(shape.demand, chooser.Rand) {
+			known := slices.ContainsFunc(found, func(other candidate) bool { return other.node == node })
+			if !known && shape.reach.contains(node) {
 				try(node)
 			}
-		}
-		// A stride that is prime visits every node once, and doesn't dwell in a run of full ones.
-		const prime = 1_000_003
-		at, stride := chooser.Rand.IntN(len(nodes)), prime%len(nodes)
-		for i := 0; i < len(nodes) && len(found) < sampled; i++ {
-			try(nodes[at])
-			if at += stride; at >= len(nodes) {
-				at -= len(nodes)
+			if len(found) == sampled {
+				break
 			}
 		}
 	}

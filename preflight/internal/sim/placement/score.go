@@ -2,6 +2,8 @@ package placement
 
 import (
 	"math"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // candidate is a node that fits, with its score so far.
@@ -73,7 +75,7 @@ func resourceScore(d *demand, n *Node) float64 {
 func (s *Shape) softTaintCount(n *Node) float64 {
 	count := 0.0
 	for i := range n.softTaints {
-		if !tolerates(s.Spec.Tolerations, &n.softTaints[i]) {
+		if !views.Tolerates(s.Spec.Tolerations, &n.softTaints[i]) {
 			count++
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	operators "k8s.io/apimachinery/pkg/selection"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // spread is one topology spread constraint.
@@ -76,7 +78,7 @@ func (c *Cluster) scopeOf(spec *corev1.PodSpec, constraint *corev1.TopologySprea
 		return s
 	}
 	affinity, tolerations := nodeaffinity.NewRequiredNodeAffinity(rules.NodeSelector, rules.Affinity), rules.Tolerations
-	s := &scope{key: key, topology: c.topology(constraint.TopologyKey), keepsCordoned: !honoursTaints || tolerates(tolerations, &cordonTaint)}
+	s := &scope{key: key, topology: c.topology(constraint.TopologyKey), keepsCordoned: !honoursTaints || views.ToleratesCordon(tolerations)}
 	s.admits = func(node *Node) bool {
 		matches, _ := affinity.Match(node.Object)
 		return matches && (!honoursTaints || untolerated(tolerations, node) < 0) && !slices.ContainsFunc(keys, func(key string) bool {

@@ -25,6 +25,7 @@ type play struct {
 
 	// The pods that wait for their controller, the scheduler and the kubelet.
 	owed, pending, bound []*pod
+	backlog              backlog
 	// queue is scratch space for the scheduler.
 	queue []*pod
 	// window holds the turns that are under way.

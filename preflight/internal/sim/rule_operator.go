@@ -32,7 +32,13 @@ func (operatorRule) holds(p *play, a *attempt) bool {
 		return false
 	}
 	a.answer = p.operators[a.pod.claimedBy].Release(a.pod.source, a.turn.node.Object)
-	return a.answer.Hold != nil
+	if a.answer.Hold == nil {
+		return false
+	}
+	// Putting a hold into words costs about as much as moving two pods.
+	const workPerHold = 40
+	p.cluster.Work += int64(workPerHold * (1 + len(a.answer.More)))
+	return true
 }
 
 func (operatorRule) identify(_ *play, a *attempt) (StallKey, cause.Doubt) {

@@ -14,6 +14,7 @@ import (
 // scheduleAll places the Pending pods that fit, the most important first. Among equals the scheduler's order
 // depends on their back-offs, so a pod that has waited longer may lose.
 func (p *play) scheduleAll() bool {
+	p.wake()
 	// A long queue mostly waits for room that has not appeared, and is then passed over at little cost.
 	queue := p.queue[:0]
 	for _, q := range p.pending {
@@ -36,7 +37,10 @@ func (p *play) scheduleAll() bool {
 	}
 	if placed {
 		p.pending = slices.DeleteFunc(p.pending, func(q *pod) bool { return q.phase != pending })
+	} else {
+		p.backlog.since = p.cluster.Mark()
 	}
+	p.park()
 	return placed
 }
 

@@ -90,13 +90,35 @@ func (c *Cluster) LacksRoomStill(pod *Pod) bool {
 	if from == len(c.opened) {
 		return true
 	}
-	mayPreempt := shape.preempts && shape.Priority > c.lowestPriority
-	if mayPreempt || shape.reach.toleratesCordon || c.roomSince(from).holds(shape.demand) {
+	if c.mayPreempt(shape) || shape.reach.toleratesCordon || c.roomSince(from).holds(shape.demand) {
 		return false
 	}
 	pod.triedAt = int32(len(c.opened) + 1)
 	return true
 }
+
+// WaitsOnlyForRoom tells whether nothing but room on a node in service can help a pod that fits nowhere.
+func (c *Cluster) WaitsOnlyForRoom(pod *Pod) bool {
+	s := pod.Shape
+	terms := len(s.affinity) + len(s.antiAffinity) + len(s.spreads)
+	return terms == 0 && pod.Only == nil && !c.mayPreempt(s) && !c.reachOf(s).toleratesCordon
+}
+
+func (c *Cluster) mayPreempt(shape *Shape) bool {
+	return shape.preempts && shape.Priority > c.lowestPriority
+}
+
+// CPU returns the millicores that a pod requests.
+func (s *Shape) CPU() int64 { return s.cpu }
+
+// Mark is a point in time, until the cluster next forgets.
+type Mark int
+
+// Mark returns the present.
+func (c *Cluster) Mark() Mark { return Mark(len(c.opened)) }
+
+// CPUSince returns the most millicores that are free on a node in service which has opened since then, or -1.
+func (c *Cluster) CPUSince(then Mark) int64 { return c.roomSince(int(then)).cpu }
 
 // roomQuery is a stretch of the log of opened nodes, at one count of binds.
 type roomQuery struct {
@@ -108,7 +130,7 @@ type roomQuery struct {
 // its last answer, since the pods of a queue ask the same.
 func (c *Cluster) roomSince(from int) room {
 	query := roomQuery{from, len(c.opened), c.binds}
-	if query == c.lastQuery {
+	if query == c.lastQuery && from < len(c.opened) {
 		return c.lastRoom
 	}
 	c.lastQuery = query

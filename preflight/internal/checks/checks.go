@@ -13,6 +13,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/managers"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/nodes"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/readiness"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/settings"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/storage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/target"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/versions"
@@ -35,6 +36,7 @@ func All() []*check.Check {
 
 		// Workloads and drains.
 		workloads.Checks(),
+		settings.Checks(),
 		drain.Checks(),
 		webhooks.Checks(),
 

@@ -73,6 +73,12 @@ func Views() []*snapshot.View {
 	for _, platform := range all {
 		wanted = append(wanted, platform.Views()...)
 	}
+	return snapshot.Distinct(append(wanted, UpgraderViews()...))
+}
+
+// UpgraderViews is what the upgraders read of their settings.
+func UpgraderViews() []*snapshot.View {
+	var wanted []*snapshot.View
 	for _, upgrader := range upgradersOf(all...) {
 		wanted = append(wanted, upgrader.Views()...)
 	}

@@ -47,7 +47,8 @@ func (r *Rehearser) newInquiry(part *sim.Part, scope sim.Scenario) *inquiry {
 	if scope.DrainOnly == nil {
 		in.scope.Nodes = part.Nodes
 		in.anyOrder = slices.ContainsFunc(part.Nodes, func(node *corev1.Node) bool {
-			return r.hop.GroupOf(node).Order == upgrade.AnyOrder
+			group := r.hop.GroupOf(node)
+			return group.Order == upgrade.AnyOrder || group.Parallel
 		})
 		in.fewestAtOnce = in.shareOfTurns()
 	}
@@ -66,7 +67,7 @@ func (in *inquiry) shareOfTurns() int {
 	for group, own := range byGroup {
 		span := len(group.Nodes)
 		if group.Order != upgrade.AnyOrder {
-			span = in.position[own[len(own)-1]] - in.position[own[0]] + 1
+			span = slices.Index(group.Nodes, own[len(own)-1]) - slices.Index(group.Nodes, own[0]) + 1
 		}
 		share := max(group.MaxUnavailable*len(own)/span, 1)
 		if share < min(group.MaxUnavailable, len(own)) {

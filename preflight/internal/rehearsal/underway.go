@@ -19,9 +19,7 @@ func Waiting(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, nodeNa
 	if node == nil {
 		return nil, nil
 	}
-	now := *hop
-	now.Strategy = upgrade.InPlace
-	r := New(s, &now)
+	r := New(s, hop)
 	stalls := r.drainNow(ctx, node)
 	r.prescribe(ctx, stalls)
 	if err := context.Cause(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
 // skip passes over the turns that don't bear on the pods in focus. Those that do hold such a pod, or come just
@@ -27,8 +28,8 @@ func (p *play) skip(queue []*placement.Node) []*placement.Node {
 	next = max(next-lead, 0)
 	for _, node := range queue[:next] {
 		p.upgraded[node] = true
-		if node.Cordoned {
-			p.setNode(node, true, false)
+		if retired := p.groupOf(node).Strategy == upgrade.Retire; node.Cordoned != retired {
+			p.setNode(node, true, retired)
 		}
 	}
 	return queue[next:]

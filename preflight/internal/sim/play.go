@@ -14,6 +14,7 @@ import (
 type play struct {
 	*World
 	Scenario
+	turns
 	trace   *Trace
 	rand    *rand.Rand
 	chooser placement.Chooser
@@ -82,6 +83,7 @@ func (w *World) newPlay(scenario Scenario) *play {
 	p := &play{
 		World:       w,
 		Scenario:    scenario,
+		turns:       newTurns(),
 		trace:       &Trace{},
 		rand:        rand.New(rand.NewPCG(scenario.Seed, 1)),
 		only:        w.nodeOf(scenario.DrainOnly),

@@ -13,7 +13,7 @@ type cordonRule struct{}
 func (cordonRule) kinds() []cause.Kind { return []cause.Kind{ToleratesCordon{}.Kind()} }
 
 func (cordonRule) holds(_ *play, a *attempt) bool {
-	return a.turn.drained && a.turn.drain.Repeats && !a.pod.staysOnNode()
+	return a.turn.drained && a.turn.drain.Repeats && a.turn.lists(a.pod)
 }
 
 func (cordonRule) identify(_ *play, a *attempt) (StallKey, cause.Doubt) {

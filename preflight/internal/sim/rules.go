@@ -38,6 +38,19 @@ var evictionRules = []rule{
 	operatorRule{},
 }
 
+// vettingRules are asked about each pod of a node before its drain begins.
+var vettingRules = []rule{
+	waitedRule{},
+	zeroBudgetRule{},
+	noNodeRule{},
+}
+
+// upgraderRules are asked at each turn, and not about the node's own pods.
+var upgraderRules = []rule{
+	haltRule{},
+	validationRule{},
+}
+
 // leftoverRules are asked about each pod that is on a node when its drain has ended.
 var leftoverRules = []rule{
 	cordonRule{},
@@ -46,7 +59,7 @@ var leftoverRules = []rule{
 // Kinds lists every kind of cause that a roll can give.
 func Kinds() []cause.Kind {
 	var kinds []cause.Kind
-	for _, r := range slices.Concat(evictionRules, leftoverRules) {
+	for _, r := range slices.Concat(upgraderRules, vettingRules, evictionRules, leftoverRules) {
 		kinds = append(kinds, r.kinds()...)
 	}
 	return kinds
@@ -65,7 +78,7 @@ type attempt struct {
 // try asks the rules in order, and tells whether the pod may go.
 func (p *play) try(a *attempt, rules []rule) bool {
 	for _, r := range rules {
-		if r.holds(p, a) {
+		if !a.turn.bypasses(r) && r.holds(p, a) {
 			a.obstacle = r
 			return false
 		}

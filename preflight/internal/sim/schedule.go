@@ -65,7 +65,7 @@ func (p *play) schedule(q *pod) bool {
 	if q.phase != pending {
 		return true // A rollout has deleted it.
 	}
-	if p.lacksVolume(q) || q.placementDoubt().Exists() && !p.optimistic() {
+	if p.lacksVolume(q) || !p.hasOwnNode(q) && q.placementDoubt().Exists() && !p.optimistic() {
 		return false
 	}
 	p.chooser.Choices = 0
@@ -86,13 +86,16 @@ func (p *play) schedule(q *pod) bool {
 
 // findNode preempts where that makes room. A pod that is placed without a node runs on one that an autoscaler adds.
 func (p *play) findNode(q *pod) (node *placement.Node, placed bool) {
+	if p.hasOwnNode(q) {
+		return nil, true
+	}
 	if q.nodeName != "" {
 		node = p.cluster.Node(q.nodeName)
 		return node, node != nil && p.cluster.HasRoom(q.Shape, node)
 	}
 	node, victims := p.cluster.Schedule(&q.Pod, &p.chooser)
 	if node == nil {
-		return nil, p.mayScaleFor(q) && p.optimistic()
+		return p.autoscale(q)
 	}
 	for _, victim := range victims {
 		p.displace(p.pods[victim.ID], true)
@@ -109,6 +112,8 @@ type NoRoom struct {
 	Preempted, Altered bool
 	// Arrivals are other workloads' pods that the roll has moved to the few nodes that this pod can use.
 	Arrivals []Arrival
+	// Supplies says why no autoscaler adds a node, where there is one.
+	Supplies []SupplyRefusal
 }
 
 // Arrival is a pod that the roll has moved.
@@ -153,6 +158,7 @@ func (p *play) whyUnplaced(q *pod) *NoRoom {
 		return why
 	}
 	why.Rejections = p.cluster.Explain(&q.Pod, nil)
+	why.Supplies = p.whyUnsupplied(q)
 	const fewNodes = 8
 	reach := p.cluster.Reach(q.Shape)
 	if len(reach) > fewNodes {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -122,6 +123,7 @@ func (p *play) evictWaiting(a *attempt) {
 // sight notes a stall in the trace.
 func (p *play) sight(a *attempt) {
 	key, doubt := a.obstacle.identify(p, a)
+	doubt = cmp.Or(doubt, a.drainDoubt())
 	if i, seen := p.sighted[key]; seen {
 		earlier := &p.trace.Sightings[i]
 		earlier.Lasting = earlier.Lasting || !doubt.Exists()

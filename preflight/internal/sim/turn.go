@@ -3,6 +3,9 @@ package sim
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -11,11 +14,15 @@ import (
 // turn is one node's upgrade.
 type turn struct {
 	node *placement.Node
+	// group is empty for a node that is only drained, with no roll around it.
+	group *upgrade.NodeGroup
 	// drained is false where the node only restarts; drain holds the drain's flags.
 	drained bool
 	drain   upgrade.Drain
-	// replaced is set where the node gives way to a new one.
-	replaced bool
+	// replaced is set where the node is removed; surged, where its successor joined before the drain.
+	replaced, surged bool
+	// homeless holds the pods for which the upgrader found no place before the drain.
+	homeless map[*pod]*NoRoom
 
 	// waiting are the pods that the drain listed and that are still there.
 	waiting []*pod
@@ -24,33 +31,112 @@ type turn struct {
 	evicted   int
 }
 
-func (p *play) beginTurn(node *placement.Node) *turn {
-	t := &turn{
-		node:     node,
-		drained:  p.hop.Strategy != upgrade.Restart,
-		drain:    p.hop.Drain,
-		replaced: p.only == nil && p.hop.ReplacesNodes(),
+// turns is what a play remembers of its turns and its new nodes.
+type turns struct {
+	turnsBegun int
+	prepared   map[*upgrade.NodeGroup]bool
+	standIns   map[*upgrade.NodeGroup][]*placement.Node
+	// postponed holds how many turns had begun when a node was last put off.
+	postponed map[*placement.Node]int
+	// housed holds the pods whose lack of a place has stalled the roll, and is taken to be fixed.
+	housed map[*pod]bool
+
+	// supplied lists the nodes that the supplies have added; taken counts them by offer, and charged by limit.
+	supplied []delivery
+	taken    map[*upgrade.Offer]int
+	charged  map[ledger]float64
+	// unsupplied holds one more than the last round in which no supply had a node for such a pod.
+	unsupplied map[*variant]int
+}
+
+func newTurns() turns {
+	return turns{
+		prepared:   map[*upgrade.NodeGroup]bool{},
+		standIns:   map[*upgrade.NodeGroup][]*placement.Node{},
+		postponed:  map[*placement.Node]int{},
+		housed:     map[*pod]bool{},
+		taken:      map[*upgrade.Offer]int{},
+		charged:    map[ledger]float64{},
+		unsupplied: map[*variant]int{},
 	}
-	p.blamed = node
-	p.note(TurnBegan, node, nil)
+}
+
+func (p *play) newTurn(node *placement.Node) *turn {
+	t := &turn{node: node, group: &upgrade.NodeGroup{}, drained: true, drain: p.hop.DrainOf(node.Object)}
+	if p.only == nil {
+		t.group = p.groupOf(node)
+		t.drained = p.drains(node)
+		t.replaced = p.hop.Removes(node.Object)
+	}
+	return t
+}
+
+// beginTurn starts the turn of the queue's first node.
+func (p *play) beginTurn(t *turn, queue []*placement.Node, homeless map[*pod]*NoRoom) {
+	p.turnsBegun++
+	p.blamed = t.node
+	p.note(TurnBegan, t.node, nil)
+	t.homeless = homeless
+	if t.group.Halts != nil {
+		p.vet(t, nobody(), haltRule{})
+	}
+	p.validate(t)
 	if !t.drained {
-		return t
+		return
 	}
-	if t.replaced && p.hop.Strategy == upgrade.Surge {
-		p.joinSuccessor(node)
+	for _, q := range p.podsOn(t.node) {
+		p.vet(t, q, vettingRules...)
+	}
+	for q := range homeless {
+		p.housed[q] = true
+	}
+	if t.group.OnDemand {
+		p.charge(p.memberOf[t.node], t.node.Object, -1)
+	}
+	p.dismissStandIns(t.group)
+	p.prepareGroup(t.group, queue)
+	p.addSurgeNode(t)
+	if len(p.bound) > 0 || t.group.Strategy == upgrade.Surge {
 		p.settle()
 	}
-	p.setNode(node, true, true)
+	p.setNode(t.node, true, true)
 	for _, watcher := range p.watchers() {
-		watcher.Cordoned(node.Object)
+		watcher.Cordoned(t.node.Object)
 	}
-	t.waiting = slices.DeleteFunc(p.podsOn(node), (*pod).staysOnNode)
-	for _, done := range p.finishedPods(node) {
+	t.waiting = slices.DeleteFunc(p.podsOn(t.node), func(q *pod) bool { return !t.lists(q) })
+	for _, done := range p.finishedPods(t.node) {
 		// A finished pod is deleted without a look at its budgets, or at the drain's flags.
 		p.set(done, state{variant: done.variant, phase: lost})
 		t.evicted++
 	}
-	return t
+}
+
+// vet notes a stall that keeps a drain from beginning. The turn goes on as if that were fixed.
+func (p *play) vet(t *turn, q *pod, rules ...rule) {
+	a := attempt{turn: t, pod: q}
+	if !p.try(&a, rules) {
+		p.sight(&a)
+		p.record.excuse(q)
+	}
+}
+
+// lists tells whether the drain evicts a pod.
+func (t *turn) lists(q *pod) bool { return !q.staysOnNode() && t.drain.ExceptionFor(q.source) == nil }
+
+// bypasses tells whether the drain's flags take it past a rule.
+func (t *turn) bypasses(r rule) bool {
+	switch r.(type) {
+	case policyRule, overlapRule, budgetRule, operatorRule:
+		return t.drain.DeletesPods
+	case unreachableRule, terminatingRule, finalizerRule:
+		return t.drain.IgnoresStuckPods || t.drain.IgnoresUnreachable && t.node.Unreachable
+	}
+	return false
+}
+
+// hasSuccessor tells whether a new node like this one takes its place.
+func (t *turn) hasSuccessor() bool {
+	return t.replaced && !t.group.OnDemand && t.group.Strategy != upgrade.Retire
 }
 
 // endTurns brings back the nodes that are empty, and tells whether there were any.
@@ -76,7 +162,7 @@ func (p *play) endTurns() bool {
 	for _, q := range restarted {
 		p.restart(q)
 	}
-	if p.hop.Strategy == upgrade.Replace {
+	if slices.ContainsFunc(done, func(t *turn) bool { return t.replaced && !t.surged }) {
 		p.settle() // A removed node is no longer a domain to spread over, and its successor takes minutes to join.
 	}
 	for _, t := range done {
@@ -84,6 +170,7 @@ func (p *play) endTurns() bool {
 		p.note(TurnEnded, t.node, nil)
 	}
 	p.settle()
+	p.validate(done[len(done)-1])
 	return true
 }
 
@@ -101,7 +188,9 @@ func (p *play) shutDown(t *turn) (restarted []*pod) {
 			p.displace(q, false)
 		case q.ready:
 			p.setReady(q, false)
-			p.record.lose(p, q, false)
+			if !t.group.KeepsPods {
+				p.record.lose(p, q, false)
+			}
 			restarted = append(restarted, q)
 		}
 	}
@@ -112,23 +201,30 @@ func (p *play) shutDown(t *turn) (restarted []*pod) {
 }
 
 func (p *play) comeBack(t *turn) {
-	next := t.node
-	switch {
-	case t.replaced:
-		next = p.copyOf(t.node, successor).node
-		if p.hop.Strategy == upgrade.Replace {
-			p.joinSuccessor(t.node)
+	var next *corev1.Node
+	if node := p.successorOf(t); node != nil {
+		next = node.Object
+		for _, q := range t.returning {
+			p.set(q, state{variant: q.variant, node: node, left: t.node, phase: bound, fresh: true})
+			p.bound = append(p.bound, q)
 		}
-	case t.drained:
-		p.setNode(next, true, false)
-	}
-	for _, q := range t.returning {
-		p.set(q, state{variant: q.variant, node: next, left: t.node, phase: bound, fresh: true})
-		p.bound = append(p.bound, q)
 	}
 	for _, watcher := range p.watchers() {
-		watcher.Upgraded(t.node.Object, next.Object)
+		watcher.Upgraded(t.node.Object, next)
 	}
+}
+
+// successorOf puts in service the node that comes out of a turn: the same one, a new one, or nil.
+func (p *play) successorOf(t *turn) *placement.Node {
+	switch {
+	case t.hasSuccessor():
+		return p.joinSuccessor(t.node)
+	case t.replaced:
+		return nil
+	case t.drained:
+		p.setNode(t.node, true, false)
+	}
+	return t.node
 }
 
 func (p *play) watchers() []operator.Watcher {
@@ -139,4 +235,13 @@ func (p *play) watchers() []operator.Watcher {
 		}
 	}
 	return watchers
+}
+
+// drainDoubt is set where the drain may give way to an obstacle that its flags make it wait for.
+func (a *attempt) drainDoubt() cause.Doubt {
+	switch a.obstacle.(type) {
+	case haltRule, validationRule, noNodeRule:
+		return cause.Doubt{}
+	}
+	return cause.InWords(a.turn.drain.Doubt)
 }

@@ -34,8 +34,6 @@ func Views() []*snapshot.View {
 		views.Jobs.View,
 		views.ReplicationControllers.View,
 		views.CSINodes.View,
-		views.MachineConfigPools.View,
-		autoscalerStatus.View,
 	)
 }
 
@@ -43,6 +41,8 @@ func Views() []*snapshot.View {
 type Plugins struct {
 	// Operators decide how the pods that they claim leave their nodes. The first to claim a pod has it.
 	Operators []operator.Operator
+	// Supplies add nodes for pods that fit nowhere. The first that can, does.
+	Supplies []*upgrade.Supply
 	// Start rules say whether a pod can start on a node that has had its turn, or is new.
 	Start []func(*corev1.Pod, *corev1.Node) *cause.Refusal
 }
@@ -69,14 +69,18 @@ type World struct {
 	exclusive  map[*corev1.PersistentVolume]*exclusive
 	autoscaled map[*budget][]autoscaled
 
-	// order is the hop's nodes, of which the first are managers.
-	order    []*placement.Node
-	managers int
-	// lanes is indexed by a node's ID.
-	lanes []*lane
+	// order is the hop's nodes.
+	order []*placement.Node
+	// groups is indexed by a node's ID.
+	groups []*upgrade.NodeGroup
+	// validated holds the pods that an upgrader validates, by its name.
+	validated map[string][]*pod
 	// copies holds the new nodes that have been made like others.
-	copies     map[copyKey]*nodeCopy
-	autoscaler string
+	copies   map[copyKey]*nodeCopy
+	supplies []*supply
+	memberOf map[*placement.Node]*supply
+	// offered holds the nodes that have been made of each offer.
+	offered map[*upgrade.Offer][]*nodeCopy
 
 	// residents are the pods that every node like this one runs.
 	residents map[*placement.Node][]*pod
@@ -102,19 +106,19 @@ type World struct {
 // New reads a snapshot.
 func New(s *snapshot.Snapshot, hop *upgrade.Hop, plugins Plugins) *World {
 	w := &World{
-		snapshot:   s,
-		hop:        hop,
-		plugins:    plugins,
-		cluster:    placement.New(s),
-		owners:     map[ownerKey]*owner{},
-		workloads:  map[ownerKey]*workload{},
-		copies:     map[copyKey]*nodeCopy{},
-		residents:  map[*placement.Node][]*pod{},
-		finished:   map[*placement.Node][]*pod{},
-		autoscaler: findAutoscaler(s),
+		snapshot:  s,
+		hop:       hop,
+		plugins:   plugins,
+		cluster:   placement.New(s),
+		owners:    map[ownerKey]*owner{},
+		workloads: map[ownerKey]*workload{},
+		copies:    map[copyKey]*nodeCopy{},
+		residents: map[*placement.Node][]*pod{},
+		finished:  map[*placement.Node][]*pod{},
+		validated: map[string][]*pod{},
 	}
 	w.readOrder()
-	w.readLanes()
+	w.readSupplies()
 	w.readBudgets()
 	w.readAdmission(hop)
 	for _, o := range w.readPods() {

@@ -1,11 +1,13 @@
 package upgrade
 
 import (
-	"time"
+	"cmp"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // Upgrader is a program that rolls nodes.
@@ -40,6 +42,54 @@ type NodeGroup struct {
 	Roll
 	// Drains replaces Drain for single nodes, by name.
 	Drains map[string]Drain
+	// Halts holds what keeps the upgrader from taking a node at all, by the node's name.
+	Halts map[string]*Objection
+	// Warnings are settings that delay the roll or put it at risk.
+	Warnings []Objection
+	// Other is set where the upgrader has another kind of upgrade, which this cluster will need as well.
+	Other *OtherUpgrade
+}
+
+// Objection is a fault in an upgrader's own settings.
+type Objection struct {
+	Reason string
+	Object *report.Object
+	// Message is a whole finding's for a warning. For a halt it is the first half, to which ", so …" is added.
+	Message  string
+	Evidence []string
+	Remedy   report.Remedy
+	// Doubt is set on a halt that may end by itself. It completes "it depends on …".
+	Doubt string
+}
+
+// OtherUpgrade is an upgrade of the same nodes that rolls them in another way.
+type OtherUpgrade struct {
+	// Title is what a sentence calls it: "an upgrade of the OS".
+	Title string
+	Roll  Roll
+}
+
+// Halt keeps the upgrader from taking these nodes, unless something does already.
+func (g *NodeGroup) Halt(why *Objection, nodes ...*corev1.Node) {
+	if g.Halts == nil {
+		g.Halts = map[string]*Objection{}
+	}
+	for _, node := range nodes {
+		g.Halts[node.Name] = cmp.Or(g.Halts[node.Name], why)
+	}
+}
+
+// SetDrain gives one node a drain of its own.
+func (g *NodeGroup) SetDrain(node *corev1.Node, drain Drain) {
+	if g.Drains == nil {
+		g.Drains = map[string]Drain{}
+	}
+	g.Drains[node.Name] = drain
+}
+
+// Note adds to the group's notes.
+func (g *NodeGroup) Note(format string, args ...any) {
+	g.Notes = append(g.Notes, fmt.Sprintf(format, args...))
 }
 
 // Roll is how an upgrader takes the nodes of a group.
@@ -47,6 +97,17 @@ type Roll struct {
 	Strategy Strategy
 	// Reimages is set where a surge node only stands in, while each node is wiped and comes back under its own name.
 	Reimages bool
+	// OnDemand is set where surge nodes come from the Supplies, and only for pods that fit nowhere else. No drain
+	// then begins until each of its pods has a place.
+	OnDemand bool
+	// MaxSurge, if it is not zero, limits the surge nodes. Any further nodes that go at once are replaced afterwards.
+	MaxSurge int
+	// CordonsAll is set where every node is cordoned before the first drain, once each zone has a surge node if any.
+	CordonsAll bool
+	// KeepsPods is set where only the kubelet restarts, and pods run on.
+	KeepsPods bool
+	// Validates picks the pods that must be Ready before and after each node. It may be nil.
+	Validates func(*corev1.Pod) bool
 	// MaxUnavailable is how many nodes are drained at once, whether or not surge nodes make up for them.
 	MaxUnavailable int
 	Order          Order
@@ -76,25 +137,6 @@ const (
 	FixedOrder              // The upgrader does, and takes them as the group lists them.
 	UsersOrder              // The user does, and is assumed to take them as the group lists them.
 )
-
-// Drain is how an upgrader empties a node.
-type Drain struct {
-	// Force evicts pods that have no controller; DeleteEmptyDir, pods with an emptyDir.
-	Force, DeleteEmptyDir bool
-	// Timeout is zero where the drain waits for ever.
-	Timeout time.Duration
-	// DeletesAfterTimeout is set where the remaining pods are then removed, and the upgrade goes on.
-	DeletesAfterTimeout bool
-	// GracePeriod replaces the pods' own, where it is not zero.
-	GracePeriod time.Duration
-	// Repeats is set where the drain looks again until the node is empty.
-	Repeats bool
-}
-
-// ForcedDrain evicts every kind of pod, and gives up after the timeout unless that is zero.
-func ForcedDrain(timeout time.Duration) Drain {
-	return Drain{Force: true, DeleteEmptyDir: true, Timeout: timeout}
-}
 
 // Fate is what an upgrade does to a node and its disks.
 type Fate int

@@ -100,12 +100,11 @@ func (h *Hop) applyFlags(r Request, selected, all int) {
 			group.Notes = append(group.Notes, "a lone node has nowhere to drain to, so it is taken to restart")
 		}
 		if r.Strategy != "" {
-			group.Strategy = Strategy(r.Strategy)
-			group.Reimages = false
-			group.Notes = append(group.Notes, "--strategy sets the strategy")
+			group.setStrategy(Strategy(r.Strategy))
 		}
 		if h.MaxUnavailableGiven && !group.Managers {
 			group.MaxUnavailable = h.MaxUnavailable
+			group.MaxSurge = 0
 			group.Notes = append(group.Notes, "--max-unavailable sets how many go at once")
 		}
 		group.MaxUnavailable = min(max(group.MaxUnavailable, 1), len(group.Nodes))
@@ -114,6 +113,21 @@ func (h *Hop) applyFlags(r Request, selected, all int) {
 			group.Drains[name] = r.applyTo(drain)
 		}
 	}
+}
+
+// setStrategy drops what was particular to the upgrader's own strategy, if the user names another.
+func (g *NodeGroup) setStrategy(strategy Strategy) {
+	g.Note("--strategy sets the strategy")
+	if strategy == g.Strategy {
+		return
+	}
+	g.Roll = Roll{
+		Strategy: strategy, MaxUnavailable: g.MaxUnavailable, Order: g.Order, Parallel: g.Parallel, Drain: g.Drain,
+		Validates: g.Validates,
+		// In a blue/green change the old pool takes no more pods once the new one is there.
+		CordonsAll: strategy == Retire,
+	}
+	g.Other = nil
 }
 
 func (r Request) applyTo(drain Drain) Drain {

@@ -22,12 +22,13 @@ type Hop struct {
 	// TargetAssumed is set when Target is only the next minor. A finding that rests on it is at most a warning.
 	TargetAssumed                bool
 	Kubernetes, TargetKubernetes Version
-	// Groups are in the order of the roll, managers first. Nodes are their nodes, group after group.
+	// Groups are in the order of the roll, managers first. Nodes are theirs, in the likeliest order.
 	Groups []*NodeGroup
 	Nodes  []*corev1.Node
-	// Strategy, Drain and NameOrder are those of the largest group of workers. Prefer GroupOf and DrainOf.
-	Strategy  Strategy
-	Drain     Drain
+	// Strategy and Drain are those of the largest group of workers. Prefer GroupOf and DrainOf.
+	Strategy Strategy
+	Drain    Drain
+	// NameOrder is set where the user picks the whole order, which is then taken to be that of Nodes.
 	NameOrder bool
 	// MaxUnavailable is how many workers are out at once in all, if MaxUnavailableGiven says that the user set that.
 	MaxUnavailable      int
@@ -83,11 +84,10 @@ func (h *Hop) setVersions(s *snapshot.Snapshot, r Request) {
 
 // index derives from the groups what the hop holds beside them.
 func (h *Hop) index() {
-	h.Nodes = nil
+	h.Nodes = rollOrder(h.Groups)
 	h.groupOf = map[string]*NodeGroup{}
 	largest := &NodeGroup{Managers: true, Roll: Roll{Strategy: InPlace, Order: UsersOrder, Drain: ForcedDrain(0)}}
 	for _, group := range h.Groups {
-		h.Nodes = append(h.Nodes, group.Nodes...)
 		for _, node := range group.Nodes {
 			h.groupOf[node.Name] = group
 		}
@@ -97,10 +97,39 @@ func (h *Hop) index() {
 	}
 	h.Strategy = largest.Strategy
 	h.Drain = largest.Drain
-	h.NameOrder = largest.Order == UsersOrder
+	h.NameOrder = !slices.ContainsFunc(h.Groups, func(group *NodeGroup) bool { return group.Order != UsersOrder })
 	if !h.MaxUnavailableGiven {
 		h.MaxUnavailable = max(largest.MaxUnavailable, 1)
 	}
+}
+
+// rollOrder takes the groups one after another, but for those that roll side by side, which come after the managers.
+func rollOrder(groups []*NodeGroup) []*corev1.Node {
+	var managers, sideBySide, rest []*corev1.Node
+	wave := map[*corev1.Node]int{}
+	for _, group := range groups {
+		switch {
+		case group.Parallel:
+			for i, node := range group.Nodes {
+				wave[node] = i / group.MaxUnavailable
+			}
+			sideBySide = append(sideBySide, group.Nodes...)
+		case group.Managers:
+			managers = append(managers, group.Nodes...)
+		default:
+			rest = append(rest, group.Nodes...)
+		}
+	}
+	slices.SortStableFunc(sideBySide, func(a, b *corev1.Node) int { return wave[a] - wave[b] })
+	return slices.Concat(managers, sideBySide, rest)
+}
+
+// RolledBy is what a sentence calls the upgrader of a node.
+func (h *Hop) RolledBy(node *corev1.Node) string {
+	if group := h.GroupOf(node); group != nil && !group.Assumed {
+		return group.Upgrader.Title()
+	}
+	return h.Title
 }
 
 // Path returns the platform's legal hops from the running version to the target.
@@ -159,7 +188,8 @@ func (h *Hop) WithMaxUnavailable(name string, atOnce int) *Hop {
 	unlimited.MaxUnavailableGiven = false
 	return unlimited.WithGroups(func(group *NodeGroup) {
 		if group.Name == name {
-			group.MaxUnavailable = atOnce
+			group.MaxUnavailable = max(atOnce, 1)
+			group.MaxSurge = 0
 		}
 	})
 }

@@ -5,19 +5,22 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
 // Views of Cluster API. Their structs have the fields of every API version, from v1alpha3 to v1beta2.
 var (
-	CAPIMachines = snapshot.Define[CAPIMachine](clusterAPI("cluster.x-k8s.io", "Machine", "machine.cluster.x-k8s.io/exclude-*"), nil)
+	CAPIMachines = snapshot.Define[CAPIMachine](withRollSettings(clusterAPI("cluster.x-k8s.io", "Machine",
+		"machine.cluster.x-k8s.io/exclude-*", "pre-drain.delete.hook.*", "pre-terminate.delete.hook.*")), nil)
 
 	CAPIClusters = snapshot.Define[CAPICluster](clusterAPI("cluster.x-k8s.io", "Cluster"), nil)
 
-	MachineDeployments = snapshot.Define[MachineDeployment](clusterAPI("cluster.x-k8s.io", "MachineDeployment"), nil)
+	MachineDeployments = snapshot.Define[MachineDeployment](withRollSettings(clusterAPI("cluster.x-k8s.io", "MachineDeployment")), nil)
 
-	KubeadmControlPlanes = snapshot.Define[KubeadmControlPlane](clusterAPI("controlplane.cluster.x-k8s.io", "KubeadmControlPlane"), nil)
+	KubeadmControlPlanes = snapshot.Define[KubeadmControlPlane](
+		withRollSettings(clusterAPI("controlplane.cluster.x-k8s.io", "KubeadmControlPlane")), nil)
 
 	// MachineTemplates has a view for each infrastructure provider whose boot image can be read.
 	MachineTemplates = []snapshot.Of[MachineTemplate]{
@@ -36,6 +39,14 @@ func clusterAPI(group, kind string, annotations ...string) snapshot.View {
 	}
 }
 
+// RollSettings is what an upgrader's objects say of how nodes are drained, and how many at once.
+const RollSettings snapshot.Revision = "the settings of the roll"
+
+func withRollSettings(view snapshot.View) snapshot.View {
+	view.Revisions = []snapshot.Revision{RollSettings}
+	return view
+}
+
 func machineTemplates(provider string) snapshot.Of[MachineTemplate] {
 	return snapshot.Define[MachineTemplate](clusterAPI("infrastructure.cluster.x-k8s.io", provider+"MachineTemplate"), nil)
 }
@@ -48,7 +59,9 @@ type CAPIMachine struct {
 		ClusterName             string `json:"clusterName,omitempty"`
 		ProviderID              string `json:"providerID,omitempty"`
 		NodeVolumeDetachTimeout string `json:"nodeVolumeDetachTimeout,omitempty"`
+		NodeDrainTimeout        string `json:"nodeDrainTimeout,omitempty"`
 		Deletion                struct {
+			NodeDrainTimeoutSeconds        int32 `json:"nodeDrainTimeoutSeconds,omitempty"`
 			NodeVolumeDetachTimeoutSeconds int32 `json:"nodeVolumeDetachTimeoutSeconds,omitempty"`
 		} `json:"deletion,omitzero"`
 	} `json:"spec"`
@@ -110,7 +123,13 @@ type MachineDeployment struct {
 	Spec              struct {
 		ClusterName string `json:"clusterName,omitempty"`
 		Paused      bool   `json:"paused,omitempty"`
-		Template    struct {
+		Replicas    *int32 `json:"replicas,omitempty"`
+		// Strategy is under Rollout from v1beta2 on.
+		Strategy RolloutStrategy `json:"strategy,omitzero"`
+		Rollout  struct {
+			Strategy RolloutStrategy `json:"strategy,omitzero"`
+		} `json:"rollout,omitzero"`
+		Template struct {
 			Spec struct {
 				InfrastructureRef KindRef `json:"infrastructureRef"`
 			} `json:"spec"`
@@ -118,11 +137,32 @@ type MachineDeployment struct {
 	} `json:"spec"`
 }
 
+// RolloutStrategy says how a MachineDeployment replaces its Machines.
+type RolloutStrategy struct {
+	Type          string `json:"type,omitempty"`
+	RollingUpdate struct {
+		MaxSurge       *intstr.IntOrString `json:"maxSurge,omitempty"`
+		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	} `json:"rollingUpdate,omitzero"`
+}
+
+// SurgeStrategy says whether a control plane adds a Machine before it removes one.
+type SurgeStrategy struct {
+	RollingUpdate struct {
+		MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+	} `json:"rollingUpdate,omitzero"`
+}
+
 // KubeadmControlPlane says how many managers a Cluster API cluster is meant to have, and what they boot.
 type KubeadmControlPlane struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Replicas        *int32 `json:"replicas,omitempty"`
+		Replicas *int32 `json:"replicas,omitempty"`
+		// RolloutStrategy is under Rollout from v1beta2 on.
+		RolloutStrategy SurgeStrategy `json:"rolloutStrategy,omitzero"`
+		Rollout         struct {
+			Strategy SurgeStrategy `json:"strategy,omitzero"`
+		} `json:"rollout,omitzero"`
 		MachineTemplate struct {
 			InfrastructureRef KindRef `json:"infrastructureRef,omitzero"`
 			Spec              struct {

@@ -2,9 +2,11 @@ package views
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -49,6 +51,7 @@ var (
 	// UpgradePlans holds the Plans of the system-upgrade-controller, which rolls RKE2 and k3s.
 	UpgradePlans = snapshot.Define[UpgradePlan](snapshot.View{
 		Group: "upgrade.cattle.io", Version: "v1", Kind: "Plan", Resource: "plans", Namespaced: true, Custom: true,
+		Revisions: []snapshot.Revision{RollSettings},
 	}, nil)
 )
 
@@ -144,11 +147,42 @@ func trimChart(chart *ManagedChart, _ snapshot.Trim) bool {
 type UpgradePlan struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Cordon bool      `json:"cordon,omitempty"`
-		Drain  *struct{} `json:"drain,omitempty"`
+		NodeSelector          *metav1.LabelSelector `json:"nodeSelector,omitempty"`
+		Tolerations           []corev1.Toleration   `json:"tolerations,omitempty"`
+		Concurrency           int                   `json:"concurrency,omitempty"`
+		JobActiveDeadlineSecs int64                 `json:"jobActiveDeadlineSecs,omitempty"`
+		Cordon                bool                  `json:"cordon,omitempty"`
+		Drain                 *PlanDrain            `json:"drain,omitempty"`
+		Upgrade               struct {
+			Image string `json:"image,omitempty"`
+		} `json:"upgrade,omitzero"`
 	} `json:"spec"`
 	Status struct {
 		Applying []string `json:"applying,omitempty"`
 		Version  string   `json:"latestVersion,omitempty"`
 	} `json:"status"`
+}
+
+// PlanDrain holds the flags that a Plan gives to kubectl drain.
+type PlanDrain struct {
+	Force                    bool                  `json:"force,omitempty"`
+	DisableEviction          bool                  `json:"disableEviction,omitempty"`
+	IgnoreDaemonSets         *bool                 `json:"ignoreDaemonSets,omitempty"`
+	DeleteEmptyDirData       *bool                 `json:"deleteEmptydirData,omitempty"`
+	DeleteLocalData          *bool                 `json:"deleteLocalData,omitempty"`
+	GracePeriod              int32                 `json:"gracePeriod,omitempty"`
+	SkipWaitForDeleteTimeout int                   `json:"skipWaitForDeleteTimeout,omitempty"`
+	Timeout                  PlanTimeout           `json:"timeout,omitzero"`
+	PodSelector              *metav1.LabelSelector `json:"podSelector,omitempty"`
+}
+
+// PlanTimeout is given as a duration, or as a number of nanoseconds. Anything else is zero.
+type PlanTimeout struct{ metav1.Duration }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *PlanTimeout) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &t.Duration.Duration) != nil && t.Duration.UnmarshalJSON(data) != nil {
+		*t = PlanTimeout{}
+	}
+	return nil
 }

@@ -1,7 +1,9 @@
 package drain
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +28,7 @@ var podEviction = &check.Check{
 	Evidence: "The pods that the upgrade evicts, against the platform's drain flags and timeout.",
 	Remedy:   "Remove what holds the pod, or give the drain the flag or the time that it needs.",
 	Needs:    withoutBudgets,
-	Uses:     uses(views.Budgets.View, views.KarpenterPools.View),
+	Uses:     uses(views.Budgets.View),
 	Claims: []cause.Kind{
 		sim.Unmanaged{}.Kind(),
 		sim.EmptyDir{}.Kind(),
@@ -34,6 +36,7 @@ var podEviction = &check.Check{
 		sim.NodeUnreachable{}.Kind(),
 		sim.StuckTerminating{}.Kind(),
 		sim.Finalizer{}.Kind(),
+		sim.WaitedFor{}.Kind(),
 		sim.ToleratesCordon{}.Kind(),
 	},
 	Run: func(pass *check.Pass) {
@@ -60,7 +63,7 @@ var risks = []risk{
 		reason: "bare-pod",
 		applies: func(hop *upgrade.Hop, e sim.Eviction) string {
 			// A pod with an owner that is not its controller, such as a catalog's, is made again by that owner.
-			if e.Bare && hop.Drain.Force && len(e.Pod.OwnerReferences) == 0 {
+			if e.Bare && hop.DrainOf(e.Node).Force && len(e.Pod.OwnerReferences) == 0 {
 				return "on " + e.Node.Name
 			}
 			return ""
@@ -73,27 +76,29 @@ var risks = []risk{
 	{
 		reason: "long-grace",
 		applies: func(hop *upgrade.Hop, e sim.Eviction) string {
-			grace, limit := ptr.Deref(e.Pod.Spec.TerminationGracePeriodSeconds, 0), hop.Drain.Timeout
-			if limit == 0 {
-				limit = longGrace
-			}
-			if hop.Drain.GracePeriod > 0 || grace <= int64(limit.Seconds()) {
+			grace := ptr.Deref(e.Pod.Spec.TerminationGracePeriodSeconds, 0)
+			drain := hop.DrainOf(e.Node)
+			if drain.GracePeriod > 0 || grace <= int64(cmp.Or(drain.Timeout, longGrace).Seconds()) {
 				return ""
+			}
+			if drain.Timeout > 0 {
+				return fmt.Sprintf("has terminationGracePeriodSeconds %d, and %s gives a drain %s",
+					grace, hop.RolledBy(e.Node), words.Age(drain.Timeout))
 			}
 			return fmt.Sprintf("has terminationGracePeriodSeconds %d", grace)
 		},
 		message: func(hop *upgrade.Hop, n int) string {
-			if hop.Drain.Timeout == 0 {
+			if !slices.ContainsFunc(hop.Nodes, func(node *corev1.Node) bool { return hop.DrainOf(node).Timeout > 0 }) {
 				return words.Count(n, "workload") + " may take over an hour to stop, and hold up the drain for as long"
 			}
-			return fmt.Sprintf("%s may take longer to stop than the %s that %s gives a drain", words.Count(n, "workload"), words.Age(hop.Drain.Timeout), hop.Title)
+			return words.Count(n, "workload") + " may take longer to stop than a drain may last"
 		},
 		remedy: "Check that these pods exit soon after SIGTERM, shorten their grace period, or raise the drain's timeout.",
 	},
 	{
 		reason: "tolerates-cordon",
-		applies: func(_ *upgrade.Hop, e sim.Eviction) string {
-			if e.ToleratesCordon {
+		applies: func(hop *upgrade.Hop, e sim.Eviction) string {
+			if drain := hop.DrainOf(e.Node); e.ToleratesCordon && drain.ExceptionFor(e.Pod) == nil {
 				return "tolerates " + corev1.TaintNodeUnschedulable
 			}
 			return ""
@@ -102,6 +107,19 @@ var risks = []risk{
 			return words.Count(n, "workload") + " may land on the node that is being drained, and go down with it"
 		},
 		remedy: "Narrow the tolerations, so that they don't cover a cordon.",
+	},
+	{
+		reason: "not-evicted",
+		applies: func(hop *upgrade.Hop, e sim.Eviction) string {
+			if drain := hop.DrainOf(e.Node); drain.ExceptionFor(e.Pod) == upgrade.Left {
+				return "is left on " + e.Node.Name + " by " + hop.RolledBy(e.Node)
+			}
+			return ""
+		},
+		message: func(_ *upgrade.Hop, n int) string {
+			return words.Count(n, "workload") + " will not be evicted, and will go down with their nodes whatever their budgets say"
+		},
+		remedy: "If that is not meant, take away what exempts them: a toleration of every taint, a drain label or rule, a pod selector.",
 	},
 }
 
@@ -117,10 +135,6 @@ func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 	// For each risk, the lines about the user's workloads and about the platform's.
 	own, vendors := make([][]string, len(risks)), make([][]string, len(risks))
 	for e := range result.Evictions() {
-		if mark := disruptionMark(e); mark != "" && !told[topic{mark, *e.Workload}] {
-			told[topic{mark, *e.Workload}] = true
-			reportMark(pass, e, mark)
-		}
 		for i, r := range risks {
 			detail := r.applies(pass.Hop, e)
 			if detail == "" || told[topic{r.reason, *e.Workload}] {
@@ -148,33 +162,4 @@ func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 			})
 		}
 	}
-}
-
-// disruptionMark returns the annotation by which a pod keeps Karpenter from replacing its node, or "".
-func disruptionMark(e sim.Eviction) string {
-	for _, key := range []string{"karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"} {
-		if e.Pod.Annotations[key] == "true" && sim.ManagedByKarpenter(e.Node) {
-			return key
-		}
-	}
-	return ""
-}
-
-func reportMark(pass *check.Pass, e sim.Eviction, mark string) {
-	f := check.Finding{
-		Severity: report.Blocker, Reason: "do-not-disrupt", Object: e.Workload,
-		Message:  fmt.Sprintf("%s is marked %s, so Karpenter will not replace %s", words.Name(e.Pod), mark, e.Node.Name),
-		Evidence: []string{e.Node.Name + " is Karpenter's, and is upgraded by being replaced"},
-		Remedy: report.Remedy{
-			Text:     "Take the mark off the pod and its template, or give the NodePool a terminationGracePeriod.",
-			Commands: []string{words.Command("kubectl", "-n", e.Pod.Namespace, "annotate", "pod/"+e.Pod.Name, mark+"-")},
-		},
-	}
-	pool := views.KarpenterPools.Get(pass.Snapshot, "", e.Node.Labels["karpenter.sh/nodepool"])
-	if pool != nil && pool.Spec.Template.Spec.TerminationGracePeriod != "" {
-		f.Severity, f.Message = report.Warning, f.Message+" for "+words.Clip(pool.Spec.Template.Spec.TerminationGracePeriod)
-	} else if e.Job {
-		f.Severity, f.Message = report.Warning, f.Message+" until the Job ends"
-	}
-	pass.Report(f)
 }

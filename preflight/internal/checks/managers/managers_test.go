@@ -110,7 +110,7 @@ func TestManagerCount(t *testing.T) {
 		{Name: "Harvester with pure workers", Cluster: harvester(server, workerOnly, workerOnly), Want: wants{warning("only manager")}},
 		{Name: "OpenShift lost one", Cluster: openShift("HighlyAvailable", "master", "master", "worker"), Want: wants{blocker("2 of its 3")}},
 		{Name: "OpenShift with an arbiter", Cluster: openShift("HighlyAvailableArbiter", "master", "master", "arbiter")},
-		{Name: "OpenShift on two nodes", Cluster: openShift(dualReplica, "master", "master")},
+		{Name: "OpenShift on two nodes", Cluster: openShift("DualReplica", "master", "master")},
 		{Name: "OpenShift hosted", Cluster: openShift(external, "worker"), Status: report.StatusSkipped},
 		{Name: "OpenShift's managers left out", Cluster: openShift("HighlyAvailable", "worker"), Status: report.StatusUnknown},
 	}, managerCount)
@@ -141,8 +141,8 @@ func TestEtcdQuorum(t *testing.T) {
 		{Name: "Harvester's witness votes", Cluster: harvester(server, server, "etcd")},
 		{Name: "Harvester's witness is down", Cluster: harvester(server, server, "etcd").With(down("n3")), Want: wants{blocker("n3: down")}},
 		{Name: "Talos has no etcd pods", Cluster: talos("control-plane", "control-plane"), Want: wants{blocker("talosctl")}},
-		{Name: "OpenShift on two nodes", Cluster: openShift(dualReplica, "master", "master")},
-		{Name: "OpenShift on two nodes, one down", Cluster: openShift(dualReplica, "master", "master").With(down("n2")), Want: wants{blocker("1 of 2")}},
+		{Name: "OpenShift on two nodes", Cluster: openShift("DualReplica", "master", "master")},
+		{Name: "OpenShift on two nodes, one down", Cluster: openShift("DualReplica", "master", "master").With(down("n2")), Want: wants{blocker("1 of 2")}},
 		{Name: "OpenShift lost one", Cluster: openShift("HighlyAvailable", "master", "master"), Want: wants{blocker("2 of 2")}},
 	}, etcdQuorum)
 }

@@ -41,7 +41,7 @@ func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) c
 		Severity: report.Warning,
 		Reason:   p.reason,
 		Subject:  s.Key.Subject,
-		Message:  fmt.Sprintf("%s, so draining %s %s", p.fault, hop.NodeTitle(s.Node), p.consequence()),
+		Message:  p.fault + ", so " + p.outcome(),
 		Evidence: p.evidence,
 		Remedy:   p.remedy,
 	}
@@ -62,8 +62,14 @@ func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) c
 	return finding
 }
 
-// drainOf returns the flags of the drain that stalls.
-func drainOf(hop *upgrade.Hop, _ *rehearsal.Stall) upgrade.Drain { return hop.Drain }
+// drainOf returns the flags of the drain that stalls. No time limit ends the wait for a drain that never begins.
+func drainOf(hop *upgrade.Hop, s *rehearsal.Stall) upgrade.Drain {
+	switch s.Cause.(type) {
+	case sim.UpgraderHalts, sim.NoNodeForPod, sim.ValidationFails:
+		return upgrade.Drain{}
+	}
+	return hop.DrainOf(s.Node)
+}
 
 func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
 	p := &phrasing{Stall: s, hop: hop, reason: string(s.Key.Kind)}
@@ -90,6 +96,16 @@ func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
 		p.finalizer(c)
 	case sim.ToleratesCordon:
 		p.toleratesCordon()
+	case sim.UpgraderHalts:
+		p.upgraderHalts(c)
+	case sim.ValidationFails:
+		p.validationFails(c)
+	case sim.WaitedFor:
+		p.waitedFor(c)
+	case sim.BudgetAtZero:
+		p.budgetAtZero(c)
+	case sim.NoNodeForPod:
+		p.noNodeForPod(c)
 	}
 	if s.Earlier != nil {
 		p.say(0, "with other placements it stalls earlier, at %s", hop.NodeTitle(s.Earlier))
@@ -121,8 +137,8 @@ func (p *phrasing) consequence() string {
 	drain := drainOf(p.hop, p.Stall)
 	switch {
 	case drain.DeletesAfterTimeout:
-		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway", will, words.Age(drain.Timeout), p.hop.Title)
-	case p.failsAtOnce:
+		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway", will, words.Age(drain.Timeout), p.hop.RolledBy(p.Node))
+	case p.failsAtOnce && !drain.RetriesErrors:
 		return will + " fail"
 	case drain.Timeout > 0:
 		return fmt.Sprintf("%s fail after %s", will, words.Age(drain.Timeout))

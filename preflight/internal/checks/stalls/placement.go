@@ -18,6 +18,7 @@ func describeNoRoom(pod sim.PodRef, why *sim.NoRoom) []string {
 		return []string{"its template names the node " + why.NamedNode + ", which is gone or full"}
 	}
 	lines := Rejections(why.Rejections)
+	lines = append(lines, describeSupplies(why.Supplies)...)
 	if why.Preempted {
 		lines = append(lines, "it was preempted by a pod of higher priority")
 	}

@@ -58,7 +58,7 @@ func (p *phrasing) sayFinalizers(names []string) {
 func (p *phrasing) toleratesCordon() {
 	p.fault = p.Pod.Workload.String() + " tolerates the cordon, and its pod lands on the same node again"
 	p.say(0, "%s is placed on %s while that is being drained", title(p.Pod), p.Node.Name)
-	p.say(0, "%s drains until the node is empty", p.hop.Title)
+	p.say(0, "%s drains until the node is empty", p.hop.RolledBy(p.Node))
 	p.remedy.Text = "Narrow the workload's tolerations, so that they don't cover " + corev1.TaintNodeUnschedulable + "."
 }
 

@@ -20,19 +20,19 @@ func (Platform) Traits() upgrade.Traits {
 
 // Detect goes by the version only without managers: EKS Anywhere has the same suffix, and is rolled by Cluster API.
 func (Platform) Detect(s *snapshot.Snapshot) bool {
-	return upgrade.AnyNodeHas(s, "eks.amazonaws.com/nodegroup", "eks.amazonaws.com/compute-type") ||
+	return upgrade.AnyNodeHas(s, "eks.amazonaws.com/nodegroup", computeType) ||
 		upgrade.AnyVersionHas(s, "-eks-") && !upgrade.ManagersInSight(s)
 }
 
 // Upgraders implements upgrade.Platform.
-func (Platform) Upgraders() []upgrade.Upgrader { return upgraders.Before(nodeGroups) }
+func (Platform) Upgraders() []upgrade.Upgrader { return upgraders.Before(fargate{}, nodeGroups) }
 
 var nodeGroups = pools.Upgrader{
 	ID: "eks-node-group", Called: "EKS",
 	Labels: []string{"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name"},
 	Roll: upgrade.Roll{
-		Strategy: upgrade.Surge,
-		Drain:    upgrade.Drain{Force: true, DeleteEmptyDir: true, Timeout: 15 * time.Minute, Repeats: true},
+		Strategy: upgrade.Surge, CordonsAll: true,
+		Drain: upgrade.Drain{Force: true, DeleteEmptyDir: true, Timeout: 15 * time.Minute, Repeats: true},
 	},
 	Note:   "updateConfig doesn't show in the API, so its defaults are assumed, without --force",
 	Phrase: "set updateConfig.maxUnavailable of node group {pool} to {n}",

@@ -2,12 +2,14 @@
 package gke
 
 import (
+	"strings"
 	"time"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders/pools"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // Platform is GKE.
@@ -36,4 +38,14 @@ var nodePools = pools.Upgrader{
 	},
 	Note:   "the pool's upgrade settings don't show in the API, so maxSurge 1 and maxUnavailable 0 are assumed",
 	Phrase: "update node pool {pool} with --max-surge-upgrade={n} --max-unavailable-upgrade=0",
+}
+
+// Supplies implements upgrade.Supplier. Autopilot and auto-provisioning make new pools, of whatever a pod needs.
+func (Platform) Supplies(s *snapshot.Snapshot, _ *upgrade.Hop) []*upgrade.Supply {
+	for _, node := range views.Nodes.List(s) {
+		if strings.HasPrefix(node.Name, "gk3-") || strings.HasPrefix(node.Labels[poolLabel], "nap-") {
+			return []*upgrade.Supply{{Autoscaler: "GKE's node auto-provisioning", Name: "a new node pool"}}
+		}
+	}
+	return nil
 }

@@ -21,7 +21,7 @@ func promoting(status string, since time.Duration) change {
 }
 
 func status(node, value string) change {
-	return func(c *fixtures.Cluster) { c.Node(node).Annotations[statusAnnotation] = value }
+	return func(c *fixtures.Cluster) { c.Node(node).Annotations["harvesterhci.io/promote-status"] = value }
 }
 
 func label(key, value string, nodes ...string) change {

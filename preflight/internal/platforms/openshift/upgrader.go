@@ -1,6 +1,8 @@
 package openshift
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +19,10 @@ type machineConfigOperator struct{ pools.Upgrader }
 func newMachineConfigOperator() machineConfigOperator {
 	return machineConfigOperator{pools.Upgrader{
 		ID: "machine-config-operator", Called: "OpenShift", Everywhere: "the Machine Config Operator rolls OpenShift's nodes",
-		Roll:   upgrade.Roll{Strategy: upgrade.InPlace, Drain: upgrade.ForcedDrain(time.Hour)},
+		Roll: upgrade.Roll{
+			Strategy: upgrade.InPlace,
+			Drain:    upgrade.Drain{Force: true, DeleteEmptyDir: true, Timeout: time.Hour, RetriesErrors: true},
+		},
 		Phrase: "set spec.maxUnavailable of MachineConfigPool {pool} to {n}",
 	}}
 }
@@ -26,7 +31,7 @@ func (machineConfigOperator) Views() []*snapshot.View {
 	return []*snapshot.View{views.MachineConfigPools.View}
 }
 
-func (m machineConfigOperator) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
+func (m machineConfigOperator) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
 	owners := views.PoolsOfNodes(s)
 	members := map[*views.MachineConfigPool]int{}
 	for _, pool := range owners {
@@ -39,6 +44,13 @@ func (m machineConfigOperator) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, node
 		return ""
 	})
 	for _, group := range groups {
+		if hop.Version.AtLeast(orderedSince) {
+			slices.SortStableFunc(group.Nodes, byZoneThenAge)
+			tied := func(a, b *corev1.Node) bool { return byZoneThenAge(a, b) == 0 }
+			if len(slices.CompactFunc(slices.Clone(group.Nodes), tied)) == len(group.Nodes) {
+				group.Order = upgrade.FixedOrder
+			}
+		}
 		switch pool := owners[group.Nodes[0].Name]; {
 		case pool == nil:
 			group.Notes = []string{"no MachineConfigPool that was read selects these nodes, so they are taken one at a time"}
@@ -50,4 +62,16 @@ func (m machineConfigOperator) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, node
 		}
 	}
 	return groups
+}
+
+// orderedSince is the first release whose operator sorts the nodes.
+const orderedSince = "4.11"
+
+// byZoneThenAge is the operator's order: zone by zone, the oldest first in each, and nodes without a zone last.
+func byZoneThenAge(a, b *corev1.Node) int {
+	zoneA, zoneB := a.Labels[corev1.LabelTopologyZone], b.Labels[corev1.LabelTopologyZone]
+	if (zoneA == "") != (zoneB == "") {
+		return cmp.Compare(zoneB, zoneA)
+	}
+	return cmp.Or(cmp.Compare(zoneA, zoneB), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 }

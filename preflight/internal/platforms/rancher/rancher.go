@@ -2,10 +2,13 @@
 package rancher
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders/kubectl"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders/pools"
 )
 
 var restoreServer = []string{
@@ -42,4 +45,23 @@ func (p platform) Traits() upgrade.Traits { return p.traits }
 
 func (p platform) Detect(s *snapshot.Snapshot) bool { return upgrade.AnyVersionHas(s, p.suffix) }
 
-func (platform) Upgraders() []upgrade.Upgrader { return upgraders.Before(kubectl.DrainInAnyOrder) }
+// Upgraders has Rancher ahead of Cluster API: its nodes have Machines too, and are upgraded in place.
+func (platform) Upgraders() []upgrade.Upgrader {
+	return append([]upgrade.Upgrader{provisioning, plans{}}, upgraders.Before(kubectl.DrainInAnyOrder)...)
+}
+
+// provisioning is Rancher, for the clusters that it made.
+var provisioning = provisioner{pools.Upgrader{
+	ID: "rancher", Called: "Rancher", Labels: []string{"rke.cattle.io/machine"},
+	Roll: upgrade.Roll{Strategy: upgrade.InPlace, Drain: upgrade.ForcedDrain(0)},
+	Note: "upgradeStrategy is in Rancher's own cluster, so a forced drain is assumed; if its drain is off, as it is " +
+		"by default, pass --strategy restart",
+	Phrase: "set rkeConfig.upgradeStrategy.workerConcurrency of the cluster in Rancher to {n}",
+}}
+
+type provisioner struct{ pools.Upgrader }
+
+// Groups keeps the nodes together, since Rancher's settings are for all workers and its label names single Machines.
+func (p provisioner) Groups(_ *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
+	return []*upgrade.NodeGroup{{Nodes: nodes, Roll: p.Roll, Notes: []string{p.Note}}}
+}

@@ -1,6 +1,7 @@
 package talos
 
 import (
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,6 +9,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders/pools"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 type talosctl struct{ pools.Upgrader }
@@ -22,11 +25,38 @@ func newTalosctl() talosctl {
 }
 
 func (t talosctl) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
-	if !isOS(hop.Target) {
-		t.Roll.Strategy = upgrade.Restart
-		t.Note = "`talosctl upgrade-k8s`, which moves Kubernetes, restarts each kubelet and drains nothing"
+	if isOS(hop.Target) {
+		groups := t.Upgrader.Groups(s, hop, nodes)
+		if nodes[0] == views.Nodes.List(s)[0] { // This is called for the managers and for the workers.
+			warnOfCap(groups[0], hop)
+		}
+		return groups
 	}
-	return t.Upgrader.Groups(s, hop, nodes)
+	other := &upgrade.OtherUpgrade{Title: "an upgrade of Talos itself", Roll: t.Roll}
+	other.Roll.MaxUnavailable = 1
+	t.Roll.Strategy = upgrade.Restart
+	t.Roll.KeepsPods = true
+	t.Note = "`talosctl upgrade-k8s`, which moves Kubernetes, restarts each kubelet and drains nothing"
+	groups := t.Upgrader.Groups(s, hop, nodes)
+	if len(views.Nodes.List(s)) > 1 {
+		groups[0].Other = other
+	}
+	return groups
+}
+
+// warnOfCap tells of an OS target that would still refuse the next Kubernetes.
+func warnOfCap(group *upgrade.NodeGroup, hop *upgrade.Hop) {
+	newest := hop.Target.Minor + newestAhead
+	if !hop.Kubernetes.Known() || hop.Target.Minor > lastReviewed || hop.Kubernetes.Minor < newest {
+		return
+	}
+	group.Warnings = append(group.Warnings, upgrade.Objection{
+		Reason: "other-upgrade",
+		Message: fmt.Sprintf("Talos %s supports Kubernetes up to 1.%d, so after this upgrade `talosctl upgrade-k8s` will "+
+			"still refuse the next minor", hop.Target.MinorOnly(), newest),
+		Evidence: []string{"the cluster runs Kubernetes " + hop.Kubernetes.Text},
+		Remedy:   report.Remedy{Text: fmt.Sprintf("Go on to Talos 1.%d before you upgrade Kubernetes.", hop.Kubernetes.Minor+1-newestAhead)},
+	})
 }
 
 // Setting is empty for upgrade-k8s, which always takes one node at a time.

@@ -44,6 +44,7 @@ type Watcher interface {
 	// Cordoned is called when a node's turn begins, before any pod is asked about.
 	Cordoned(*corev1.Node)
 	// Upgraded is called when it ends. Successor is the node itself, or the new one that takes its place.
+	// It is nil where no one node does: under Karpenter, and for a node that is retired.
 	Upgraded(node, successor *corev1.Node)
 }
 

@@ -1,0 +1,10 @@
+package settings
+
+import (
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+)
+
+var deschedulerViews []*snapshot.View
+
+func findDescheduler(*check.Pass) {}

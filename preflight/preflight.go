@@ -67,6 +67,9 @@ type Options struct {
 	Now                    time.Time
 
 	Upgrader string
+	// With names manifests to apply first. Namespace is for those that name none.
+	With      []string
+	Namespace string
 	// DrainTimeout, DrainForce and DrainDeleteEmptyDirData are nil for the upgrader's own.
 	DrainTimeout                        *time.Duration
 	DrainForce, DrainDeleteEmptyDirData *bool
@@ -86,7 +89,8 @@ func (o Options) engine(ctx context.Context) (*engine.Engine, error) {
 			DrainTimeout: o.DrainTimeout, DrainForce: o.DrainForce, DrainDeleteEmptyDir: o.DrainDeleteEmptyDirData,
 		},
 		Checks: o.Checks, Skip: o.Skip, TargetCRDs: o.TargetCRDs, Config: o.Config,
-		MaxBootImageAge: o.MaxBootImageAge, ReadSecrets: o.HelmReleases, Stdin: os.Stdin,
+		MaxBootImageAge: o.MaxBootImageAge, ReadSecrets: o.HelmReleases,
+		With: o.With, Namespace: o.Namespace, Stdin: os.Stdin,
 	})
 }
 
@@ -123,7 +127,7 @@ func Read(ctx context.Context, source Source, o Options) (*Snapshot, error) {
 }
 
 // Judge runs the checks, with the options that the snapshot was read for.
-func (s *Snapshot) Judge(ctx context.Context) (*Report, error) { return s.engine.Judge(ctx, s.data) }
+func (s *Snapshot) Judge(ctx context.Context) (*Report, error) { return s.engine.Assess(ctx, s.data) }
 
 // JudgeFor runs the checks with other options, such as another target, and reads nothing again. Evidence that only
 // these options call for is reported as missing.
@@ -132,7 +136,7 @@ func (s *Snapshot) JudgeFor(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Judge(ctx, s.data)
+	return e.Assess(ctx, s.data)
 }
 
 // Save writes the snapshot in the form that Files and `preflight check --from` read.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,6 +44,7 @@ func (a *app) checkCommand() *cobra.Command {
 	f.source.bind(cmd.Flags())
 	cmd.Flags().StringSliceVar(&f.contexts, "contexts", nil, "judge these kubeconfig `contexts` side by side, with one summary")
 	bindUpgrade(cmd.Flags(), &f.options)
+	bindWith(cmd.Flags(), &f.options)
 	bindSelection(cmd.Flags(), &f.options)
 	f.output.bind(cmd.Flags())
 	a.bindRefuseStatus(cmd.Flags())
@@ -81,6 +84,10 @@ func (a *app) evaluate(ctx context.Context, f *checkFlags) (*report.Report, erro
 }
 
 func (a *app) open(ctx context.Context, f *sourceFlags, options engine.Options) (*engine.Engine, snapshot.Source, error) {
+	if slices.Contains(f.from, "-") && slices.Contains(options.With, "-") {
+		return nil, nil, errors.New("--from and --with can't both read standard input")
+	}
+	options.Namespace = *f.kube.Namespace
 	e, err := a.engine(ctx, options)
 	if err != nil {
 		return nil, nil, err

@@ -30,6 +30,7 @@ func (a *app) checkFleet(ctx context.Context, f *checkFlags, g *gate) error {
 	if err := f.prepareFleet(); err != nil {
 		return err
 	}
+	f.options.Namespace = *f.source.kube.Namespace
 	e, err := a.engine(ctx, f.options)
 	if err != nil {
 		return err

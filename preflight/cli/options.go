@@ -54,6 +54,12 @@ func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
 	})
 }
 
+// bindWith adds the flag that applies manifests first.
+func bindWith(flags *pflag.FlagSet, o *engine.Options) {
+	flags.StringArrayVar(&o.With, "with", nil,
+		"what if: first apply the manifests at this `path`, or - (repeatable); --namespace is for those that name none")
+}
+
 // nonEmptyString binds a flag whose empty value is a mistake, such as a variable that a pipeline forgot to set.
 func nonEmptyString(flags *pflag.FlagSet, target *string, name, usage string) {
 	flags.Func(name, usage, func(text string) error {

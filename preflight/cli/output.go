@@ -94,7 +94,7 @@ func (f *outputFlags) takeStandardOutput(name string, format render.Format) erro
 
 // inputs lists the files that a run reads.
 func inputs(source *sourceFlags, o engine.Options) []string {
-	return slices.Concat(source.from, o.TargetCRDs, []string{o.Config, *source.kube.KubeConfig})
+	return slices.Concat(source.from, o.TargetCRDs, o.With, []string{o.Config, *source.kube.KubeConfig})
 }
 
 // probeOutput refuses a path that can't be written, or that would replace one of the inputs.

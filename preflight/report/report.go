@@ -31,6 +31,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Rehearsal is absent when no selected check plays the roll.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
+	// WhatIf is absent unless manifests were applied first.
+	WhatIf *WhatIf `json:"whatIf,omitempty"`
 	// Migrations says which nodes can take each running VM.
 	Migrations []Migration `json:"migrations,omitempty"`
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/verify"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/whatif"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -37,7 +38,10 @@ type Options struct {
 	Verify bool
 	// Config is the path of the configuration file, if any.
 	Config string
-	// Stdin is read where TargetCRDs has "-".
+	// With names manifests to apply first. Namespace, where set, is for those that name none.
+	With      []string
+	Namespace string
+	// Stdin is read where TargetCRDs or With has "-".
 	Stdin io.Reader
 }
 
@@ -47,6 +51,8 @@ type Engine struct {
 	checks   []*check.Check
 	settings check.Settings
 	config   *config.Config
+	// manifests is nil without --with.
+	manifests *whatif.Manifests
 }
 
 // New checks the options and loads the files that they name, so that mistakes show before a cluster is read.
@@ -80,7 +86,13 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 		TargetCRDs:         crds, ReadSecrets: o.ReadSecrets,
 		Releases: configured.Releases,
 	}
-	return &Engine{request: o.Request, checks: selected, settings: settings, config: configured}, nil
+	e := &Engine{request: o.Request, checks: selected, settings: settings, config: configured}
+	if len(o.With) > 0 {
+		if e.manifests, err = whatif.Load(ctx, o.With, o.Stdin, o.Namespace); err != nil {
+			return nil, fmt.Errorf("--with: %w", err)
+		}
+	}
+	return e, nil
 }
 
 // Views returns what the selected checks read.
@@ -88,6 +100,9 @@ func (e *Engine) Views() []*snapshot.View {
 	views := platforms.Views()
 	for _, c := range e.checks {
 		views = append(views, c.Views(e.settings)...)
+	}
+	if e.manifests != nil {
+		views = append(views, whatif.Views()...)
 	}
 	return snapshot.Distinct(views)
 }
@@ -117,7 +132,7 @@ func (e *Engine) Run(ctx context.Context, source snapshot.Source) (*report.Repor
 	if err != nil {
 		return nil, err
 	}
-	return e.Judge(ctx, s)
+	return e.Assess(ctx, s)
 }
 
 // splitIDs takes ids as people type them, with spaces around the commas or in their place.

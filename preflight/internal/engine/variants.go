@@ -31,8 +31,7 @@ func (e *Engine) Verify(ctx context.Context, before, now *snapshot.Snapshot) (*r
 	if err := verify.SameCluster(before, now); err != nil {
 		return nil, err
 	}
-	// --nodes may select only nodes that have come since.
-	hop, err := e.WithRequest(func(r *upgrade.Request) { r.Nodes = "" }).Hop(before)
+	hop, err := e.WithRequest(allNodes).Hop(before)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ func writePage(w io.Writer, name string, data any) error {
 		"headline": Headline, "cluster": describeCluster, "rehearsal": DescribeRehearsal,
 		"label": label, "title": title, "waiver": describeWaiver, "briefly": describeBriefly,
 		"lead": lead, "otherFixes": otherFixes,
+		"whatIf": describeWhatIf, "whatIfHeadline": whatIfHeadline,
 		"gaps": check.DescribeGaps, "advice": Advice, "unseen": describeUnseen, "assumedEmpty": describeAssumedEmpty,
 		"roll": drawRoll, "capacity": drawCapacity, "migrations": drawMigrations,
 	}).ParseFS(templates, "parts.html.tmpl", name)

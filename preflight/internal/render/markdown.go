@@ -40,6 +40,7 @@ func writeMarkdown(w io.Writer, r *report.Report, style Style) error {
 	if text := describeCauses(r, groups); text != "" {
 		fmt.Fprintf(m, "\n%s\n", text)
 	}
+	m.whatIf(r)
 	for _, g := range groups {
 		m.group(g)
 	}

@@ -23,6 +23,7 @@ func writeText(w io.Writer, r *report.Report, style Style) error {
 	if text := describeCauses(r, groups); text != "" {
 		p.Prose(Plain, "", text)
 	}
+	p.whatIf(r)
 	p.groups(groups, report.Blocker)
 	p.missingEvidence(r)
 	p.groups(groups, report.Warning)

@@ -61,6 +61,15 @@ func (o Of[T]) In(s *Snapshot, namespace string) []*T {
 // Objects is List for code that handles any kind.
 func (v *View) Objects(s *Snapshot) []metav1.Object { return s.tables[v.ID].objects }
 
+// Object is Get for code that handles any kind.
+func (v *View) Object(s *Snapshot, namespace, name string) metav1.Object {
+	objects := s.tables[v.ID].objects
+	if i, found := search(objects, key{namespace, name}); found {
+		return objects[i]
+	}
+	return nil
+}
+
 // Get returns one object, or nil.
 func (o Of[T]) Get(s *Snapshot, namespace, name string) *T {
 	i, found := search(s.tables[o.ID].objects, key{namespace, name})

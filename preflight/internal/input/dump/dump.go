@@ -44,10 +44,11 @@ func (in Input) Read(ctx context.Context, views []*snapshot.View) (*snapshot.Sna
 }
 
 // Objects returns every object in the input as JSON, untrimmed. It is for small inputs, such as a release's CRDs.
-func (in Input) Objects(ctx context.Context) ([]snapshot.Raw, error) {
+// An object that is almost of an expected kind, or is of one and doesn't decode, is an error.
+func (in Input) Objects(ctx context.Context, expected ...*snapshot.View) ([]snapshot.Raw, error) {
 	var mu sync.Mutex
 	var all []snapshot.Raw
-	r := newReader(nil)
+	r := newReader(expected)
 	r.observe = func(raw snapshot.Raw) {
 		raw.Data = withType(raw)
 		mu.Lock()

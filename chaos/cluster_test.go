@@ -31,7 +31,7 @@ type bench struct {
 }
 
 func TestOnAControlPlane(t *testing.T) {
-	b := bench{plane: controlplane.StartForTest(t, controlplane.Options{})}
+	b := bench{plane: controlplane.StartForTest(t, controlplane.Options{Small: true})}
 	b.load(t, fixtures.Kubeadm(3, 3))
 	kubeconfig, err := clientcmd.LoadFromFile(b.plane.Kubeconfig)
 	must(t, err)
@@ -47,7 +47,15 @@ func TestOnAControlPlane(t *testing.T) {
 	t.Run("journal of version 1", b.journalVersion1)
 	t.Run("heal with the API server down", b.healsWithoutAPIServer)
 	t.Run("probes", b.probes)
+	b.loadTenants(t)
+	t.Run("a drain hits its target, or is inconclusive", b.aDrainHitsItsTarget)
+	t.Run("each victim is checked", b.victimsAreChecked)
+	t.Run("other people's cordons count", b.othersCordonsCount)
+	t.Run("a cordon that is no longer ours stays", b.aCordonThatIsNoLongerOursStays)
+	t.Run("other people's taints stay", b.othersTaintsStay)
+	t.Run("the writes leave nothing", b.theWritesLeaveNothing)
 	t.Run("a blocked cluster is left alone", b.blockedCluster)
+	t.Run("waivers hold", b.waiversHold)
 }
 
 func (b bench) load(t *testing.T, c *fixtures.Cluster) {
@@ -237,8 +245,8 @@ func (b bench) healsOnlyItsOwn(t *testing.T) {
 
 func (b bench) interruptHeals(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	e, _ := b.start(t, chaos.Options{})
-	must(t, e.Inject(ctx, &faults.Drain{Node: "worker-1", PodSelector: "app=none", Persistent: true}))
+	e, _ := b.start(t, inStore())
+	must(t, e.Inject(ctx, &faults.Drain{Node: "worker-1", MayBeEmpty: true, Persistent: true}))
 	err := e.Expect(ctx, "never", time.Hour, func(context.Context) error { cancel(); return errors.New("not yet") })
 	wantVerdict(t, e.Finish(ctx, err), chaos.Inconclusive, "interrupted")
 	b.wantCordoned(t, "worker-1", false)

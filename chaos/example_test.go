@@ -23,14 +23,16 @@ func Example() {
 	}
 	defer func() { _ = journal.Close() }()
 
-	experiment := chaos.Start(cluster, chaos.Options{Scenario: "shop-survives-a-drain", Seed: 1, Journal: journal})
+	experiment := chaos.Start(cluster, chaos.Options{
+		Scenario: "shop-survives-a-drain", Seed: 1, Journal: journal, Scope: &chaos.Scope{Namespaces: []string{"shop"}},
+	})
 	story := func() error {
 		floor := chaos.BudgetFloor("shop", "shop", "app=shop", 2)
 		experiment.Require(chaos.NeverDown("two pods stay Ready", floor.Name))
 		if err := experiment.Watch(ctx, floor); err != nil {
 			return err
 		}
-		drain := &faults.Drain{PodSelector: "app=shop"} // The seed picks the worker.
+		drain := &faults.Drain{PodSelector: "app=shop"} // The seed picks a worker that runs one.
 		if err := experiment.Inject(ctx, drain); err != nil {
 			return err
 		}

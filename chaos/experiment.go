@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-
 	"github.com/shakedown-k8s/shakedown/internal/buildinfo"
 )
 
@@ -58,7 +56,7 @@ type Experiment struct {
 
 	// admitting is held while a fault is planned and guarded. It comes before mu.
 	admitting    sync.Mutex
-	granted      map[authorizationv1.ResourceAttributes]bool
+	granted      grants
 	lease        *lease
 	releaseLease func(context.Context) error
 
@@ -74,7 +72,7 @@ type Experiment struct {
 // Start begins an experiment. Always call Finish.
 func Start(c *Cluster, options Options) *Experiment {
 	e := &Experiment{cluster: c, options: options, began: time.Now(), lanes: map[lane]int{}}
-	e.granted = map[authorizationv1.ResourceAttributes]bool{}
+	e.granted = grants{}
 	e.random = NewRandom(options.Scenario, options.Seed)
 	e.running, e.stopRunning = context.WithCancelCause(context.Background())
 	e.watching, e.stopWatching = context.WithCancel(context.Background())

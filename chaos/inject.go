@@ -193,7 +193,7 @@ func (e *Experiment) enterCluster(ctx context.Context, rights []Right) error {
 	if !e.cluster.Existing() {
 		return nil
 	}
-	if err := e.checkRights(ctx, slices.Concat(EngineRights(), e.options.Rights, rights)); err != nil {
+	if err := e.granted.check(ctx, e.cluster, slices.Concat(EngineRights(), e.options.Rights, rights)); err != nil {
 		return err
 	}
 	if e.lease != nil {

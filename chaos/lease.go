@@ -244,6 +244,9 @@ type hold struct {
 // Hold keeps other runs out of an existing cluster until release is called. An experiment does so by itself from its
 // first change to its end; call Hold to keep the cluster between experiments too.
 func (j *Journal) Hold(ctx context.Context, c *Cluster) (release func(context.Context) error, err error) {
+	if err := (grants{}).check(ctx, c, EngineRights()); err != nil {
+		return nil, err
+	}
 	_, release, err = j.hold(ctx, c)
 	return release, err
 }

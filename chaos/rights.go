@@ -43,8 +43,11 @@ func EngineRights() []Right {
 	}
 }
 
-// checkRights asks the API server for each right that it has not yet granted. It needs e.admitting.
-func (e *Experiment) checkRights(ctx context.Context, rights []Right) error {
+// grants are the API server's answers so far.
+type grants map[authorizationv1.ResourceAttributes]bool
+
+// check asks for each right that has not yet been granted.
+func (g grants) check(ctx context.Context, c *Cluster, rights []Right) error {
 	var missing []string
 	for _, right := range rights {
 		resource, subresource, _ := strings.Cut(right.Resource, "/")
@@ -53,17 +56,17 @@ func (e *Experiment) checkRights(ctx context.Context, rights []Right) error {
 				Verb: verb, Group: right.Group, Resource: resource, Subresource: subresource,
 				Namespace: right.Namespace, Name: right.Name,
 			}
-			if e.granted[asked] {
+			if g[asked] {
 				continue
 			}
 			review := &authorizationv1.SelfSubjectAccessReview{}
 			review.Spec.ResourceAttributes = &asked
-			reviews := e.cluster.Client.AuthorizationV1().SelfSubjectAccessReviews()
+			reviews := c.Client.AuthorizationV1().SelfSubjectAccessReviews()
 			answer, err := reviews.Create(ctx, review, metav1.CreateOptions{})
 			if err != nil {
 				return fmt.Errorf("check the rights: %w", err)
 			}
-			e.granted[asked] = answer.Status.Allowed
+			g[asked] = answer.Status.Allowed
 			if text := right.describe(verb); !answer.Status.Allowed && !slices.Contains(missing, text) {
 				missing = append(missing, text)
 			}

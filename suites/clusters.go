@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
@@ -121,8 +120,8 @@ func (e *existingCluster) get(ctx context.Context, _ Scenario, journal *chaos.Jo
 	}
 	if e.release == nil {
 		var err error
-		// Where we lack the right, the experiment names that along with all the others that we lack.
-		if e.release, err = journal.Hold(ctx, e.cluster); err != nil && !apierrors.IsForbidden(err) {
+		// Where we lack a right, the experiment names that along with all the others that we lack.
+		if e.release, err = journal.Hold(ctx, e.cluster); err != nil && !errors.Is(err, chaos.ErrRefused) {
 			return site{}, err
 		}
 	}

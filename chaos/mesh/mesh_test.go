@@ -1,6 +1,7 @@
 package mesh_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -27,7 +28,7 @@ var web = mesh.Pods{Namespace: "default", Selector: "app=web", Expendable: true}
 
 func startCluster(t *testing.T) (plane *controlplane.Cluster, c *chaos.Cluster, crds string) {
 	g := NewWithT(t)
-	plane = controlplane.StartForTest(t, controlplane.Options{})
+	plane = controlplane.StartForTest(t, controlplane.Options{Small: true})
 	fixture := fixtures.New("v1.34.3")
 	fixture.AddNode("worker")
 	fixture.AddDeployment("default", "web", []string{"worker"})
@@ -53,7 +54,7 @@ func TestFaultsAgainstTheRealCRDs(t *testing.T) {
 	g, ctx, random := NewWithT(t), t.Context(), chaos.NewRandom("mesh", 1)
 	plane, c, crds := startCluster(t)
 	g.Expect(mesh.PodKill(web).Plan(ctx, c, random)).Error().To(And(MatchError(chaos.ErrRefused), MatchError(ContainSubstring("no Chaos Mesh"))))
-	for _, kind := range []string{"podchaos", "networkchaos", "stresschaos", "timechaos"} {
+	for _, kind := range []string{"podchaos", "networkchaos", "stresschaos", "timechaos", "iochaos"} {
 		g.Expect(plane.InstallCRDs(ctx, filepath.Join(crds, "chaos-mesh.org_"+kind+".yaml"))).To(Succeed())
 	}
 	withDaemon := []*mesh.Fault{
@@ -72,11 +73,14 @@ func TestFaultsAgainstTheRealCRDs(t *testing.T) {
 	g.Expect(mesh.MemoryStress(web, "lots").Plan(ctx, c, random)).Error().To(MatchError(ContainSubstring("lots")))
 	for _, fault := range append(withDaemon, mesh.PodKill(web), mesh.PodFailure(web)) {
 		g.Expect(fault.Plan(ctx, c, random)).To(HaveField("Summary", ContainSubstring("default/web-0")))
+		g.Expect(fault.Object.Object).To(HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("duration", "30m0s"))))
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(fault.Object.Object)
 		g.Expect(err).NotTo(HaveOccurred())
 		strictly := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
 		g.Expect(resourceOf(c, fault).Create(ctx, &unstructured.Unstructured{Object: content}, strictly)).Error().NotTo(HaveOccurred())
 	}
+
+	anyExperiment(t, c)
 
 	// What the controller writes when it fails to inject, and then leaves behind if it dies.
 	kill := mesh.PodKill(mesh.Pods{Namespace: "default"})
@@ -91,6 +95,31 @@ func TestFaultsAgainstTheRealCRDs(t *testing.T) {
 	g.Expect(kill.Confirm(ctx, c)).To(MatchError(ContainSubstring("Not Injected")))
 	g.Expect(kill.Heal(ctx, c)).To(Succeed())
 	g.Expect(resourceOf(c, kill).List(ctx, metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
+}
+
+func anyExperiment(t *testing.T, c *chaos.Cluster) {
+	g, ctx, random := NewWithT(t), t.Context(), chaos.NewRandom("mesh", 1)
+	slowDisk := func(app string) *mesh.Fault {
+		spec := "{action: latency, delay: 100ms, volumePath: /data, duration: 5m, mode: one, selector: {labelSelectors: {app: %s}}}"
+		fault, err := mesh.Experiment("IOChaos", "default", fmt.Appendf(nil, spec, app))
+		g.Expect(err).NotTo(HaveOccurred())
+		return fault
+	}
+	g.Expect(slowDisk("wbe").Plan(ctx, c, random)).Error().To(MatchError(chaos.ErrNothingTouched))
+
+	fault := slowDisk("web")
+	plan, err := fault.Plan(ctx, c, random)
+	g.Expect(plan, err).To(HaveField("Victims", ConsistOf(chaos.Victim{Namespace: "default", Name: "web-0", Node: "worker"})))
+	elsewhere := c.Within(&chaos.Scope{Namespaces: []string{"shop"}})
+	g.Expect(chaos.Guard(ctx, elsewhere, plan)).To(MatchError(ContainSubstring("pod default/web-0 is outside the scope")))
+	g.Expect(fault.Inject(ctx, c)).To(Succeed())
+	stored, err := resourceOf(c, fault).Get(ctx, fault.Object.Ref.Name, metav1.GetOptions{})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(stored.Object["spec"]).To(And(
+		HaveKeyWithValue("duration", "5m"),
+		HaveKeyWithValue("selector", HaveKeyWithValue("pods", HaveKeyWithValue("default", ConsistOf("web-0")))),
+	))
+	g.Expect(fault.Heal(ctx, c)).To(Succeed())
 }
 
 func TestPodFaultsWithTheRealController(t *testing.T) {

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
-	"io"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/internal/marks"
 	"github.com/shakedown-k8s/shakedown/kind/controlplane"
 )
 
@@ -21,10 +20,12 @@ import (
 type existing struct {
 	*controlplane.Cluster
 	context string
+	// kept are the namespaces that a test has made for good.
+	kept map[string]bool
 }
 
 func TestOnAnExistingCluster(t *testing.T) {
-	c := existing{Cluster: controlplane.StartForTest(t, controlplane.Options{})}
+	c := existing{Cluster: controlplane.StartForTest(t, controlplane.Options{Small: true}), kept: map[string]bool{}}
 	cluster := fixtures.Kubeadm(3, 3)
 	cluster.AddDeployment("shop", "bystander", []string{"worker-1", "worker-2", "worker-3"})
 	var objects []runtime.Object
@@ -36,7 +37,6 @@ func TestOnAnExistingCluster(t *testing.T) {
 	kubeconfig, err := clientcmd.LoadFromFile(c.Kubeconfig)
 	must(t, err)
 	c.context = kubeconfig.CurrentContext
-	before := c.state(t)
 
 	for _, test := range []struct {
 		name string
@@ -47,8 +47,16 @@ func TestOnAnExistingCluster(t *testing.T) {
 		{"without the fault", c.withoutFault},
 		{"Ctrl-C", c.interrupted},
 		{"kill -9", c.killed},
+		{"further Ctrl-Cs", c.furtherInterrupts},
+		{"a lost journal", c.aLostJournal},
+		{"init and a dry run", c.initAndDryRun},
+		{"an outage aborts", c.anOutageAborts},
+		{"the examples", c.examplesRun},
+		{"a chart", c.aChartFailsAndThenPasses},
+		{"the least rights", c.leastRights},
 	} {
 		t.Run(test.name, func(t *testing.T) {
+			before := c.state(t)
 			test.run(t, newUser(t, "KUBECONFIG="+c.Kubeconfig, "NODE_NAME=worker-3"))
 			if after := c.state(t); after != before {
 				t.Errorf("the cluster was\n%s\nand is\n%s", before, after)
@@ -68,8 +76,17 @@ func (c existing) state(t *testing.T) (state string) {
 	namespaces, err := core.Namespaces().List(t.Context(), metav1.ListOptions{})
 	must(t, err)
 	for _, namespace := range namespaces.Items {
-		state += namespace.Name + " "
+		if !c.kept[namespace.Name] {
+			state += namespace.Name + " "
+		}
 	}
+	marked, err := core.Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: marks.CordonedBy})
+	must(t, err)
+	leases, err := c.Client.CoordinationV1().Leases("default").List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	budgets, err := c.Client.PolicyV1().PodDisruptionBudgets("").List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	state += fmt.Sprintf("marks:%d leases:%d budgets:%d ", len(marked.Items), len(leases.Items), len(budgets.Items))
 	pods, err := core.Pods("shop").List(t.Context(), metav1.ListOptions{})
 	must(t, err)
 	for _, pod := range pods.Items {
@@ -83,12 +100,13 @@ func (c existing) args(args ...string) []string {
 }
 
 func (c existing) passes(t *testing.T, u user) {
-	out := u.run(t, 0, c.args("stuck-drain", "pruned-config", "cordoned-promotion")...)
+	out := u.run(t, 0, c.args("-l", "crd || cordon || budget && drain && !race && !alerts && !chaos-mesh")...)
 	wantText(t, out, "Sparing worker-3", "PASSED stuck-drain", "PASSED pruned-config", "SKIPPED cordoned-promotion", "it needs a kind cluster")
 	if strings.Contains(out, "drain worker-3") {
 		t.Errorf("the runner's own node was drained:\n%s", out)
 	}
-	wantText(t, u.run(t, 0, "judge", "artifacts/timeline.json"), "2 passed, 0 failed, 1 skipped")
+	wantText(t, u.run(t, 0, "judge", "artifacts/timeline.json"), "2 passed, 0 failed")
+	wantText(t, u.run(t, 2, c.args("pruned-config", "cordoned-promotion")...), "PASSED pruned-config", "asked for by name")
 }
 
 func (c existing) nothingRuns(t *testing.T, u user) {
@@ -103,33 +121,21 @@ func (c existing) withoutFault(t *testing.T, u user) {
 }
 
 // startStuck returns once a drain hangs. Without the recovery it stays so for minutes.
-func (c existing) startStuck(t *testing.T, u user) (*exec.Cmd, io.Reader) {
-	cmd := u.command(t, c.args("stuck-drain", "--without-recovery")...)
-	progress, err := cmd.StderrPipe()
-	must(t, err)
-	must(t, cmd.Start())
-	var seen string
-	for lines := bufio.NewScanner(progress); !strings.Contains(seen, "confirmed after"); seen += lines.Text() + "\n" {
-		if !lines.Scan() {
-			t.Fatalf("the run ended before its fault: %v\n%s", cmd.Wait(), seen)
-		}
-	}
+func (c existing) startStuck(t *testing.T, u user) *running {
+	cmd := u.startUntil(t, "confirmed after", c.args("stuck-drain", "--without-recovery")...)
 	wantText(t, c.state(t), "cordoned:", "shakedown-stuck-drain")
-	return cmd, progress
+	return cmd
 }
 
 func (c existing) interrupted(t *testing.T, u user) {
-	cmd, progress := c.startStuck(t, u)
+	cmd := c.startStuck(t, u)
 	must(t, cmd.Process.Signal(os.Interrupt))
-	rest, _ := io.ReadAll(progress)
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
-		t.Errorf("got %v, want status 3:\n%s", err, rest)
-	}
+	cmd.wantExit(t, 3)
 	wantText(t, u.run(t, 0, "heal"), "Nothing to heal")
 }
 
 func (c existing) killed(t *testing.T, u user) {
-	cmd, _ := c.startStuck(t, u)
+	cmd := c.startStuck(t, u)
 	wantText(t, u.run(t, 2, "heal"), "still alive")
 	must(t, cmd.Process.Kill())
 	_ = cmd.Wait() // It reports the kill.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"os"
@@ -57,6 +58,47 @@ func (u user) run(t *testing.T, status int, args ...string) string {
 	return stdout.String() + stderr.String()
 }
 
+// running is a command whose progress is being read.
+type running struct {
+	*exec.Cmd
+	lines *bufio.Scanner
+	seen  string
+}
+
+// startUntil returns once the command has printed the text.
+func (u user) startUntil(t *testing.T, text string, args ...string) *running {
+	t.Helper()
+	r := &running{Cmd: u.command(t, args...)}
+	progress, err := r.StderrPipe()
+	must(t, err)
+	must(t, r.Start())
+	r.lines = bufio.NewScanner(progress)
+	r.until(t, text)
+	return r
+}
+
+func (r *running) until(t *testing.T, text string) {
+	t.Helper()
+	for !strings.Contains(r.seen, text) {
+		if !r.lines.Scan() {
+			t.Fatalf("it ended before it said %q: %v\n%s", text, r.Wait(), r.seen)
+		}
+		r.seen += r.lines.Text() + "\n"
+	}
+}
+
+// wantExit returns all of its progress.
+func (r *running) wantExit(t *testing.T, status int) string {
+	t.Helper()
+	for r.lines.Scan() {
+		r.seen += r.lines.Text() + "\n"
+	}
+	if err := r.Wait(); r.ProcessState.ExitCode() != status {
+		t.Fatalf("got %v, want status %d:\n%s", err, status, r.seen)
+	}
+	return r.seen
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -89,6 +131,12 @@ func TestBadUsageLeavesNothing(t *testing.T) {
 		"run --context prod --confirm staging":  "must be the same",
 		"run --context a --confirm a --keep":    "kind cluster",
 		"run --kubeconfig file":                 "existing cluster",
+		"run -f missing.yaml":                   "no such file",
+		"run -l nightly":                        "no scenario has labels",
+		"run -l (":                              "no label filter",
+		"observe -- true":                       "needs a file",
+		"init -n shop":                          "never assumed",
+		"gen rbac quorum-lost":                  "needs no role",
 		"list -o yaml":                          "unknown format",
 		"judge missing.json":                    "no such file",
 		"gen":                                   "sonobuoy",

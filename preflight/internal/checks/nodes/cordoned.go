@@ -19,16 +19,18 @@ var nodeCordoned = &check.Check{
 	Cause:   "A cordon or a drain taint from earlier work takes away room that the roll needs, and often marks work that never finished.",
 	Evidence: "Each Node's `spec.unschedulable`, the taints `kubevirt.io/drain` and `node.kubernetes.io/out-of-service`, and the annotations " +
 		"that tell who holds the cordon. A cordon is a blocker on Harvester, which refuses to start, and a warning elsewhere; where it " +
-		"stalls something, `drain-rehearsal` or `pool-convergence` gives the blocker. A node that an autoscaler is removing is only noted.",
+		"stalls something, `drain-rehearsal` or `pool-convergence` gives the blocker. A node that an autoscaler is removing is only noted. " +
+		"It also names what a run of `chaos` has left: a cordon, and a namespace, budget, quota or workload with one of its labels.",
 	Remedy: "Uncordon the node, unless a controller holds the cordon: it would put it back within a minute, so finish or clear its work instead.",
 	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   []*snapshot.View{views.HarvesterUpgrades.View},
+	Uses:   append([]*snapshot.View{views.HarvesterUpgrades.View}, leftoverViews...),
 	Run:    findCordons,
 }
 
 var drainTaints = []string{"kubevirt.io/drain", corev1.TaintNodeOutOfService}
 
 func findCordons(p *check.Pass) {
+	findLeftovers(p)
 	for _, node := range views.Nodes.List(p.Snapshot) {
 		drains, removals := taints(node, drainTaints), taints(node, views.RemovalTaints)
 		if !node.Spec.Unschedulable && len(drains)+len(removals) == 0 {
@@ -61,6 +63,10 @@ func findCordons(p *check.Pass) {
 		if len(removals) == 0 && views.NodeReady(node) && p.Hop.MidRoll(node) {
 			finding.Evidence = append(finding.Evidence, "it still runs "+node.Status.NodeInfo.KubeletVersion+", so this may be its turn in a roll")
 			finding.Remedy = report.Remedy{Text: "Leave the cordon, and finish the node's upgrade; `preflight watch` says what that waits for."}
+		}
+		if evidence := chaosCordon(node); evidence != "" && finding.Reason == "cordoned" {
+			finding.Evidence = append(finding.Evidence, evidence)
+			finding.Remedy.Text = healRemedy + " Otherwise: " + finding.Remedy.Text
 		}
 		if evidence, remedy := holder(p.Snapshot, node); evidence != "" {
 			finding.Evidence, finding.Remedy = append(finding.Evidence, evidence), report.Remedy{Text: remedy}

@@ -73,9 +73,9 @@ nodeStatusUpdateFrequency: 5s
 `
 )
 
-// Offline nodes have no CoreDNS image, and may lack the capability to lower an OOM score.
+// Offline nodes may lack the capability to lower an OOM score.
 var offlinePatches = []string{
-	"kind: InitConfiguration\nskipPhases: [preflight, addon/coredns]\n",
+	"kind: InitConfiguration\nskipPhases: [preflight]\n",
 	"kind: KubeletConfiguration\noomScoreAdj: 0\n",
 	"kind: KubeProxyConfiguration\noomScoreAdj: 0\n",
 }

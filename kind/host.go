@@ -3,6 +3,9 @@
 // With Docker or rootless podman it runs kind's stock node images. As root on Linux without Docker it needs no
 // registry: it builds node images from packages, and runs in a network namespace with no way out.
 // A program calls [Enter] before anything else in this package, and [Leave] at its end.
+//
+// Outside programs may rely on [Enter], [Leave], [Create], [Open], [Delete] and a [Cluster]'s kubeconfig. The rest is
+// for the project's own faults and scenarios, and not meant for outside use. What has been released keeps working.
 package kind
 
 import (
@@ -14,6 +17,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -202,11 +206,19 @@ func (h host) image(ctx context.Context, version string) (string, error) {
 	return name, nil
 }
 
+// newestMinor is the last one whose kubeadm reads the configuration that our version of kind writes.
+const newestMinor = 36
+
 var versionPattern = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
 
 func checkVersion(version string) error {
 	if !versionPattern.MatchString(version) {
 		return fmt.Errorf("%q is not a Kubernetes version like %s", version, DefaultVersion)
+	}
+	if minor, _ := strconv.Atoi(strings.Split(version, ".")[1]); minor > newestMinor {
+		return fmt.Errorf("test clusters go up to Kubernetes 1.%d, not %s: the kind library in this build (0.30) "+
+			"configures kubeadm with v1beta3, which 1.37 no longer reads; docs/kind.md says what it would take",
+			newestMinor, version)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -56,6 +57,9 @@ func (c *Cluster) Join(ctx context.Context, node string, role Role) error {
 	if err != nil {
 		return err
 	}
+	if err := c.pullAsManagerHas(ctx, node, manager, role); err != nil {
+		return err
+	}
 	command, err := c.Exec(ctx, manager, "kubeadm", "token", "create", "--print-join-command", "--ttl=15m")
 	if err != nil {
 		return err
@@ -86,29 +90,67 @@ func (c *Cluster) Reconnect(ctx context.Context) error {
 // Install replaces programs of a node, such as kubeadm or kubelet, with those of another version, as a package
 // manager would. Offline, kubeadm comes with the images that it would otherwise pull. Nothing is restarted.
 func (c *Cluster) Install(ctx context.Context, node, version string, programs ...string) error {
+	var paths []string
+	for _, program := range programs {
+		paths = append(paths, "usr/bin/"+program)
+	}
+	if err := c.copyFromImage(ctx, node, version, paths...); err != nil {
+		return err
+	}
+	if !c.offline || !slices.Contains(programs, "kubeadm") {
+		return nil
+	}
+	role := Worker
+	if c.runsAPIServer(ctx, node) {
+		role = Manager
+	}
+	return c.pull(ctx, node, "v"+plain(version), role)
+}
+
+// pullAsManagerHas gives an offline node the images of each version that a manager has, as a registry would.
+// In the middle of an upgrade, a node runs pods of both.
+func (c *Cluster) pullAsManagerHas(ctx context.Context, node, manager string, role Role) error {
+	if !c.offline {
+		return nil
+	}
+	archives, err := c.Exec(ctx, manager, "ls", "/kind/images")
+	if err != nil {
+		return err
+	}
+	for _, archive := range strings.Fields(archives) {
+		if err := c.pull(ctx, node, strings.TrimSuffix(archive, ".tar"), role); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pull gives an offline node a version's images, and the programs behind those that its role runs.
+func (c *Cluster) pull(ctx context.Context, node, version string, role Role) error {
+	archive := "kind/images/" + version + ".tar"
+	programs := "kind/programs/" + version
+	needed := programs + "/kube-apiserver"
+	if role != Manager {
+		programs += "/kube-proxy"
+		needed = programs
+	}
+	if _, err := c.Exec(ctx, node, "test", "-e", "/"+needed); err == nil {
+		return nil
+	}
+	if err := c.copyFromImage(ctx, node, version, archive, programs); err != nil {
+		return err
+	}
+	_, err := c.Exec(ctx, node, "ctr", "--namespace=k8s.io", "images", "import", "/"+archive)
+	return err
+}
+
+func (c *Cluster) copyFromImage(ctx context.Context, node, version string, paths ...string) error {
 	image, err := c.image(ctx, version)
 	if err != nil {
 		return err
 	}
-	var paths []string
-	archive := ""
-	for _, program := range programs {
-		paths = append(paths, "usr/bin/"+program)
-		if program == "kubeadm" && c.offline {
-			archive = "kind/images/v" + plain(version) + ".tar"
-			podPrograms := "kind/programs/v" + plain(version)
-			if !c.runsAPIServer(ctx, node) {
-				podPrograms += "/kube-proxy"
-			}
-			paths = append(paths, archive, podPrograms)
-		}
-	}
 	from := []string{"run", "--rm", "--network=none", "--log-driver=none", "--entrypoint=tar", image}
-	if err := c.copyFiles(ctx, from, node, paths...); err != nil || archive == "" {
-		return err
-	}
-	_, err = c.Exec(ctx, node, "ctr", "--namespace=k8s.io", "images", "import", "/"+archive)
-	return err
+	return c.copyFiles(ctx, from, node, paths...)
 }
 
 // Promote turns a worker into a manager: it resets the worker, deletes its Node and joins it again.

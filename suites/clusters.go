@@ -13,6 +13,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/kind"
+	"github.com/shakedown-k8s/shakedown/kind/controlplane"
 )
 
 // A site is a cluster that a scenario can play on.
@@ -20,6 +21,10 @@ type site struct {
 	Cluster *chaos.Cluster
 	// Kind is nil on an existing cluster.
 	Kind *kind.Cluster
+	// twin is set where the cluster is a snapshot's twin.
+	twin *controlplane.Cluster
+	// notes go on the timeline of each scenario that plays there.
+	notes []string
 }
 
 // A provider finds each scenario a cluster.
@@ -45,6 +50,9 @@ func newProvider(ctx context.Context, o Options, p *progress) (provider, error) 
 				return nil, fmt.Errorf("prepare %s: %w", scenario.Name, err)
 			}
 		}
+	}
+	if o.Twin != "" {
+		return newTwinClusters(ctx, o, p)
 	}
 	if o.Existing != nil {
 		return connectExisting(ctx, o, p)
@@ -186,7 +194,7 @@ func (k *kindClusters) get(ctx context.Context, scenario Scenario, journal *chao
 func (k *kindClusters) connect(ctx context.Context, cluster *kind.Cluster) error {
 	c, err := chaos.Connect(ctx, chaos.Target{Kind: cluster.Name, Kubeconfig: cluster.Kubeconfig()})
 	if err == nil {
-		k.current, k.spoiled = site{c, cluster}, false
+		k.current, k.spoiled = site{Cluster: c, Kind: cluster}, false
 	}
 	return err
 }

@@ -27,6 +27,7 @@ type scenarioFile struct {
 	Name        string   `yaml:"name" doc:"Names it in the reports. Default: the file's name."`
 	Description string   `yaml:"description" doc:"One sentence for the reports."`
 	Labels      []string `yaml:"labels" doc:"For chaos run -l."`
+	Dir         string   `yaml:"dir" doc:"The folder that its paths start in. Default: the file's own."`
 	Cluster     struct {
 		Kind struct {
 			Version  string `yaml:"version" doc:"The Kubernetes version, such as 1.34.3."`
@@ -50,6 +51,7 @@ type scenarioFile struct {
 
 	// source is the path that it was read from, and dir the absolute folder that its own paths start in.
 	source, dir string
+	text        []byte
 	needs
 }
 
@@ -57,6 +59,8 @@ type scenarioFile struct {
 type needs struct {
 	// onlyOnKind says why it can't run on an existing cluster, if it can't.
 	onlyOnKind string
+	// machines says why it can't run on a twin either, if it can't.
+	machines string
 	// prometheus is for a query, and pipeline for a contract, which also needs Alertmanager.
 	prometheus, pipeline bool
 	chaosMesh            bool
@@ -145,7 +149,7 @@ func parseFile(source string, data []byte) (Scenario, error) {
 	if len(data) > maxFileSize {
 		return Scenario{}, errors.New("it is over 1 MiB, which no scenario file is")
 	}
-	f := &scenarioFile{source: source}
+	f := &scenarioFile{source: source, text: data}
 	if err := strictyaml.Unmarshal(data, f); err != nil {
 		// A newer file may not fit our types at all, and then its version is the thing to say.
 		var header struct{ Version int }
@@ -160,6 +164,9 @@ func parseFile(source string, data []byte) (Scenario, error) {
 	var err error
 	if f.dir, err = filepath.Abs(filepath.Dir(source)); err != nil {
 		return Scenario{}, err
+	}
+	if f.Dir != "" {
+		f.dir = f.path(f.Dir)
 	}
 	if f.Name == "" {
 		f.Name = strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))

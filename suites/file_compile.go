@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -189,6 +190,12 @@ func (c *compiler) onlyOnKind(reason string) {
 	if c.file.onlyOnKind == "" {
 		c.file.onlyOnKind = reason
 	}
+}
+
+// needsMachines keeps the scenario off a twin too.
+func (c *compiler) needsMachines(reason string) {
+	c.onlyOnKind(reason)
+	c.file.machines = cmp.Or(c.file.machines, reason)
 }
 
 func (c *compiler) needsRights(rights ...chaos.Right) {

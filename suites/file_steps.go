@@ -18,6 +18,7 @@ import (
 // refresh docs/schema/scenario.schema.json with `chaos gen schema`.
 var stepKinds = kinds{
 	"roll":      reflect.TypeFor[rollStep](),
+	"upgrade":   reflect.TypeFor[upgradeStep](),
 	"drain":     reflect.TypeFor[drainStep](),
 	"cordon":    reflect.TypeFor[cordonStep](),
 	"pause":     reflect.TypeFor[pauseStep](),

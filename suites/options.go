@@ -24,6 +24,8 @@ type Options struct {
 	Kubernetes string
 	// Keep uses the kind cluster that an earlier run kept, and keeps the last one.
 	Keep bool
+	// Twin is the path of a snapshot or a dump. If set, the scenarios play on a control plane that is loaded with it.
+	Twin string
 	// Existing is the cluster to use in place of kind. Spare are nodes of it to leave alone,
 	// and Image is what its pods run.
 	Existing *chaos.Target
@@ -66,6 +68,10 @@ func (o Options) turns() []turn {
 func (o Options) skipReason(s Scenario) string {
 	pinned := strings.TrimPrefix(s.shape.version, "v")
 	switch {
+	case o.Twin != "":
+		return s.whyNotOnTwin()
+	case s.onlyOnTwin:
+		return "it needs a twin"
 	case o.Existing == nil && o.Kubernetes != "" && pinned != "" && pinned != strings.TrimPrefix(o.Kubernetes, "v"):
 		return fmt.Sprintf("it needs a cluster of Kubernetes %s, and --kubernetes asks for %s", pinned, o.Kubernetes)
 	case o.Existing == nil:
@@ -106,11 +112,15 @@ func (o Options) replay(t turn) string {
 	if t.outside {
 		args = []string{"chaos", "run", "-f", t.file.source, "--seed", seed}
 	}
+	if t.onlyOnTwin {
+		args = []string{"chaos", "run", "--seed", seed}
+	}
 	flag := func(name, value string) {
 		if value != "" {
 			args = append(args, name, value)
 		}
 	}
+	flag("--twin", o.Twin)
 	flag("--kubernetes", o.Kubernetes)
 	flag("--config", o.PreflightConfig)
 	if o.Existing != nil {

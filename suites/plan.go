@@ -47,6 +47,9 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 	if o.Existing != nil {
 		plan.heading("On %s, if preflight says go:", o.Existing)
 	}
+	if o.Twin != "" {
+		plan.heading("On a twin of %s:", o.Twin)
+	}
 	if c != nil && len(c.Spared) > 0 {
 		plan.line("Sparing %s", strings.Join(c.Spared, ", "))
 	}
@@ -56,7 +59,7 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 			plan.heading("%s is skipped: %s", t.Name, reason)
 			continue
 		}
-		if wanted := t.shape.complete(o.Kubernetes); o.Existing == nil && wanted != current {
+		if wanted := t.shape.complete(o.Kubernetes); o.Existing == nil && o.Twin == "" && wanted != current {
 			current = wanted
 			plan.heading("On a kind cluster (%s):", current)
 		}

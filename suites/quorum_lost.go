@@ -2,7 +2,6 @@ package suites
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -33,12 +32,7 @@ var quorumLost = Scenario{
 
 		pause := &faults.Pause{Nodes: managers[:2]}
 		s.Inject(ctx, pause)
-		s.Hold(ctx, "no write is acknowledged without a quorum", 6*time.Second, func(ctx context.Context) error {
-			if s.write(ctx) == nil {
-				return errors.New("a write was acknowledged")
-			}
-			return nil
-		})
+		s.Hold(ctx, "no write is acknowledged without a quorum", 6*time.Second, s.NoWrites)
 		s.Expect(ctx, "the gate starts nothing on a cluster that it can't read", noticeDeadline, func(ctx context.Context) error {
 			// Without a quorum there is no report to ask for, so only the status and the command's trace count.
 			p, _ := s.Gate(ctx, []string{"--timeout=8s"}, "true")

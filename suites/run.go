@@ -35,6 +35,8 @@ type runner struct {
 	journal   *chaos.Journal
 	clusters  provider
 	progress  *progress
+	// sweepFailed is set once a turn of a sweep has failed.
+	sweepFailed bool
 
 	mu       sync.Mutex
 	timeline chaos.Timeline

@@ -33,6 +33,8 @@ type Scenario struct {
 	usesUp bool
 	// anywhere says that it may run on an existing cluster, where stage.Kind is nil and pods serve nothing.
 	anywhere bool
+	// onlyOnTwin says that it needs a twin.
+	onlyOnTwin bool
 	// needsAlerts says that an existing cluster needs monitoring of its own.
 	needsAlerts bool
 	// prepare fetches programs for a kind cluster while there is still a network. It may be called twice, and prints nothing.
@@ -55,6 +57,8 @@ type Scenario struct {
 
 	// named says that it was asked for by name, so that a skip is no pass.
 	named bool
+	// swept says that Sweep made it, so that its file has yet to be written.
+	swept bool
 	// outside says that it is not built in, and file is the one that it came from, if any.
 	outside bool
 	file    *scenarioFile

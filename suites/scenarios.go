@@ -11,11 +11,18 @@ import (
 // All lists the scenarios in the order that they run.
 func All() []Scenario {
 	return []Scenario{
-		// This one shares no cluster, so it loses nothing by going first.
+		// These share no cluster, so they lose nothing by going first.
 		gatedUpgrade,
+		removedSetting,
+		upgradeInterrupted,
+		upgradeOnTwoManagers,
+		etcdRestore,
+		managerLostMidUpgrade,
+		localVolumeReplaced,
 
 		// These leave their cluster healthy, and share it.
 		stuckDrain,
+		finalizerHoldsDrain,
 		cordonRace,
 		webhookDeadlock,
 		prunedConfig,
@@ -33,6 +40,7 @@ func All() []Scenario {
 
 		// These need a cluster of their own, or use theirs up.
 		managerDeleted,
+		promotionFails,
 		cordonedPromotion,
 	}
 }
@@ -51,5 +59,6 @@ func Faults() []chaos.Fault {
 		&faults.Command{},
 		&faults.Helm{},
 		&mesh.Fault{},
+		&act{},
 	}
 }

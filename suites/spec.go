@@ -68,6 +68,9 @@ func (r *runner) play(ctx context.Context, t turn) {
 		end(cmp.Or(s.firstError(), specFailure()))
 		tellGinkgo(record)
 	})
+	for _, note := range site.notes {
+		s.Note("%s", note)
+	}
 	s.open(ctx, t.Scenario)
 	t.run(ctx, s)
 }
@@ -117,7 +120,13 @@ func (r *runner) finish(s *stage, t turn, cause error) chaos.Record {
 // conclude files a turn's last record, and announces the judges' verdict.
 func (r *runner) conclude(t turn, record chaos.Record) chaos.Record {
 	record = r.file(t, record)
-	r.progress.verdict(record, chaos.Judge(record))
+	result := chaos.Judge(record)
+	r.progress.verdict(record, result)
+	if t.swept {
+		if err := r.keepSwept(t, result.Verdict); err != nil {
+			r.progress.printf("  %v", err)
+		}
+	}
 	if r.Finished != nil {
 		r.Finished(record)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
 	"github.com/shakedown-k8s/shakedown/internal/marks"
 	"github.com/shakedown-k8s/shakedown/kind"
+	"github.com/shakedown-k8s/shakedown/kind/controlplane"
 )
 
 // The deadlines that scenarios share. They allow for a two-core machine that is busy with other work.
@@ -50,6 +51,7 @@ type Stage struct {
 	// Artifacts is the folder for this turn's files. It is made by whoever first writes there.
 	Artifacts string
 
+	twin       *controlplane.Cluster
 	options    Options
 	progress   *progress
 	saver      *saver
@@ -70,7 +72,8 @@ func newStage(ctx context.Context, r *runner, t turn, site site) (*stage, error)
 	began := time.Now()
 	scope := r.scopeOf(t.Scenario, site.Cluster)
 	s := &Stage{
-		Cluster: site.Cluster.Within(scope), Kind: site.Kind, options: r.Options, progress: r.progress, saver: newSaver(),
+		Cluster: site.Cluster.Within(scope), Kind: site.Kind, twin: site.twin,
+		options: r.Options, progress: r.progress, saver: newSaver(),
 		Artifacts: filepath.Join(r.Artifacts, fmt.Sprintf("%s-seed%d", t.Name, t.seed)), required: t.named,
 	}
 	s.Cluster.Preflight = r.preflightOptions(t.Scenario)

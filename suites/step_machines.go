@@ -10,7 +10,7 @@ import (
 
 // compileOnMachines is the compile method of a step that acts on the machines behind chosen nodes.
 func compileOnMachines(c *compiler, s step, kind string, choice nodeChoice) error {
-	c.onlyOnKind("its step " + kind + " acts on a machine, so it needs a kind cluster")
+	c.needsMachines("its step " + kind + " acts on a machine, so it needs a kind cluster")
 	c.injects(s)
 	return choice.compile(c)
 }

@@ -16,8 +16,8 @@ patiently() {
 }
 kubectl() { patiently on "$first" kubectl --kubeconfig=/etc/kubernetes/admin.conf "$@"; }
 
-# kubeadm's own checks would judge the host's kernel, as a node has none. Offline there is no CoreDNS to upgrade.
-skip=--skip-phases=preflight,addon/coredns
+# kubeadm's own checks would judge the host's kernel, as a node has none.
+skip=--skip-phases=preflight
 
 for node; do
 	echo "== $node"

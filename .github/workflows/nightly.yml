@@ -24,26 +24,27 @@ jobs:
   chaos:
     needs: seed
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 240
     strategy:
       fail-fast: false
       matrix:
         kubernetes: [1.33.4, 1.34.3]
-        shard: [1, 2, 3]
+        shard: [1, 2, 3, 4]
+        target: [e2e, e2e-proofs]
     env:
       SEED: ${{ needs.seed.outputs.seed }}
       KUBERNETES: ${{ matrix.kubernetes }}
-      SHARD: ${{ matrix.shard }}/3
+      SHARD: ${{ matrix.shard }}/4
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: make packages e2e
+      - run: make packages ${{ matrix.target }}
       - if: always()
         uses: actions/upload-artifact@v4
         with:
-          name: chaos-${{ matrix.kubernetes }}-${{ matrix.shard }}
+          name: ${{ matrix.target }}-${{ matrix.kubernetes }}-${{ matrix.shard }}
           path: artifacts
 
   differential:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ type runFlags struct {
 	suites.Options
 	selection
 	shard, kubeconfig, context, confirm string
-	dryRun                              bool
+	dryRun, sweep                       bool
 }
 
 func newRun() *cobra.Command {
@@ -36,6 +37,7 @@ With --context and --confirm, use that cluster, and only the faults that are saf
 Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 		Example: `  chaos run stuck-drain
   chaos run cordon-race --seed 7 --seeds 10
+  chaos run --twin production.snapshot
   chaos run -f shop.yaml --context staging --dry-run
   chaos run -f scenarios/ -l nightly --context staging --confirm staging`,
 		ValidArgsFunction: completeScenarios,
@@ -70,6 +72,8 @@ Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, with each pod that a file would evict, and touch nothing")
 	flags.StringVar(&f.Artifacts, "artifacts", "artifacts", "`folder` for junit.xml, timeline.json, report.html and the logs of failures")
 	flags.StringVar(&f.Kubernetes, "kubernetes", "", "`version` of the kind cluster (default "+kind.DefaultVersion+")")
+	flags.BoolVar(&f.sweep, "sweep", false, "try every point of an upgrade that a file's 'at: any' stands for")
+	flags.StringVar(&f.Twin, "twin", "", "run on a control plane loaded with this preflight `snapshot`; with no scenario, a plain roll")
 	flags.BoolVar(&f.Keep, "keep", false, "keep the kind cluster, and use one that was kept")
 	flags.StringVar(&f.context, "context", "", "run on the existing cluster of this kubeconfig `context`")
 	flags.StringVar(&f.confirm, "confirm", "", "the `context` once more, to agree that it may be disturbed")
@@ -110,6 +114,16 @@ func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
 	if f.Scenarios, err = f.selection.scenarios(names); err != nil {
 		return err
 	}
+	if flags.Changed("twin") {
+		if err := f.completeTwin(names); err != nil {
+			return err
+		}
+	}
+	if f.sweep {
+		if f.Scenarios, err = suites.Sweep(f.Scenarios, f.Artifacts); err != nil {
+			return err
+		}
+	}
 	if flags.Changed("shard") {
 		index, total, err := parseShard(f.shard)
 		if err != nil {
@@ -138,6 +152,19 @@ func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
 		return f.completeExisting()
 	case f.kubeconfig != "" || f.Image != "" || len(f.Spare) > 0 || f.Alerting.Prometheus != "" || f.MaxUnavailable > 0:
 		return errors.New("--kubeconfig, --spare, --image, --max-unavailable and --prometheus are for an existing cluster: name it with --context and --confirm")
+	}
+	return nil
+}
+
+func (f *runFlags) completeTwin(names []string) error {
+	if f.context != "" || f.confirm != "" || f.Keep {
+		return errors.New("--twin makes a cluster of its own, so it doesn't go with --context, --confirm or --keep")
+	}
+	if _, err := os.Stat(f.Twin); err != nil {
+		return fmt.Errorf("--twin needs the path of a snapshot: %w", err)
+	}
+	if len(names) == 0 && len(f.files) == 0 && f.filter == "" {
+		f.Scenarios = []suites.Scenario{suites.TwinRoll()}
 	}
 	return nil
 }

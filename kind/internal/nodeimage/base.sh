@@ -45,15 +45,5 @@ ExecStart=/usr/bin/find /kind/images -name *.tar -exec ctr -n k8s.io images impo
 WantedBy=multi-user.target
 UNIT
 
-# kind applies this file, and there is no provisioner to run: volumes are made by hand.
-cat >/kind/manifests/default-storage.yaml <<'YAML'
-apiVersion: storage.k8s.io/v1
-kind: StorageClass
-metadata:
-  name: standard
-provisioner: kubernetes.io/no-provisioner
-volumeBindingMode: WaitForFirstConsumer
-YAML
-
 systemctl enable kubelet.service containerd.service undo-mount-hacks.service load-images.service
 systemctl mask systemd-binfmt.service

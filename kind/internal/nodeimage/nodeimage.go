@@ -35,7 +35,9 @@ func imageName(name string, recipe ...string) string {
 func baseImage() string { return imageName("base", debianImage(), kindModule(), baseScript) }
 
 // Name is the node image of a Kubernetes version.
-func Name(version string) string { return imageName("node-"+version, baseImage(), versionScript) }
+func Name(version string) string {
+	return imageName("node-"+version, baseImage(), versionScript, storageManifest)
+}
 
 type step struct {
 	image, what string

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -94,7 +96,41 @@ func site(readyAt time.Time) http.Handler {
 	})
 	mux.HandleFunc("POST /unready", func(http.ResponseWriter, *http.Request) { unready.Store(true) })
 	mux.HandleFunc("POST /ready", func(http.ResponseWriter, *http.Request) { unready.Store(false) })
+	mux.HandleFunc("PUT /data", storeRecord)
+	mux.HandleFunc("GET /data", readRecord)
+	mux.HandleFunc("GET /lookup/{name}", lookUp)
 	return mux
+}
+
+// recordFile is on whatever volume the pod mounts at /data.
+const recordFile = "/data/record"
+
+func storeRecord(w http.ResponseWriter, r *http.Request) {
+	record, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = os.WriteFile(recordFile, record, 0o600)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
+}
+
+func readRecord(w http.ResponseWriter, _ *http.Request) {
+	record, err := os.ReadFile(recordFile)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	_, _ = w.Write(record)
+}
+
+func lookUp(w http.ResponseWriter, r *http.Request) {
+	addresses, err := net.DefaultResolver.LookupHost(r.Context(), r.PathValue("name"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	_, _ = fmt.Fprintln(w, addresses)
 }
 
 type admissionReview struct {

@@ -1,6 +1,8 @@
 package managers
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -8,13 +10,15 @@ import (
 )
 
 var kubeadmSteps = []string{
-	"Take an etcd snapshot.",
+	"Take an etcd snapshot, and copy it off the node.",
 	"Bring the missing manager back; if it is lost, remove its member with `etcdctl member remove`, " +
 		"since deleting its Node leaves the member behind.",
-	"Join a replacement with `kubeadm join --control-plane`, at the version that the others run.",
+	"Join a replacement with `kubeadm join --control-plane`, at the version that the others run. " +
+		"In the middle of an upgrade either version joins, and the new one saves that node's turn.",
 }
 
-// restore is the remedy for a control plane that is short of a member. Its commands only look.
+// restore is the remedy for a control plane that is short of a member. Its commands save a snapshot on a
+// manager's disk and list the members; they change nothing in the cluster.
 func restore(p *check.Pass) report.Remedy {
 	remedy := report.Remedy{Text: "Restart no manager until the control plane is whole."}
 	if p.Hop.RestoreManager != nil {
@@ -25,11 +29,22 @@ func restore(p *check.Pass) report.Remedy {
 	pods := etcdPods(p.Snapshot)
 	for _, node := range nodesWhere(p.Snapshot, views.NodeReady) {
 		if pod := pods[node.Name]; pod != nil && views.PodReady(pod) {
-			const pki = "/etc/kubernetes/pki/etcd/"
-			remedy.Commands = []string{words.Command("kubectl", "-n", pod.Namespace, "exec", "pod/"+pod.Name, "--", "etcdctl",
-				"--cacert="+pki+"ca.crt", "--cert="+pki+"server.crt", "--key="+pki+"server.key", "member", "list")}
+			remedy.Commands = []string{
+				etcdctl(pod, "snapshot", "save", "/var/lib/etcd/snapshot.db"),
+				etcdctl(pod, "member", "list"),
+			}
 			break
 		}
 	}
 	return remedy
+}
+
+// etcdctl prints the command that runs it in a member's own pod, which has the certificates.
+func etcdctl(pod *corev1.Pod, args ...string) string {
+	const pki = "/etc/kubernetes/pki/etcd/"
+	command := []string{
+		"kubectl", "-n", pod.Namespace, "exec", "pod/" + pod.Name, "--", "etcdctl",
+		"--cacert=" + pki + "ca.crt", "--cert=" + pki + "server.crt", "--key=" + pki + "server.key",
+	}
+	return words.Command(append(command, args...)...)
 }

@@ -1,0 +1,191 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/kind"
+)
+
+// Install gives every machine the new kubeadm, since the last manager's turn moves DNS and kube-proxy on all of them
+// to images that come with it. Nothing is restarted. Run does it too, before each turn.
+func (u *Upgrade) Install(ctx context.Context) error {
+	lacking, err := u.lackingKubeadm(ctx)
+	if err != nil {
+		return err
+	}
+	var installs errgroup.Group
+	for _, machine := range lacking {
+		installs.Go(func() error { return u.Cluster.Install(ctx, machine, u.To, "kubeadm") })
+	}
+	return installs.Wait()
+}
+
+// Installed is the condition that Install has nothing left to do.
+func (u *Upgrade) Installed(ctx context.Context) error {
+	lacking, err := u.lackingKubeadm(ctx)
+	if len(lacking) > 0 {
+		return fmt.Errorf("%s lacks kubeadm %s", lacking[0], u.To)
+	}
+	return err
+}
+
+func (u *Upgrade) lackingKubeadm(ctx context.Context) ([]string, error) {
+	machines, err := u.Cluster.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var lacking []string
+	for _, machine := range machines {
+		if machine.State != kind.Running {
+			continue
+		}
+		version, err := u.Cluster.Exec(ctx, machine.Name, "kubeadm", "version", "-o", "short")
+		if err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(version) != u.To {
+			lacking = append(lacking, machine.Name)
+		}
+	}
+	return lacking, nil
+}
+
+func (u *Upgrade) drain(ctx context.Context, node *corev1.Node) error {
+	return Drain(ctx, u.Cluster, node.Name)
+}
+
+// restart brings the node's static pods and its kubelet to the new version.
+func (u *Upgrade) restart(ctx context.Context, node *corev1.Node) error {
+	if isManager(node) && u.Gate != nil {
+		if err := u.Gate(ctx, node.Name); err != nil {
+			return err
+		}
+	}
+	if err := u.runKubeadm(ctx, node); err != nil {
+		return err
+	}
+	if err := u.Cluster.Install(ctx, node.Name, u.To, "kubelet"); err != nil {
+		return err
+	}
+	if _, err := u.Cluster.Exec(ctx, node.Name, "systemctl", "restart", "kubelet"); err != nil {
+		return err
+	}
+	return Patiently(ctx, func(ctx context.Context) error { return u.runsTarget(ctx, node.Name) })
+}
+
+// kubeadm's own checks would judge the host's kernel, as a node has none.
+const upgradeConfig = `apiVersion: kubeadm.k8s.io/v1beta4
+kind: UpgradeConfiguration
+apply: {kubernetesVersion: %s, etcdUpgrade: %t, skipPhases: [preflight]}
+node: {skipPhases: [preflight]}
+timeouts: {upgradeManifests: %s}
+`
+
+// runKubeadm upgrades the cluster from the first manager, and then each other node.
+func (u *Upgrade) runKubeadm(ctx context.Context, node *corev1.Node) error {
+	applied := false
+	err := Patiently(ctx, func(ctx context.Context) error {
+		stored, err := u.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kubeadm-config", metav1.GetOptions{})
+		applied = err == nil && strings.Contains(stored.Data["ClusterConfiguration"], "kubernetesVersion: "+u.To+"\n")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	command := "apply --yes"
+	if applied {
+		command = "node"
+	}
+	timeout := 5 * time.Minute
+	if u.Impatient {
+		timeout = 90 * time.Second
+	}
+	config := strings.NewReader(fmt.Sprintf(upgradeConfig, u.To, !u.Impatient, timeout))
+	script := "cat >/run/upgrade.yaml; kubeadm upgrade " + command + " --config /run/upgrade.yaml"
+	_, err = u.Cluster.ExecInput(ctx, node.Name, config, "sh", "-ec", script)
+	return err
+}
+
+// runsTarget is the condition that the node's new kubelet is Ready, and so are the static pods that it restarts.
+func (u *Upgrade) runsTarget(ctx context.Context, name string) error {
+	node, err := u.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if version := node.Status.NodeInfo.KubeletVersion; version != u.To || !chaos.NodeReady(node) {
+		return fmt.Errorf("%s runs %s, or is not Ready", name, version)
+	}
+	pods, err := u.Client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
+		LabelSelector: "tier=control-plane", FieldSelector: "spec.nodeName=" + name,
+	})
+	if err != nil {
+		return err
+	}
+	for i := range pods.Items {
+		if !chaos.PodReady(&pods.Items[i]) {
+			return fmt.Errorf("%s is not Ready", pods.Items[i].Name)
+		}
+	}
+	return nil
+}
+
+func (u *Upgrade) uncordon(ctx context.Context, node *corev1.Node) error {
+	patch := []byte(`{"spec":{"unschedulable":null}}`)
+	return Patiently(ctx, func(ctx context.Context) error {
+		_, err := u.Client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		return err
+	})
+}
+
+// Drain empties a node with kubectl, as the manual's `generic` platform does.
+func Drain(ctx context.Context, cluster *kind.Cluster, node string) error {
+	return Patiently(ctx, func(ctx context.Context) error {
+		_, err := kubectl(ctx, cluster, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force")
+		return err
+	})
+}
+
+// kubectl runs as the administrator, on a manager that is running.
+func kubectl(ctx context.Context, cluster *kind.Cluster, args ...string) (string, error) {
+	machines, err := cluster.Nodes(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, machine := range machines {
+		if machine.State == kind.Running && machine.Role == kind.Manager {
+			command := append([]string{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}, args...)
+			return cluster.Exec(ctx, machine.Name, command...)
+		}
+	}
+	return "", errors.New("no manager is running")
+}
+
+// Patiently repeats a request, since any may be sent while an API server restarts or a manager is being lost.
+func Patiently(ctx context.Context, request func(context.Context) error) error {
+	const patience, eachTry = 4 * time.Minute, time.Minute
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		try, cancel := context.WithTimeout(ctx, eachTry)
+		err := request(try)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		case <-time.After(time.Second):
+		}
+	}
+}

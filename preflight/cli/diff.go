@@ -39,7 +39,7 @@ func (a *app) diffCommand() *cobra.Command {
 			if format == "json" {
 				return render.JSON(a.Out, changes)
 			}
-			return changes.WriteText(a.Out, styleFor(a.Out))
+			return render.Changes(a.Out, changes, styleFor(a.Out))
 		},
 	}
 	cmd.Flags().StringVarP(&format, "output", "o", "text", "`format`: text or json")

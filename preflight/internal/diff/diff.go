@@ -2,11 +2,8 @@
 package diff
 
 import (
-	"fmt"
-	"io"
 	"slices"
 
-	"github.com/shakedown-k8s/shakedown/preflight/internal/render"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -54,32 +51,3 @@ func Compare(before, after *report.Report) *Changes {
 
 // NewBlockers counts the new findings that block.
 func (c *Changes) NewBlockers() int { return (&report.Report{Findings: c.New}).Count(report.Blocker) }
-
-// WriteText shows new findings in full, and the others as a line each.
-func (c *Changes) WriteText(w io.Writer, style render.Style) error {
-	p := &render.Page{Style: style}
-	p.Heading(render.Bold, fmt.Sprintf("%s, was %s:", c.NewVerdict, c.OldVerdict),
-		fmt.Sprintf("%d new, %d resolved, %d unchanged", len(c.New), len(c.Resolved), len(c.Unchanged)))
-	for _, part := range []struct {
-		tone     render.Tone
-		title    string
-		findings []report.Finding
-	}{
-		{render.Red, "New", c.New}, {render.Green, "Resolved", c.Resolved},
-		{render.Yellow, "Not looked at this time", c.Unseen}, {render.Bold, "Unchanged", c.Unchanged},
-	} {
-		for i, f := range part.findings {
-			if i == 0 {
-				p.Gap()
-				p.Heading(part.tone, part.title, "")
-			}
-			if part.tone == render.Red {
-				p.Finding(f)
-			} else {
-				p.Prose(render.Plain, "  ", fmt.Sprintf("%s %s: %s", f.Severity, f.Check, f.Message))
-			}
-		}
-	}
-	_, err := io.WriteString(w, p.String())
-	return err
-}

@@ -116,7 +116,7 @@ func (p *planner) hop(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Ho
 func sameGroups(a, b *upgrade.Hop) bool {
 	return slices.EqualFunc(a.Groups, b.Groups, func(x, y *upgrade.NodeGroup) bool {
 		return x.Name == y.Name && len(x.Nodes) == len(y.Nodes) && x.Strategy == y.Strategy &&
-			x.MaxUnavailable == y.MaxUnavailable && x.Drain == y.Drain
+			x.MaxUnavailable == y.MaxUnavailable && x.Upgrader.Name() == y.Upgrader.Name()
 	})
 }
 

@@ -1,5 +1,15 @@
 package settings
 
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+)
+
 func TestTheClusterAutoscaler(t *testing.T) {
 	// Only zone a is of use to shop/web.
 	full := func(status string) *cluster {

@@ -1,5 +1,13 @@
 package settings
 
+import (
+	"fmt"
+	"testing"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+)
+
 // machines returns nodes with their Machines and the MachineDeployment pool.
 func machines(count int, changes ...func(*cluster)) *cluster {
 	return nodes("v1.34.3", count, nil, func(c *cluster) {

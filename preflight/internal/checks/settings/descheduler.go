@@ -7,4 +7,6 @@ import (
 
 var deschedulerViews []*snapshot.View
 
+const taintPlugin = "RemovePodsViolatingNodeTaints"
+
 func findDescheduler(*check.Pass) {}

@@ -1,5 +1,17 @@
 package settings
 
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+)
+
 // pool returns nodes of the NodePool general, which admits their instance type only.
 func pool(count int, changes ...func(*cluster)) *cluster {
 	own := map[string]string{"karpenter.sh/nodepool": "general", corev1.LabelInstanceTypeStable: "small"}
@@ -89,7 +101,9 @@ func TestKarpentersMarksAndGracePeriods(t *testing.T) {
 func TestKarpentersNewNodes(t *testing.T) {
 	limit := func(cores string) func(*cluster) { return set("spec.limits", `{cpu: "`+cores+`"}`) }
 	tainted := set("spec.template.spec.taints", "[{key: new, effect: NoSchedule}]")
-	tolerant := func(t *template) { t.Spec.Tolerations = []corev1.Toleration{{Key: "new", Operator: corev1.TolerationOpExists}} }
+	tolerant := func(t *template) {
+		t.Spec.Tolerations = []corev1.Toleration{{Key: "new", Operator: corev1.TolerationOpExists}}
+	}
 	labelNodes := func(key, value string) func(*cluster) {
 		return func(c *cluster) {
 			c.Node("w1").Labels[key] = value

@@ -1,5 +1,21 @@
 package settings
 
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+)
+
 func TestStrimzi(t *testing.T) {
 	strimzi := func(kind, set, budget string) *cluster {
 		return nodes("v1.34.3", 3, nil, func(c *cluster) {

@@ -1,5 +1,21 @@
 package settings
 
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+)
+
 func TestPlans(t *testing.T) {
 	plan := func(spec string, changes ...func(*cluster)) *cluster {
 		return nodes("v1.34.3+rke2r1", 2, nil, func(c *cluster) {

@@ -2,7 +2,6 @@ package suites
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -49,10 +48,7 @@ var oldBootImage = Scenario{
 		current := &faults.Boot{Node: s.Kind.Name + "-machine-new", Version: s.Kind.Version}
 		s.Recover(ctx, "delete the Machine", func(ctx context.Context) error { return controller.remove(ctx, old) })
 		s.Recover(ctx, "make a Machine from a current image", func(ctx context.Context) error {
-			if err := s.Experiment.Prepare(ctx, current); err != nil {
-				return err
-			}
-			return errors.Join(controller.provision(ctx, current.Node), controller.bootstrap(ctx, current.Node))
+			return controller.scaleUp(ctx, current)
 		})
 		s.Expect(ctx, "the new machine joins", drainDeadline, s.InService(current.Node))
 		s.ExpectGo(ctx)

@@ -18,6 +18,7 @@ func All() []Scenario {
 		upgradeOnTwoManagers,
 		etcdRestore,
 		managerLostMidUpgrade,
+		scaleUpAfterUpgrade,
 		localVolumeReplaced,
 
 		// These leave their cluster healthy, and share it.

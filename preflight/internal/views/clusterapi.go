@@ -132,6 +132,7 @@ type MachineDeployment struct {
 		Template struct {
 			Spec struct {
 				InfrastructureRef KindRef `json:"infrastructureRef"`
+				Version           string  `json:"version,omitempty"`
 			} `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`

@@ -30,12 +30,13 @@ var bootImageAge = &check.Check{
 		"coreos-bootimages stream lists is current. Others are dated by the build id or date in their name, by a node's first-boot " +
 		"log in a must-gather, or by the cluster's first version when the managers made at install have the same image. An image " +
 		"under the target's floor is a blocker, or a warning if its name could have been reused. One older than " +
-		"--max-boot-image-age is a warning. An age that can't be known is a note.",
+		"--max-boot-image-age is a warning. An age that can't be known is a note. A MachineDeployment that is scaled " +
+		"to zero is a blocker if its version is outside the target's skew policy.",
 	Remedy: "Point each template at the running release's image, and scale up by one machine to prove it. On OpenShift, turn on " +
 		"managed boot images where the platform has them. A cluster installed before 4.6 also needs an Ignition stub in spec 3.",
 	Needs: templateOwners,
 	Uses: append(templateViews(), views.Machines.View, views.ClusterVersions.View, views.BootStreams.View, views.InstallRecords.View,
-		views.BootPolicies.View, views.Provisionings.View),
+		views.BootPolicies.View, views.Provisionings.View, views.CAPIMachines.View, views.Nodes.View),
 	Skip: func(p *check.Pass) string {
 		if p.Hop.InstalledFromISO {
 			return p.Hop.Title + "'s nodes are installed from an ISO, not from a template"

@@ -136,3 +136,23 @@ func TestManagedTemplates(t *testing.T) {
 		{Name: "Bottlerocket has no date", Cluster: class("alias: bottlerocket@v1.10.0", ""), Want: []checktest.Want{checktest.Info("bottlerocket@v1.10.0")}},
 	}, bootImageAge)
 }
+
+func TestEmptyPools(t *testing.T) {
+	pool := func(replicas int, version, node string) *cluster {
+		c := fixtures.Kubeadm(1, 1)
+		c.AddYAML(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine, metadata: {namespace: a, name: m},
+			spec: {clusterName: c}, status: {nodeRef: {name: %s}}}`, node)
+		c.AddYAML(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {namespace: a, name: md},
+			spec: {clusterName: c, replicas: %d, template: {spec: {version: %s}}}}`, replicas, version)
+		return c
+	}
+	to := upgrade.Request{To: "1.35"}
+	undated := checktest.Info("a/md")
+	checktest.Run(t, []checktest.Case{
+		{Name: "four minors behind the target", Cluster: pool(0, "v1.31.2", "worker-1"), Request: to,
+			Want: []checktest.Want{checktest.Blocker("a/md", "v1.31.2"), undated}},
+		{Name: "three behind", Cluster: pool(0, "v1.32.0", "worker-1"), Request: to, Want: []checktest.Want{undated}},
+		{Name: "its nodes speak for it", Cluster: pool(1, "v1.31.2", "worker-1"), Request: to, Want: []checktest.Want{undated}},
+		{Name: "another cluster's", Cluster: pool(0, "v1.31.2", "elsewhere"), Request: to, Want: []checktest.Want{undated}},
+	}, bootImageAge)
+}

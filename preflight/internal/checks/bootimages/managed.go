@@ -25,6 +25,7 @@ func templateViews() (wanted []*snapshot.View) {
 func judgeClusterAPI(p *check.Pass) {
 	for _, deployment := range views.MachineDeployments.List(p.Snapshot) {
 		judgeTemplate(p, views.MachineDeployments.View, deployment, deployment.Spec.Template.Spec.InfrastructureRef)
+		judgeEmptyPool(p, deployment)
 	}
 	for _, plane := range views.KubeadmControlPlanes.List(p.Snapshot) {
 		template := plane.Spec.MachineTemplate

@@ -111,7 +111,7 @@ func TestManagerCount(t *testing.T) {
 		{Name: "OpenShift lost one", Cluster: openShift("HighlyAvailable", "master", "master", "worker"), Want: wants{blocker("2 of its 3")}},
 		{Name: "OpenShift with an arbiter", Cluster: openShift("HighlyAvailableArbiter", "master", "master", "arbiter")},
 		{Name: "OpenShift on two nodes", Cluster: openShift("DualReplica", "master", "master")},
-		{Name: "OpenShift hosted", Cluster: openShift(external, "worker"), Status: report.StatusSkipped},
+		{Name: "OpenShift hosted", Cluster: openShift("External", "worker"), Status: report.StatusSkipped},
 		{Name: "OpenShift's managers left out", Cluster: openShift("HighlyAvailable", "worker"), Status: report.StatusUnknown},
 	}, managerCount)
 }

@@ -72,3 +72,29 @@ func (s *stage) GateRefuses(check string, flags []string, command ...string) cha
 		return nil
 	}
 }
+
+// An estimate is how long a plan expects an upgrade to take, in seconds.
+type estimate struct {
+	Likely float64 `json:"estimatedSeconds"`
+	Low    float64 `json:"lowSeconds"`
+	High   float64 `json:"highSeconds"`
+}
+
+func (e estimate) String() string {
+	return fmt.Sprintf("%.0f s (%.0f to %.0f)", e.Likely, e.Low, e.High)
+}
+
+// Plan runs `preflight plan`, and keeps the snapshot that it was made from.
+func (s *stage) Plan(ctx context.Context, flags []string) (estimate, error) {
+	const snapshot = "before-upgrade.json"
+	var planned estimate
+	if err := s.saveSnapshot(ctx, snapshot); err != nil {
+		return planned, err
+	}
+	var output, problems bytes.Buffer
+	args := append([]string{"plan", "--from", filepath.Join(s.Artifacts, snapshot), "-o", "json"}, flags...)
+	if status := cli.Main(ctx, args, cli.Config{Out: &output, Err: &problems}); status != 0 {
+		return planned, fmt.Errorf("preflight plan exited %d: %s", status, bytes.TrimSpace(problems.Bytes()))
+	}
+	return planned, json.Unmarshal(output.Bytes(), &planned)
+}

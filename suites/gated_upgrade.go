@@ -64,6 +64,9 @@ var gatedUpgrade = Scenario{
 
 		s.Recover(ctx, "put the budget back", s.Heal(tight))
 		s.Expect(ctx, "the blocker is gone", noticeDeadline, allOf(web.Ready(2), chaos.PreflightGo(s.Cluster)))
+		estimate, err := s.Plan(ctx, flags)
+		s.Must(err)
+		began := time.Now()
 		var passed passage
 		var gateErr error
 		ended := make(chan struct{})
@@ -72,6 +75,7 @@ var gatedUpgrade = Scenario{
 			passed, gateErr = s.Gate(ctx, flags, upgrade...)
 		}()
 		s.Expect(ctx, "the upgrade ends", upgradeDeadline, closed(ended))
+		s.Note("the upgrade took %.0f s; the plan said %s", time.Since(began).Seconds(), estimate)
 		s.Hold(ctx, "the upgrade passes the gate and succeeds", 0, func(context.Context) error {
 			if gateErr == nil && (!passed.started || passed.status != 0) {
 				return fmt.Errorf("the status is %d; see %s", passed.status, passed.log)

@@ -32,6 +32,7 @@ func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
 		"what rolls the nodes, by `name` (default: detected for each node group): "+strings.Join(platforms.UpgraderNames(), ", "))
 	flags.StringVar(&o.MaxUnavailable, "max-unavailable", "", "nodes out at once, as `N|P%` (default: what each node group says, or 1)")
 	flags.StringVar(&o.Nodes, "nodes", "", "label `selector` of the nodes that are upgraded (default: all)")
+	flags.BoolVar(&o.ControlPlaneOnly, "control-plane-only", false, "the workers sit this hop out")
 	flags.IntVar(&o.Managers, "managers", 0, "the control plane is meant to have `N` nodes (default: inferred)")
 	flags.Func("drain-timeout", "`duration` after which a drain gives up; 0 for never (default: the platform's)", func(text string) error {
 		timeout, err := words.ParseDuration(text)

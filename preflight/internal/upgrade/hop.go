@@ -64,6 +64,9 @@ func NewHop(s *snapshot.Snapshot, r Request, platform Platform, upgrader Upgrade
 	hop.Groups = findGroups(s, hop, selected, upgrader)
 	hop.applyFlags(r, len(selected), len(all))
 	hop.index()
+	if r.ControlPlaneOnly {
+		return hop.WithoutWorkers(), nil
+	}
 	return hop, nil
 }
 

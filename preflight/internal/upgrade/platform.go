@@ -59,6 +59,9 @@ type Traits struct {
 	Certificates   Certificates
 	Disk           Disk
 
+	// ControlPlaneTime and NodeTime replace a plan's general guesses, where the platform documents its own.
+	ControlPlaneTime, NodeTime time.Duration
+
 	// UpgradesAsOne is set where one operation moves both the control plane and the nodes.
 	UpgradesAsOne bool
 	// UpgradesAddons is set where the upgrade also moves the platform's add-ons, so that it may call any API.

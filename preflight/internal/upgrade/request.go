@@ -17,6 +17,8 @@ type Request struct {
 	Upgrader                                      string
 	// From replaces the running version, for a hop that follows others. It is in the platform's own numbers.
 	From string
+	// ControlPlaneOnly says that the workers sit this hop out.
+	ControlPlaneOnly bool
 	// UnderWay says that the upgrade is running now.
 	UnderWay bool
 	Managers int

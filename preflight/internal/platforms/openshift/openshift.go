@@ -4,6 +4,7 @@ package openshift
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -31,6 +32,8 @@ func (Platform) Traits() upgrade.Traits {
 		APIGroups: []string{
 			"config.openshift.io", "apiserver.openshift.io", "machine.openshift.io", views.MachineConfigGroup,
 		},
+		// Red Hat's page on update duration gives 60 to 120 minutes for the operators, and 5 or more for a node.
+		ControlPlaneTime: 75 * time.Minute, NodeTime: 6 * time.Minute,
 		UpgradesAsOne: true, UpgradesAddons: true, RefusesDowngrades: true,
 		Etcd:         upgrade.Etcd{OnManagers: true},
 		Certificates: upgrade.Certificates{Rotated: true},

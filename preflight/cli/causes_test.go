@@ -24,6 +24,8 @@ func TestCausesComeFirst(t *testing.T) {
 	for _, f := range r.Findings {
 		checkOf[f.Fingerprint] = f.Check
 		switch {
+		case f.Check == "workload-health" && f.CausedBy == "":
+			t.Errorf("it has no cause: %s", f.Message)
 		case f.Severity != report.Blocker:
 		case f.CausedBy == "":
 			roots = append(roots, f.Check)

@@ -48,7 +48,9 @@ func describeHealth(pass *check.Pass, w *standing, all []*standing) check.Findin
 	if len(w.troubled) > 0 {
 		pod := w.troubled[0]
 		f.Remedy.Commands = []string{words.Command("kubectl", "-n", pod.Namespace, "describe", "pod/"+pod.Name)}
-		f.Causes = nodeCauses(pass, w.troubled)
+		f.Causes = append(nodeCauses(pass, w.troubled),
+			check.Cause{Check: "harvester-system", Object: &w.workload},
+			check.Cause{Check: "workload-downtime", Reason: "pending-already", Object: &w.workload})
 	}
 	switch {
 	case w.complaint != "":

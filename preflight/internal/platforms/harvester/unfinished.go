@@ -30,9 +30,13 @@ func reportUpgrade(p *check.Pass, attempt *views.HarvesterUpgrade) {
 	switch {
 	case attempt.Active():
 		finding.Reason, finding.Message = "active", title+" has not ended, so Harvester will refuse another"
-		finding.Remedy.Text = "Finish it first: the log of its newest Job says what it waits for. If a manager is missing, restore three managers " +
-			"before any node reboots, and install a joining node with the version that the nodes run now. Uncordoning by hand is undone. " +
-			"Don't delete a Machine, which removes its node and etcd member, nor the Upgrade while nodes are being upgraded."
+		finding.Remedy.Text = "Finish it first. Uncordoning by hand is undone. Don't delete a Machine, which removes its " +
+			"node and etcd member, nor the Upgrade while nodes are being upgraded."
+		finding.Remedy.Steps = []string{
+			"If a manager is missing, restore three managers before any node reboots. " +
+				"Install a joining node with the version that the nodes run now.",
+			"Read the log of the Upgrade's newest Job, which says what it waits for.",
+		}
 	case attempt.Labels["harvesterhci.io/upgradeCleanup"] == "Pending":
 		finding.Reason, finding.Message = "cleanup-pending", title+" has not been cleaned up, so Harvester will refuse another"
 		finding.Remedy.Text = "Wait for the clean-up. If it doesn't end, read the log of Deployment harvester-system/harvester."

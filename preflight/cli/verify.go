@@ -45,8 +45,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	shared := pflag.NewFlagSet("check", pflag.ContinueOnError)
 	bindUpgrade(shared, &f.options)
 	bindSelection(shared, &f.options)
+	matter := []string{"to", "platform", "nodes", "control-plane-only", "now", "checks", "skip", "config"}
 	shared.VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = !slices.Contains([]string{"to", "platform", "nodes", "now", "checks", "skip", "config"}, flag.Name)
+		flag.Hidden = !slices.Contains(matter, flag.Name)
 	})
 	shared.Lookup("to").Usage = "also require this `version` of the control plane and of each node"
 	flags.AddFlagSet(shared)
@@ -105,6 +106,9 @@ func (a *app) verify(ctx context.Context, f *verifyFlags) error {
 	}
 	if err != nil {
 		return err
+	}
+	if !r.Cluster.CapturedAt.IsZero() && r.Cluster.CapturedAt.Before(before.CapturedAt) {
+		r.Coverage.Notes = append(r.Coverage.Notes, "--before is the newer of the two, so they may have been swapped")
 	}
 	render.NameContext(*f.source.kube.Context, r.Findings)
 	a.status = f.output.status(r)

@@ -51,6 +51,11 @@ func cartAsksFor(replicas int32) change {
 	return func(c *fixtures.Cluster) { c.Find("Deployment", "cart").(*appsv1.Deployment).Spec.Replicas = &replicas }
 }
 
+func stopGuard(c *fixtures.Cluster) {
+	c.Remove("Pod", "guard-0")
+	c.Find("Deployment", "guard").(*appsv1.Deployment).Spec.Replicas = new(int32(0))
+}
+
 func without(kind, name string) change { return func(c *fixtures.Cluster) { c.Remove(kind, name) } }
 
 func set(kind, name, path, value string) change {
@@ -116,6 +121,19 @@ func TestVerify(t *testing.T) {
 		"a Job failed before": {always: []change{nightly("a", "Failed", 2*time.Hour)}, since: []change{nightly("b", "Failed", time.Hour)}},
 		"a later run succeeded": {
 			since: []change{nightly("a", "Failed", 2*time.Hour), nightly("b", "Complete", time.Hour)}, want: []string{"warning jobs a"},
+		},
+		"a Job failed long ago, and the earlier file has no Jobs": {since: []change{
+			nightly("a", "Failed", 48*time.Hour),
+			set("Job", "a", "status.conditions", `[{type: Failed, status: "True", lastTransitionTime: "2020-01-01T00:00:00Z"}]`),
+		}},
+		"a webhook that fails open was scaled to nothing": {
+			always: []change{set("ValidatingWebhookConfiguration", "guard", "webhooks",
+				`[{name: guard.example.com, failurePolicy: Ignore, clientConfig: {service: {namespace: policy, name: guard}}}]`)},
+			since: []change{stopGuard},
+		},
+		"one that fails closed was": {since: []change{stopGuard}, want: []string{"blocker webhooks guard"}},
+		"the workers sit the hop out": {
+			since: []change{kubelet("v1.35.0", "cp-1", "cp-2", "cp-3")}, args: []string{"--control-plane-only"},
 		},
 		"left cordoned":   {since: []change{cordon}, want: []string{"blocker nodes worker-1"}},
 		"cordoned before": {always: []change{cordon}},
@@ -223,6 +241,7 @@ func TestVerifyAfterARealRoll(t *testing.T) {
 	before := production(t, "pod-security-1.34")
 	run(t, "verify", "--before", before, "--from", production(t, "after-upgrade")).
 		want(t, statusBlocked, "checkout/gateway has 0 of 3 pods Ready", "PodSecurity", "Job batch/settlement-manual has failed")
+	run(t, "verify", "--before", production(t, "after-upgrade"), "--from", before).want(t, statusGo, "may have been swapped")
 	for _, same := range []string{healthy, before} {
 		if r := run(t, "verify", "--before", same, "--from", same, "-o", "json").want(t, statusGo).report(t); len(r.Findings) > 0 {
 			t.Errorf("a cluster is worse than itself: %+v", r.Findings)

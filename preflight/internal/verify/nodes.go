@@ -90,7 +90,8 @@ var versions = &check.Check{
 	Summary: "The control plane and every node have reached the target",
 	Cause:   "An upgrade can call itself complete while a pool, or a node that was out of reach, stays behind.",
 	Evidence: "With --to, the control plane's and each node's version against it. Without, each node against the newest " +
-		"version in the cluster, unless it was as far behind before. --nodes leaves out the workers that sit this hop out.",
+		"version in the cluster, unless it was as far behind before. --control-plane-only and --nodes leave out the " +
+		"workers that sit this hop out.",
 	Remedy: "Upgrade what was left behind.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   progress.Views,
@@ -125,7 +126,7 @@ func compareVersions(p *check.Pass) {
 			Severity: report.Blocker, Reason: "left-behind", Object: views.Nodes.Ref(object),
 			Message:  hop.NodeTitle(object) + " was left behind, short of " + status.Target,
 			Evidence: []string{"it runs " + node.Version.Text},
-			Remedy:   report.Remedy{Text: "Upgrade it. If it is meant to sit this hop out, leave it out with --nodes."},
+			Remedy:   report.Remedy{Text: "Upgrade it. If it is to sit this hop out, say so with --control-plane-only or --nodes."},
 			Causes:   []check.Cause{{Check: p.ID(), Reason: "control-plane"}},
 		}
 		if node.WaitsFor != "" {
@@ -139,7 +140,8 @@ func compareVersions(p *check.Pass) {
 // is the same as before, and some node ran the node's version then.
 func behindBefore(p *check.Pass, now progress.Status) func(progress.Node) bool {
 	lagging := map[string]bool{}
-	if before := progress.Read(p.Settings.Before, p.Settings.HopBefore); p.Hop.TargetAssumed && before.Target == now.Target {
+	before := progress.Read(p.Settings.Before, p.Settings.HopBefore)
+	if p.Hop.TargetAssumed && before.Target == now.Target {
 		for _, node := range before.Nodes {
 			lagging[node.Version.Text] = lagging[node.Version.Text] || node.Behind
 		}

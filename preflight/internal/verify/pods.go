@@ -75,7 +75,8 @@ func crashingContainer(pod *corev1.Pod) *corev1.ContainerStatus {
 func describeCrashes(pod *corev1.Pod, container *corev1.ContainerStatus) string {
 	text := fmt.Sprintf("container %s of %s on %s has restarted %s",
 		container.Name, pod.Name, pod.Spec.NodeName, words.Count(container.RestartCount, "time"))
-	if last := container.LastTerminationState.Terminated; last != nil {
+	last := container.LastTerminationState.Terminated
+	if last != nil {
 		text += fmt.Sprintf(", and last ended with status %d (%s)", last.ExitCode, last.Reason)
 	}
 	return text
@@ -105,7 +106,13 @@ func findFailedJobs(p *check.Pass) {
 		if failure == nil || was != nil && was.UID == job.UID && ending(was, batchv1.JobFailed) != nil {
 			continue
 		}
-		if last := lastBefore[scheduleOf(job)]; last != nil && ending(last, batchv1.JobFailed) != nil {
+		last := lastBefore[scheduleOf(job)]
+		if last != nil && ending(last, batchv1.JobFailed) != nil {
+			continue
+		}
+		// An earlier file without Jobs doesn't make an old failure new.
+		failed := failure.LastTransitionTime.Time
+		if was == nil && !failed.IsZero() && failed.Before(p.Settings.Before.CapturedAt) {
 			continue
 		}
 		f := check.Finding{
@@ -120,9 +127,10 @@ func findFailedJobs(p *check.Pass) {
 		if was != nil {
 			f.Evidence = append(f.Evidence, "it was running before")
 		}
-		if last := lastNow[scheduleOf(job)]; last != nil && ending(last, batchv1.JobComplete) != nil {
+		newest := lastNow[scheduleOf(job)]
+		if newest != nil && ending(newest, batchv1.JobComplete) != nil {
 			f.Severity = report.Warning
-			f.Evidence = append(f.Evidence, "a later run, "+last.Name+", has succeeded")
+			f.Evidence = append(f.Evidence, "a later run, "+newest.Name+", has succeeded")
 		}
 		p.Report(f)
 	}
@@ -130,7 +138,8 @@ func findFailedJobs(p *check.Pass) {
 
 // scheduleOf names the Job's CronJob, or is "".
 func scheduleOf(job *batchv1.Job) string {
-	if owner := controllerOf(job); owner != nil && owner.Kind == "CronJob" {
+	owner := controllerOf(job)
+	if owner != nil && owner.Kind == "CronJob" {
 		return owner.String()
 	}
 	return ""
@@ -144,7 +153,8 @@ func lastRuns(s *snapshot.Snapshot) map[string]*batchv1.Job {
 		if schedule == "" || ending(job, batchv1.JobFailed) == nil && ending(job, batchv1.JobComplete) == nil {
 			continue
 		}
-		if other := last[schedule]; other == nil || other.CreationTimestamp.Before(&job.CreationTimestamp) {
+		other := last[schedule]
+		if other == nil || other.CreationTimestamp.Before(&job.CreationTimestamp) {
 			last[schedule] = job
 		}
 	}

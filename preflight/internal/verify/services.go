@@ -44,8 +44,8 @@ func compareAPIs(p *check.Pass) {
 			f.Message = "The API " + was.Name + " is no longer available"
 			f.Evidence = []string{words.Clip(available.Reason + ": " + available.Message)}
 			f.Remedy = report.Remedy{Text: "Bring its backend up.", Commands: []string{describe(f.Object)}}
-			if service := was.Spec.Service; service != nil {
-				f.Causes = backendCauses(p, service.Namespace, service.Name)
+			if was.Spec.Service != nil {
+				f.Causes = backendCauses(p, was.Spec.Service.Namespace, was.Spec.Service.Name)
 			}
 		default:
 			continue
@@ -93,6 +93,9 @@ func compareWebhooks(p *check.Pass) {
 		if hasBackend(p.Snapshot, hook) || !worked && (existed || !hook.FailsClosed) {
 			continue
 		}
+		if !hook.FailsClosed && stoppedOnPurpose(p, hook) {
+			continue
+		}
 		consequence := "checks nothing"
 		if hook.FailsClosed {
 			consequence = "refuses every request that it covers"
@@ -105,6 +108,15 @@ func compareWebhooks(p *check.Pass) {
 			Causes:   backendCauses(p, hook.Address.Namespace, hook.Address.Name),
 		})
 	}
+}
+
+// stoppedOnPurpose tells whether every workload that stood behind the webhook has been scaled to nothing.
+func stoppedOnPurpose(p *check.Pass, hook views.ServedWebhook) bool {
+	backends := backendCauses(p, hook.Address.Namespace, hook.Address.Name)
+	return len(backends) > 0 && !slices.ContainsFunc(backends, func(backend check.Cause) bool {
+		is := counts.Get(p).now[backend.Object.String()]
+		return is == nil || is.daemon != nil || is.wanted > 0
+	})
 }
 
 // hasBackend gives a Service without a selector the benefit of the doubt.

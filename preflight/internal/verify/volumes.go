@@ -35,7 +35,8 @@ func compareVolumes(p *check.Pass) {
 	for _, was := range views.Claims.List(before) {
 		name := was.Spec.VolumeName
 		// A generic ephemeral volume goes with its pod.
-		if owner := controllerOf(was); was.Status.Phase != corev1.ClaimBound || owner != nil && owner.Kind == "Pod" {
+		owner := controllerOf(was)
+		if was.Status.Phase != corev1.ClaimBound || owner != nil && owner.Kind == "Pod" {
 			continue
 		}
 		reason, fault := volumeFault(p.Snapshot, was)
@@ -45,7 +46,8 @@ func compareVolumes(p *check.Pass) {
 		if reason == "" {
 			continue
 		}
-		if already, _ := volumeFault(before, was); already == reason {
+		already, _ := volumeFault(before, was)
+		if already == reason {
 			continue
 		}
 		p.Report(check.Finding{

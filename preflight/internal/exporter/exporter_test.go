@@ -7,18 +7,22 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 func evaluated(t *testing.T, c *fixtures.Cluster) *Exporter {
@@ -95,4 +99,29 @@ func TestEveryMetricIsDocumentedAndEveryOneInUseExists(t *testing.T) {
 	g.Expect(names.FindAllString(manual, -1)).To(ContainElements(slices.Compact(slices.Sorted(slices.Values(served)))))
 	inUse := manual + read("docs/alert-runbooks.md") + read("ci/alerts/rules.yaml") + read("ci/alerts/dashboard.json")
 	g.Expect(names.FindAllString(inUse, -1)).To(HaveEach(BeElementOf(served)))
+}
+
+func TestPodsOfEarlierEvaluationsAreForgotten(t *testing.T) {
+	g := NewWithT(t)
+	judge, err := engine.New(t.Context(), engine.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	var pods []weak.Pointer[corev1.Pod]
+	e := &Exporter{Engine: judge, StaleAfter: time.Hour}
+	e.Source = func(_ context.Context, wanted []*snapshot.View) (*snapshot.Snapshot, error) {
+		c := fixtures.Kubeadm(0, 2)
+		name := fmt.Sprint("cart", len(pods))
+		c.AddDeployment("shop", name, []string{"worker-1"})
+		c.MinAvailable("shop", name, "1")
+		s := checktest.Case{Cluster: c}.Snapshot(t, wanted...)
+		pods = append(pods, weak.Make(views.Pods.List(s)[0]))
+		return s, nil
+	}
+	for range 5 {
+		g.Expect(e.evaluate(t.Context(), append(judge.Views(), progress.Views...), &e.state)).To(Succeed())
+	}
+	runtime.GC()
+	for _, pod := range pods[:4] {
+		g.Expect(pod.Value()).To(BeNil())
+	}
+	g.Expect(e.get("/metrics").Body.String()).To(And(ContainSubstring("shop/cart4"), Not(ContainSubstring("shop/cart3"))))
 }

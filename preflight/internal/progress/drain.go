@@ -32,9 +32,13 @@ type Hold struct {
 
 // Drains returns the drain of each cordoned node, by its name.
 func Drains(s *snapshot.Snapshot) map[string]*Drain {
+	return drainsOf(s, func(node *corev1.Node) bool { return node.Spec.Unschedulable })
+}
+
+func drainsOf(s *snapshot.Snapshot, closed func(*corev1.Node) bool) map[string]*Drain {
 	drains := map[string]*Drain{}
 	for _, node := range views.Nodes.List(s) {
-		if node.Spec.Unschedulable {
+		if closed(node) {
 			drains[node.Name] = &Drain{}
 		}
 	}

@@ -78,7 +78,12 @@ func (s Status) Complete() bool {
 // Read tells where the hop's nodes stand. Where the hop's target is only assumed, it takes the one that the
 // cluster is on its way to.
 func Read(s *snapshot.Snapshot, hop *upgrade.Hop) Status {
-	g, drains, pools := goalOf(s, hop), Drains(s), views.PoolsOfNodes(s)
+	g := goalOf(s, hop)
+	pools := views.PoolsOfNodes(s)
+	// Karpenter closes a node with a taint of its own, and never cordons it.
+	drains := drainsOf(s, func(node *corev1.Node) bool {
+		return node.Spec.Unschedulable || views.BeingRemoved(node) && !g.VersionOf(node).Reaches(g.NodeTarget)
+	})
 	status := Status{Target: g.Target.Text, WaitsFor: g.WaitsFor}
 	for _, node := range hop.Nodes {
 		pool, drain := pools[node.Name], drains[node.Name]

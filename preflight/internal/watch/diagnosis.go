@@ -19,8 +19,9 @@ const (
 	maxDiagnosed = 3
 	// diagnosisLife is how long a diagnosis stands while the drains look the same.
 	diagnosisLife = 20 * time.Second
-	// A drain is left alone until no pod has gone for patience. Even then, only a stall that is certain is told of
-	// before longPatience: most drains wait a while for a replacement to start.
+	// A drain is left alone until no pod has gone for patience. Even then, a stall that is only possible is told of
+	// when the whole roll has stood still for longPatience: most drains wait a while for a replacement to start, and
+	// some upgraders cordon a node long before its turn.
 	patience     = 45 * time.Second
 	longPatience = 5 * time.Minute
 )
@@ -39,7 +40,7 @@ func (d *diagnosis) of(ctx context.Context, p *picture) []report.Finding {
 	if about != d.about || p.now.Sub(d.made) >= diagnosisLife {
 		*d = diagnosis{about: about, made: p.now}
 		for _, node := range stopped {
-			d.findings = append(d.findings, diagnose(ctx, p, node, p.still[node.Name] >= longPatience)...)
+			d.findings = append(d.findings, diagnose(ctx, p, node, p.idle >= longPatience)...)
 		}
 	}
 	return slices.Clone(d.findings)

@@ -32,10 +32,12 @@ func (w Watch) display() func(*picture) error {
 
 // lines prints each thing when it changes.
 func (w Watch) lines() func(*picture) error {
-	said, reminded := map[string]bool{}, time.Now()
+	said := map[string]bool{}
+	reminded := time.Now()
 	wasAway := false
 	return func(p *picture) error {
-		page, saying := &render.Page{Style: w.Style}, map[string]bool{}
+		page := &render.Page{Style: w.Style}
+		saying := map[string]bool{}
 		remind := p.now.Sub(reminded) >= reminder
 		isNew := func(key string) bool {
 			saying[key] = true
@@ -73,7 +75,9 @@ func (w Watch) lines() func(*picture) error {
 				page.Finding(f)
 			}
 		}
-		if said, wasAway = saying, p.outage != nil; remind {
+		said = saying
+		wasAway = p.outage != nil
+		if remind {
 			reminded = p.now
 		}
 		_, err := io.WriteString(w.Out, page.String())
@@ -109,11 +113,13 @@ func (w Watch) frame(p *picture) string {
 			page.Prose(render.Bold, "Now:     ", describeNode(p, node))
 		}
 	}
-	if toCome := p.Names(progress.At(progress.ToCome)); len(toCome) > 0 {
+	toCome := p.Names(progress.At(progress.ToCome))
+	if len(toCome) > 0 {
 		page.Prose(render.Dim, "To come: ", words.List(toCome))
 	}
-	if text := describeCluster(p) + describeSettling(p); text != "" {
-		page.Prose(render.Plain, "", text)
+	waiting := describeCluster(p) + describeSettling(p)
+	if waiting != "" {
+		page.Prose(render.Plain, "", waiting)
 	}
 	page.Prose(render.Dim, "", "Last progress "+words.Age(p.idle)+" ago")
 	for _, f := range p.findings {
@@ -158,7 +164,8 @@ func describeCluster(p *picture) string {
 			causes = append(causes, node.WaitsFor)
 		}
 	}
-	if causes = slices.DeleteFunc(causes, func(cause string) bool { return cause == "" }); len(causes) == 0 {
+	causes = slices.DeleteFunc(causes, func(cause string) bool { return cause == "" })
+	if len(causes) == 0 {
 		return ""
 	}
 	return "the upgrade waits for " + words.List(causes)
@@ -166,12 +173,17 @@ func describeCluster(p *picture) string {
 
 func (w Watch) printCompletion(p *picture, comparison *report.Report) error {
 	page := &render.Page{Style: w.Style}
-	if comparison.Verdict == report.Blocked {
-		page.Heading(render.Red, "WORSE:", "every node is at "+p.Target+", but "+render.Headline(comparison))
-	} else {
-		page.Heading(render.Green, "DONE:", "every node is at "+p.Target)
+	reached := "every node is at " + p.Target
+	if len(p.Nodes) < comparison.Inventory["Node"] {
+		reached = "every node of this upgrade is at " + p.Target
 	}
-	if cordoned := p.Names(func(n progress.Node) bool { return n.Cordoned }); len(cordoned) > 0 {
+	if comparison.Verdict == report.Blocked {
+		page.Heading(render.Red, "WORSE:", reached+", but "+render.Headline(comparison))
+	} else {
+		page.Heading(render.Green, "DONE:", reached)
+	}
+	cordoned := p.Names(func(n progress.Node) bool { return n.Cordoned })
+	if len(cordoned) > 0 {
 		page.Prose(render.Yellow, "", "Still cordoned: "+words.List(cordoned))
 	}
 	switch {
@@ -203,7 +215,8 @@ func (w Watch) printStall(ctx context.Context, p *picture) error {
 			facts = append(facts, describeNode(p, node))
 		}
 	}
-	if toCome := p.Names(progress.At(progress.ToCome)); len(facts) == 0 && len(toCome) > 0 {
+	toCome := p.Names(progress.At(progress.ToCome))
+	if len(facts) == 0 && len(toCome) > 0 {
 		facts = append(facts, "nothing has begun on "+words.List(toCome))
 	}
 	for _, fact := range append(facts, describeCluster(p)) {

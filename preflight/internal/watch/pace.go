@@ -18,27 +18,32 @@ type pace struct {
 	// finished is when the number of nodes that are done last rose.
 	finished time.Time
 	done     int
-	// rehearsed is the estimate from when the first turn was seen.
+	// rehearsed is the estimate from the first look, and then from when the first turn was seen.
 	rehearsed time.Duration
 }
 
 func (c *pace) remaining(ctx context.Context, p *picture) time.Duration {
 	done := len(p.Names(progress.At(progress.Done)))
 	left := len(p.Nodes) - done
-	if c.began.IsZero() || done < c.doneAtFirst {
-		*c = pace{doneAtFirst: done, done: done}
+	// A quick turn can pass between two looks.
+	begins := c.began.IsZero() && (done > c.done || len(p.Names(progress.Node.InProgress)) > 0)
+	switch {
+	case left == 0:
+		return 0
+	case c.rehearsed == 0 || done < c.doneAtFirst:
+		*c = pace{doneAtFirst: done, done: done, rehearsed: rehearse(ctx, p)}
 		if len(p.Names(progress.Node.InProgress)) > 0 {
 			c.began = p.now
-			c.rehearsed = rehearse(ctx, p)
 		}
-	}
-	if done > c.done {
+	case begins:
+		*c = pace{began: p.now, doneAtFirst: done, done: done, rehearsed: rehearse(ctx, p)}
+	case done > c.done:
 		c.done = done
 		c.finished = p.now
 	}
 	switch {
-	case left == 0 || c.began.IsZero():
-		return 0
+	case c.began.IsZero():
+		return c.rehearsed
 	case c.done == c.doneAtFirst:
 		return c.rehearsed - min(p.now.Sub(c.began), c.rehearsed/time.Duration(2*left))
 	}
@@ -55,5 +60,5 @@ func rehearse(ctx context.Context, p *picture) time.Duration {
 		}
 	}
 	took, _ := plan.RollTime(ctx, p.snapshot, p.hop, left) // It fails only when the watch is ending.
-	return took
+	return max(took, time.Second)
 }

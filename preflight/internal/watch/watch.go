@@ -4,6 +4,7 @@ package watch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -146,8 +147,14 @@ func (w Watch) read(ctx context.Context, wanted []*snapshot.View, p *picture) er
 		}
 	}
 	hop, err := w.Engine.Hop(s)
-	if err == nil {
-		p.Status, p.snapshot, p.hop = progress.Read(s, hop), s, hop
+	if err != nil {
+		return err
 	}
-	return err
+	if len(hop.Nodes) == 0 && len(views.Nodes.List(s)) > 0 {
+		return errors.New("--control-plane-only: the control plane has no nodes to watch")
+	}
+	p.Status = progress.Read(s, hop)
+	p.snapshot = s
+	p.hop = hop
+	return nil
 }

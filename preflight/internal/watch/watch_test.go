@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
@@ -56,13 +60,13 @@ func TestASlowRollCompletesThroughAnOutage(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(completed).To(BeTrue())
 	g.Expect(took).To(Equal(24 * time.Minute))
-	g.Expect(out).To(Equal(`00:00:00 0 of 3 at 1.35, 0 in progress, 3 to come
+	g.Expect(out).To(Equal(`00:00:00 0 of 3 at 1.35, 0 in progress, 3 to come; about 9 min left
 00:08:00 worker-1: done
-00:08:00 1 of 3 at 1.35, 0 in progress, 2 to come
+00:08:00 1 of 3 at 1.35, 0 in progress, 2 to come; about 6 min left
 00:10:00 can't see the cluster, and will keep trying: connection refused
 00:12:00 the API server answers again
 00:16:00 worker-2: done
-00:16:00 2 of 3 at 1.35, 0 in progress, 1 to come
+00:16:00 2 of 3 at 1.35, 0 in progress, 1 to come; about 8 min left
 00:24:00 worker-3: done
 00:24:00 3 of 3 at 1.35, 0 in progress, 0 to come
 DONE: every node is at 1.35
@@ -204,4 +208,44 @@ func TestItEndsWithAComparison(t *testing.T) {
 			g.Expect(out).To(MatchRegexp(c.says))
 		})
 	}
+}
+
+func TestANodeThatKarpenterRemovesIsInProgress(t *testing.T) {
+	out, _, _, err := follow(t, 0, func(_ int, c *checktest.Case) *checktest.Case {
+		c.Cluster.AddDeployment("shop", "cart", []string{"worker-1"})
+		c.Cluster.MinAvailable("shop", "cart", "1")
+		disrupted := corev1.Taint{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}
+		c.Cluster.Node("worker-1").Spec.Taints = []corev1.Taint{disrupted}
+		return c
+	})
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(out).To(MatchRegexp("(?s)worker-1: draining .* waits for budget shop/cart.*pdb-headroom.*STALLED"))
+}
+
+func TestPodsOfEarlierLooksAreForgotten(t *testing.T) {
+	g := NewWithT(t)
+	synctest.Test(t, func(t *testing.T) {
+		judge, err := engine.New(t.Context(), engine.Options{Request: upgrade.Request{To: "1.35"}})
+		g.Expect(err).NotTo(HaveOccurred())
+		var pods []weak.Pointer[corev1.Pod]
+		w := Watch{Engine: judge, Interval: time.Minute, StallTimeout: 20 * time.Minute, Out: &strings.Builder{}}
+		w.Source = func(_ context.Context, wanted []*snapshot.View) (*snapshot.Snapshot, error) {
+			if len(pods) == 20 {
+				runtime.GC()
+				held := slices.DeleteFunc(slices.Clone(pods), func(pod weak.Pointer[corev1.Pod]) bool { return pod.Value() == nil })
+				g.Expect(held).To(HaveLen(2), "the first look, to compare with, and the latest")
+			}
+			c := fixtures.Kubeadm(0, 2)
+			name := fmt.Sprint("cart", len(pods))
+			c.AddDeployment("shop", name, []string{"worker-1"})
+			c.MinAvailable("shop", name, "1")
+			c.Cordon("worker-1")
+			s := checktest.Case{Cluster: c}.Snapshot(t, wanted...)
+			pods = append(pods, weak.Make(views.Pods.List(s)[0]))
+			return s, nil
+		}
+		g.Expect(w.Run(t.Context())).To(BeFalse())
+		g.Expect(pods).To(HaveLen(21))
+	})
 }

@@ -1,4 +1,4 @@
-// Package walkthrough runs docs/upgrade.md against a real control plane.
+// Package walkthrough runs the README's upgrade, and docs/upgrade.md around it, against a real control plane.
 package walkthrough
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,31 +21,52 @@ import (
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 
-// A step is a block of commands, and the excerpt of their output that follows it.
-type step struct{ commands, excerpt string }
+// A step is a block of commands, and the excerpts of their output that follow it.
+type step struct {
+	commands string
+	excerpts []string
+}
 
-func readSteps(t *testing.T) []step {
-	page, err := os.ReadFile("../../../docs/upgrade.md")
+func readSteps(t *testing.T, path string) []step {
+	page, err := os.ReadFile("../../../" + path)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	var steps []step
 	for _, block := range regexp.MustCompile("(?s)```(sh|text)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		if block[1] == "sh" {
+		switch {
+		case block[1] == "sh":
 			steps = append(steps, step{commands: block[2]})
-		} else {
-			steps[len(steps)-1].excerpt = block[2]
+		case len(steps) > 0:
+			last := &steps[len(steps)-1]
+			last.excerpts = append(last.excerpts, block[2])
 		}
 	}
 	return steps
 }
 
-var times = regexp.MustCompile(`\d+ (s|min)\b|\d\d:\d\d:\d\d`)
+// isHop tells whether these are the commands that take a cluster through one hop.
+func isHop(s step) bool { return strings.Contains(s.commands, "preflight verify") }
+
+// hopIn returns a page's commands for one hop, without their comments.
+func hopIn(t *testing.T, path string) string {
+	steps := readSteps(t, path)
+	i := slices.IndexFunc(steps, isHop)
+	NewWithT(t).Expect(i).NotTo(BeNumerically("<", 0), "%s has no block of commands with preflight verify", path)
+	return regexp.MustCompile(`(?m) +#.*$`).ReplaceAllString(steps[i].commands, "")
+}
+
+func TestTheReadmeAndThePageGiveTheSameCommands(t *testing.T) {
+	NewWithT(t).Expect(hopIn(t, "README.md")).To(Equal(hopIn(t, "docs/upgrade.md")))
+}
+
+var times = regexp.MustCompile(`(\d+ h )?\d+ (s|min)\b|\d\d:\d\d:\d\d`)
 
 // pattern matches output that has the excerpt's lines in that order, with any times.
-func (s step) pattern() string {
+func pattern(excerpt string) string {
 	var lines []string
-	for line := range strings.Lines(s.excerpt) {
-		if line = strings.TrimSpace(line); line != "" && line != "…" {
-			lines = append(lines, times.ReplaceAllLiteralString(regexp.QuoteMeta(line), `[\d:]+( s| min)?`))
+	for line := range strings.Lines(excerpt) {
+		line = strings.TrimSpace(line)
+		if line != "" && line != "…" {
+			lines = append(lines, times.ReplaceAllLiteralString(regexp.QuoteMeta(line), `(\d+ h )?[\d:]+( s| min| h)?`))
 		}
 	}
 	return "(?s)" + strings.Join(lines, ".*")
@@ -140,17 +162,28 @@ func TestTheWalkThrough(t *testing.T) {
 	g.Expect(plane.Settle(t.Context())).To(Succeed())
 	term := newTerminal(t, plane)
 
-	for _, s := range readSteps(t) {
+	hop := hopIn(t, "README.md") + "wait $!\n" // The watch must end well too.
+	for _, s := range readSteps(t, "docs/upgrade.md") {
 		want := 0
 		if strings.Contains(s.commands, "# exits 1") {
 			want = 1
 		}
+		if isHop(s) {
+			s.commands = hop
+		}
 		out, status := term.run(t, s.commands)
 		g.Expect(status).To(Equal(want))
-		if !regexp.MustCompile(s.pattern()).MatchString(out) {
-			t.Errorf("the page shows other output:\n%s", s.excerpt)
+		for _, excerpt := range s.excerpts {
+			if !regexp.MustCompile(pattern(excerpt)).MatchString(out) {
+				t.Errorf("the page shows other output:\n%s", excerpt)
+			}
 		}
 	}
+	out, status := term.run(t, strings.NewReplacer("1.33.4", "1.34.3", "1.33", "1.34").Replace(hop))
+	g.Expect(status).To(Equal(0))
+	g.Expect(out).To(And(
+		ContainSubstring("GO: 1 hop to 1.34"), ContainSubstring("DONE: every node is at 1.34"),
+		ContainSubstring("GO: no regression found")))
 	g.Expect(plane.Client.Discovery().ServerVersion()).To(HaveField("GitVersion", HavePrefix("v1.34.3")))
 	nodes, err := plane.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 	g.Expect(err).NotTo(HaveOccurred())
@@ -158,8 +191,8 @@ func TestTheWalkThrough(t *testing.T) {
 	g.Expect(os.ReadFile(filepath.Join(term.dir, "ticket.md"))).To(ContainSubstring("- [ ] **Mend** blocker pdb-headroom"))
 
 	// The last command could have failed: it does when a workload doesn't come back, and --wait sees it recover.
-	const verify = "preflight verify --before before-1.34.json.gz --to 1.34"
-	out, status := term.run(t, `
+	const verify = "preflight verify --before before.json.gz --to 1.34"
+	out, status = term.run(t, `
 kubectl label namespace shop pod-security.kubernetes.io/enforce=restricted
 kubectl -n shop delete pod --selector app=storefront
 `+verify+" --wait 2s")

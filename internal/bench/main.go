@@ -55,7 +55,7 @@ func run(ctx context.Context) error {
 	flag.IntVar(&b.runs, "runs", 1, "runs of each measurement, of which the quickest counts")
 	flag.StringVar(&b.kubeconfig, "kubeconfig", "", "the cluster of a run with -hold, for the row live")
 	hold := flag.Bool("hold", false, "only load the live cluster, and keep it until interrupted")
-	rows := flag.String("rows", "file,growth,live,shapes,memory", "the rows to measure")
+	rows := flag.String("rows", "file,growth,live,plan,shapes,memory", "the rows to measure")
 	generate := flag.Int("generate", 0, "only print a cluster with this many nodes")
 	stall := flag.Bool("stall", false, "with -generate, add a workload that hangs the last drain")
 	shape := flag.String("shape", "", "with -generate, print one of the shapes of the row shapes")
@@ -83,6 +83,7 @@ func (b *bench) table(ctx context.Context, names []string) error {
 		"file":   one(b.file),
 		"growth": one(b.growth),
 		"live":   one(b.live),
+		"plan":   one(b.plan),
 		"shapes": b.shapeRows,
 		"memory": b.memoryRows,
 	}

@@ -33,7 +33,7 @@ func (a *app) planCommand() *cobra.Command {
 			"  preflight plan --to 1.35 --node-time 6m --report markdown=ticket.md --report html=plan.html",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			f.plan.Args = carriedFlags(cmd.Flags())
+			f.plan.Flags = carriedFlags(cmd.Flags(), f.options)
 			return a.plan(cmd.Context(), &f)
 		},
 	}
@@ -41,10 +41,14 @@ func (a *app) planCommand() *cobra.Command {
 	flags.SortFlags = false
 	f.source.bind(flags)
 	bindUpgrade(flags, &f.options)
-	optionalDuration(flags, &f.plan.NodeTime, "node-time", "`duration` of a node's upgrade or replacement, without its drain (default: a guess)")
-	optionalDuration(flags, &f.plan.ControlPlaneTime, "control-plane-time", "`duration` of a hop before its first node (default: a guess)")
-	flags.BoolVar(&f.plan.FewestRolls, "fewest-rolls", false, "skip the hops that the platform lets you, and let workers sit out those that they may")
+	optionalDuration(flags, &f.plan.NodeTime, "node-time",
+		"`duration` of a node's upgrade or replacement, without its drain (default: a guess)")
+	optionalDuration(flags, &f.plan.ControlPlaneTime, "control-plane-time",
+		"`duration` of a hop before its first node (default: a guess)")
+	flags.BoolVar(&f.plan.FewestRolls, "fewest-rolls", false,
+		"skip the hops that the platform lets you, and let workers sit out those that they may")
 	bindSelection(flags, &f.options)
+	bindWith(flags, &f.options)
 	f.output.bind(flags)
 	return cmd
 }
@@ -61,17 +65,6 @@ func optionalDuration(flags *pflag.FlagSet, target **time.Duration, name, usage 
 	})
 }
 
-// carriedFlags returns the given flags that the commands in a plan need too. None of them can hold a credential.
-func carriedFlags(flags *pflag.FlagSet) []string {
-	var args []string
-	for _, name := range []string{"context", "platform", "upgrader", "strategy", "max-unavailable", "nodes", "managers", "config"} {
-		if flag := flags.Lookup(name); flag.Changed {
-			args = append(args, "--"+name+"="+flag.Value.String())
-		}
-	}
-	return args
-}
-
 func (a *app) plan(ctx context.Context, f *planFlags) error {
 	if err := f.output.prepare(inputs(&f.source, f.options)); err != nil {
 		return err
@@ -81,7 +74,7 @@ func (a *app) plan(ctx context.Context, f *planFlags) error {
 		return err
 	}
 	p, err := promptly(ctx, func() (*plan.Plan, error) {
-		s, err := source(ctx, e.Views())
+		s, err := source(ctx, plan.Views(e))
 		if err != nil {
 			return nil, err
 		}
@@ -96,9 +89,12 @@ func (a *app) plan(ctx context.Context, f *planFlags) error {
 	}
 	render.NamePlanContext(*f.source.kube.Context, p)
 	for _, hop := range p.Hops {
-		if status := f.output.status(hop.Report); slices.Index(worstFirst, status) < slices.Index(worstFirst, a.status) {
+		status := f.output.status(hop.Report)
+		if slices.Index(worstFirst, status) < slices.Index(worstFirst, a.status) {
 			a.status = status
 		}
 	}
-	return f.output.writeAll(a.Out, func(format render.Format, w io.Writer) error { return format.WritePlan(w, p, f.output.style(w)) })
+	return f.output.writeAll(a.Out, func(format render.Format, w io.Writer) error {
+		return format.WritePlan(w, p, f.output.style(w))
+	})
 }

@@ -198,7 +198,8 @@ func TestPlanStartsWithTheNodeThatHasLeastToLose(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(group.Order).To(HaveLen(4))
 	g.Expect(group.Order[0]).NotTo(Equal("w1"))
-	g.Expect(group.OrderReason).To(ContainSubstring("goes down again"))
+	g.Expect(group.OrderReason).To(ContainSubstring("second outages of a workload fall"))
+	g.Expect(planOf(t, c, statusGo, "--to", "1.35").Hops[1].Groups[0].Order).To(BeEmpty(), "the pods will have moved")
 	g.Expect(planOf(t, c, statusGo, "--to", "1.34", "--platform", "gke").Hops[0].Groups[0].Order).To(BeEmpty(), "GKE picks the order")
 }
 
@@ -241,15 +242,91 @@ func TestPlanWarnsOfADrainThatOutlastsItsTimeout(t *testing.T) {
 	NewWithT(t).Expect(hopsWith(planOf(t, slowStarters(3), statusGo, args...), "pod-eviction")).To(BeEmpty())
 }
 
+func TestPlanTimesWhatEachUpgraderDoes(t *testing.T) {
+	g := NewWithT(t)
+	drainOf := func(c *fixtures.Cluster, args ...string) time.Duration {
+		args = append(args, "--to", "1.34", "--nodes", "kubernetes.io/hostname=w1")
+		turn := planOf(t, c, statusGo, args...).Hops[0].Groups[0].Turns[0]
+		return (turn.DrainEnd - turn.DrainStart).Duration()
+	}
+	g.Expect(drainOf(slowStarters(4), "--platform", "gke", "--drain-timeout", "3m")).
+		To(Equal(3*time.Minute), "GKE deletes what is left")
+
+	patient, _ := pool("v1.33.4", 2)
+	patient.AddDeployment("shop", "queue", []string{"w1"}, func(t *corev1.PodTemplateSpec) {
+		t.Spec.TerminationGracePeriodSeconds = new(int64(480))
+	})
+	g.Expect(drainOf(patient)).To(Equal(time.Minute), "16 times the usual grace period, 4 times the usual stop")
+	run(t, planArgs(t, patient)...).want(t, statusGo, "the longest is 8 min, for shop/queue-0", "control plane takes 10 min")
+}
+
+func TestPlanOfAControlPlaneOnlyUpdate(t *testing.T) {
+	g := NewWithT(t)
+	c := fixtures.OpenShift(3, "4.16.3")
+	c.AddDeployment("shop", "cart", []string{"worker-1"})
+	c.MinAvailable("shop", "cart", "1")
+	checks := "--checks=pdb-headroom,version-skew"
+	p := planOf(t, c, statusBlocked, "--to", "4.18", "--fewest-rolls", checks)
+	g.Expect(describeHops(p)).To(Equal([]string{"4.16>4.17 wait", "4.17>4.18"}))
+	g.Expect(hopsWith(p, "pdb-headroom")).To(Equal([]string{"4.18"}), "no worker is drained before")
+	g.Expect(hopsWith(p, "version-skew")).To(BeEmpty(), "the plan itself leaves the workers behind")
+	g.Expect(p.Hops[0].ControlPlane.Likely.Duration()).To(Equal(75 * time.Minute))
+
+	// The first hop's gate agrees with the plan.
+	gate := strings.Fields(p.Hops[0].Commands.Check)[1:]
+	run(t, append(gate, "--from", write(t, "c.json", c.JSON()))...).want(t, statusGo)
+}
+
+func TestPlanCarriesFlagsIntoItsCommands(t *testing.T) {
+	c, _ := pool("v1.33.4", 3)
+	config := write(t, "c.yaml", []byte("waivers: []"))
+	p := planOf(t, c, statusGo, "--to", "1.34", "--config", config, "--drain-timeout", "10m", "--fail-on", "stall")
+	with := " --config=" + config
+	NewWithT(t).Expect(p.Hops[0].Commands).To(Equal(plan.Commands{
+		Snapshot: "preflight snapshot -o before-1.34.json.gz" + with,
+		Check:    "preflight check --to 1.34 --max-unavailable 3" + with + " --drain-timeout=10m0s --fail-on=stall",
+		Watch:    "preflight watch --to 1.34" + with + " --drain-timeout=10m0s",
+		Verify:   "preflight verify --before before-1.34.json.gz --to 1.34 --wait 5m" + with,
+	}))
+}
+
+func TestPlanCallsNothingSafeThatItDidNotSee(t *testing.T) {
+	g := NewWithT(t)
+	c, nodes := pool("v1.33.4", 4)
+	run(t, "plan", "--from", write(t, "nodes.json", c.JSON()), "-o", "json").
+		want(t, statusUnknown, `"safeMaxUnavailable": 1,`, "evidence is missing, so no more is known to be safe")
+
+	c.AddDeployment("shop", "cart", nodes[:2], fixtures.OnePerNode)
+	group := planOf(t, c, statusGo, "--checks", "node-health").Hops[0].Groups[0]
+	g.Expect(group.Limit).To(ContainSubstring("shop/cart"), "pods are read although no selected check needs them")
+}
+
+func TestPlanWithManifests(t *testing.T) {
+	c, _ := pool("v1.33.4", 3)
+	c.AddDeployment("shop", "cart", []string{"w1"})
+	budget := write(t, "budget.yaml", []byte(`{apiVersion: policy/v1, kind: PodDisruptionBudget,
+  metadata: {namespace: shop, name: cart}, spec: {minAvailable: 1, selector: {matchLabels: {app: cart}}}}`))
+	run(t, planArgs(t, c, "--with", budget)...).want(t, statusBlocked, "pdb-headroom", "which changes 1 object")
+}
+
+func TestPlanListsAnAddOnThatBlocksOnce(t *testing.T) {
+	c, nodes := pool("v1.32.3", 3)
+	c.AddDeployment("kafka", "strimzi-cluster-operator", nodes, func(t *corev1.PodTemplateSpec) {
+		t.Spec.Containers[0].Image = "quay.io/strimzi/operator:0.45.0"
+	})
+	out := run(t, planArgs(t, c, "--to", "1.33")...).want(t, statusBlocked, " 1. Move Strimzi", "BLOCKER addon-compatibility").out
+	NewWithT(t).Expect(out).NotTo(ContainSubstring("Mend this first"))
+}
+
 func TestPlanInEveryFormat(t *testing.T) {
 	c := shop("worker-1")
 	c.AddNode(hostile)
 	c.Cordon(hostile)
 	args := planArgs(t, c, "--to", "1.36", "--context", "prod")
 	for format, mentions := range map[string][]string{
-		"text":     {"BLOCKED: 2 hops to 1.36, about ", "kubectl --context=prod -n shop ", "preflight check --to 1.35 --context=prod"},
+		"text":     {"BLOCKED: 2 hops to 1.36, about ", "kubectl --context=prod -n shop ", "preflight watch --to 1.35 --context=prod"},
 		"markdown": {"- [ ] **Mend** blocker pdb-headroom", "- [ ] Roll workers, 4 nodes"},
-		"html":     {`class="drain stalls"`, "Hop 2 of 2: 1.35 to 1.36"},
+		"html":     {`class="work stalls"`, "Hop 2 of 2: 1.35 to 1.36"},
 		"junit":    {"preflight [to 1.36] pdb-headroom"},
 		"sarif":    {`"ruleId": "pdb-headroom"`},
 	} {

@@ -60,3 +60,10 @@ func placeFindings(hops []*Hop) {
 		}
 	}
 }
+
+// excuseWaitingWorkers drops the warning that kubelets are behind, where the plan itself has left them so.
+func excuseWaitingWorkers(r *report.Report) {
+	r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool {
+		return f.Check == "version-skew" && f.Reason == "kubelet-behind"
+	})
+}

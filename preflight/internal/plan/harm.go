@@ -22,7 +22,8 @@ type harmKind int
 
 // The kinds of harm, gravest first.
 const (
-	stall harmKind = iota
+	certainStall harmKind = iota
+	stall
 	timeout
 	stranded
 	longOutage
@@ -32,11 +33,10 @@ const (
 
 func (h harm) String() string {
 	switch h.kind {
+	case certainStall:
+		return "a drain would stall" + h.on()
 	case stall:
-		if h.object == (report.Object{}) {
-			return "a drain may stall"
-		}
-		return "a drain may stall on " + h.object.String()
+		return "a drain may stall" + h.on()
 	case timeout:
 		return "a drain would outlast its timeout, waiting for " + h.object.String()
 	case stranded:
@@ -47,6 +47,13 @@ func (h harm) String() string {
 		return h.object.String() + " may have no Ready pod"
 	}
 	return h.object.String() + " may lose the majority of its pods"
+}
+
+func (h harm) on() string {
+	if h.object == (report.Object{}) {
+		return ""
+	}
+	return " on " + h.object.String()
 }
 
 func stallHarm(key sim.StallKey) harm {
@@ -66,7 +73,8 @@ func harmsOf(roll *rehearsal.Roll, line *timeline) []sighting {
 		all = append(all, sighting{stallHarm(seen.Key), seen.Node})
 	}
 	for i := range line.turns {
-		if turn := &line.turns[i]; turn.outlastsTimeout() {
+		turn := &line.turns[i]
+		if turn.outlastsTimeout() {
 			all = append(all, sighting{harm{kind: timeout, object: *turn.slowest.Pod.Workload}, turn.Node})
 		}
 	}
@@ -88,7 +96,7 @@ func harmsOf(roll *rehearsal.Roll, line *timeline) []sighting {
 
 func (t *timedTurn) outlastsTimeout() bool {
 	limit := t.group.DrainOf(t.Node).Timeout
-	return limit > 0 && t.drain() > limit
+	return limit > 0 && t.needs > limit
 }
 
 // harms is the set of those that are accepted, since one node at a time brings them too.
@@ -111,14 +119,25 @@ func (h harms) news(sightings []sighting) []sighting {
 	return news
 }
 
+// A tally counts the rolls in which each harm came.
+type tally map[harm]int
+
+func (t tally) count(roll []sighting) {
+	distinct := harms{}
+	distinct.add(roll)
+	for h := range distinct {
+		t[h]++
+	}
+}
+
 func describeLimit(atOnce int, news []sighting) string {
 	others := map[report.Object]bool{}
 	for _, s := range news {
 		others[s.object] = true
 	}
 	text := fmt.Sprintf("with %d at once, %s", atOnce, news[0].harm)
-	if n := len(others) - 1; n > 0 {
-		text += fmt.Sprintf(", and %s %s harmed too", words.Count(n, "other"), words.Pick(n, "is", "are"))
+	if len(others) > 1 {
+		text += " (and " + words.Count(len(others)-1, "more harm") + ")"
 	}
 	return text
 }

@@ -1,14 +1,16 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -22,8 +24,7 @@ type Options struct {
 	NodeTime, ControlPlaneTime *time.Duration
 	// FewestRolls leaves out the hops that may be skipped, and has the workers sit out those that they may.
 	FewestRolls bool
-	// Args are flags for the commands that go with each hop.
-	Args []string
+	Flags       Flags
 	// Progress is told what is being worked on. It may be nil.
 	Progress func(string)
 }
@@ -37,10 +38,21 @@ type planner struct {
 	// last is the roll of the hop before, and lastRehearsal what the checks' rehearsal made of that hop.
 	last          *roll
 	lastRehearsal *report.Rehearsal
+	// rolled holds the names of the groups that an earlier hop has rolled.
+	rolled map[string]bool
+}
+
+// Views returns what a plan reads. It rehearses the roll whichever checks are selected.
+func Views(e *engine.Engine) []*snapshot.View {
+	return snapshot.Distinct(slices.Concat(e.Views(), rehearsal.Views()))
 }
 
 // Make plans the way to the engine's target.
 func Make(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options) (*Plan, error) {
+	s, whatIf, err := e.Apply(s)
+	if err != nil {
+		return nil, err
+	}
 	whole, err := e.Hop(s)
 	if err != nil {
 		return nil, err
@@ -49,31 +61,31 @@ func Make(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Options: o, engine: e, times: newTimes(s, o), addOns: newAddOns(e, s, whole)}
+	p := &planner{
+		Options: o, engine: e, times: newTimes(s, whole, o), addOns: newAddOns(e, s, whole), rolled: map[string]bool{},
+	}
 	plan := &Plan{SchemaVersion: SchemaVersion, Inventory: s.Inventory()}
-	from := ""
 	for i, leg := range legs {
-		hop, err := e.WithRequest(leg.request(from, len(legs) == 1)).Hop(s)
+		hop, err := e.WithRequest(leg.request(len(legs) == 1)).Hop(s)
 		if err != nil {
 			return nil, err
-		}
-		if leg.workersWait {
-			hop = hop.WithoutWorkers()
 		}
 		planned, err := p.hop(ctx, s, hop, leg, fmt.Sprintf("Hop %d of %d, to %s", i+1, len(legs), hop.Target))
 		if err != nil {
 			return nil, err
 		}
+		if i > 0 && legs[i-1].workersWait {
+			excuseWaitingWorkers(planned.Report)
+		}
 		plan.Hops = append(plan.Hops, planned)
 		plan.Estimate = plan.plus(planned.Estimate)
 		if i < len(legs)-1 {
 			s = advance(s, hop)
-			from = hop.Target.Text
 		}
 	}
 	placeFindings(plan.Hops)
 	plan.conclude()
-	plan.Assumptions = p.assumptions(plan, whole)
+	plan.Assumptions = p.assumptions(plan, whole, whatIf)
 	return plan, nil
 }
 
@@ -89,28 +101,48 @@ func (p *planner) hop(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Ho
 	if err != nil {
 		return nil, err
 	}
-	// The pods are where they were, so unless the target changes what becomes of them, so is the best way to roll.
-	if p.last == nil || !sameGroups(p.last.hop, hop) || r.Rehearsal == nil || !reflect.DeepEqual(r.Rehearsal, p.lastRehearsal) {
-		p.last, err = planRoll(ctx, s, hop, p.times, func(doing string) { p.say(title, doing) })
+	if !p.rollsAsBefore(hop, r) {
+		p.last, err = planRoll(ctx, s, hop, p.times, seesEnough(s, r), func(doing string) { p.say(title, doing) })
 		if err != nil {
 			return nil, err
 		}
 		p.lastRehearsal = r.Rehearsal
 	}
 	planned := &Hop{
-		From: describeFrom(hop), To: hop.Target.Text, Report: r,
+		From: cmp.Or(leg.from, describeFrom(hop)), To: hop.Target.Text, Report: r,
 		Skippable: leg.Skippable, Skipped: leg.skipped, WorkersMayWait: leg.WorkersWait, WorkersWait: leg.workersWait,
 		AddOns:       p.addOns.moves(hop),
 		ControlPlane: p.times.controlPlane(hop).estimate(),
-		Commands:     p.commands(hop, leg),
 	}
 	planned.Estimate = planned.ControlPlane.plus(p.last.estimate())
 	planned.Groups = p.last.groups(hop, planned.ControlPlane.Likely, r.Rehearsal)
+	planned.Commands = p.Flags.commands(hop, planned)
+	for _, group := range planned.Groups {
+		if p.rolled[group.Name] {
+			group.Order = nil
+			group.OrderReason = ""
+		}
+		p.rolled[group.Name] = true
+	}
 	if p.engine.Selects(slowDrainCheck) {
 		r.Findings = append(r.Findings, p.last.slowDrains()...)
 	}
 	p.engine.Configure(r, hop)
 	return planned, nil
+}
+
+// rollsAsBefore tells whether the last hop's roll will do. The pods are where they were, so unless the target changes
+// what becomes of them, the best way to roll is the same.
+func (p *planner) rollsAsBefore(hop *upgrade.Hop, r *report.Report) bool {
+	return p.last != nil && sameGroups(p.last.hop, hop) && r.Rehearsal != nil &&
+		reflect.DeepEqual(r.Rehearsal, p.lastRehearsal)
+}
+
+// seesEnough tells whether a rehearsal that finds no harm shows that there is none.
+func seesEnough(s *snapshot.Snapshot, r *report.Report) bool {
+	lacking := func(view *snapshot.View) bool { return len(s.Gaps(view, "")) > 0 }
+	undecided := func(c report.CheckResult) bool { return c.ID == stalls.CatchAll && c.Status == report.StatusUnknown }
+	return !slices.ContainsFunc(rehearsal.Needs(), lacking) && !slices.ContainsFunc(r.Checks, undecided)
 }
 
 func sameGroups(a, b *upgrade.Hop) bool {
@@ -125,33 +157,6 @@ func describeFrom(hop *upgrade.Hop) string {
 		return hop.Version.MinorOnly().Text
 	}
 	return hop.Version.Text
-}
-
-func (p *planner) commands(hop *upgrade.Hop, leg leg) Commands {
-	ours := func(args ...string) string {
-		return words.Command(slices.Concat([]string{"preflight"}, args, p.Args)...)
-	}
-	to := hop.Target.Text
-	saved := "before-" + to + ".json.gz"
-	commands := Commands{
-		Snapshot: words.Command(slices.Concat([]string{"preflight", "snapshot", "-o", saved}, readingArgs(p.Args))...),
-		Check:    ours("check", "--to", to),
-		Watch:    ours("watch", "--to", to),
-		Verify:   ours("verify", "--before", saved, "--to", to, "--wait", "5m"),
-	}
-	if leg.workersWait { // Both would wait for the workers.
-		commands.Watch = ""
-		commands.Verify = ours("verify", "--before", saved, "--skip", "verify-versions", "--wait", "5m")
-	}
-	return commands
-}
-
-// readingArgs keeps the flags that `preflight snapshot` takes.
-func readingArgs(args []string) []string {
-	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return !slices.Contains([]string{"--context", "--config", "--target-crds", "--helm-releases"}, name)
-	})
 }
 
 // conclude derives what the plan says of all its hops.
@@ -185,12 +190,22 @@ func union[T any](all, more []T) []T {
 	return all
 }
 
-func (p *planner) assumptions(plan *Plan, whole *upgrade.Hop) []string {
-	all := p.times.assumptions(whole)
-	all = append(all, "Every stall has been mended. The time for that, for moving add-ons and for pauses is not included.")
+func (p *planner) assumptions(plan *Plan, whole *upgrade.Hop, whatIf *report.WhatIf) []string {
+	var all []string
+	if whatIf != nil {
+		all = append(all, "The manifests of --with have been applied, which changes "+
+			words.Count(len(whatIf.Changes), "object")+".")
+	}
+	all = append(all, p.times.assumptions(whole)...)
+	all = append(all, "The time to mend findings, to move add-ons and to pause is not included.")
+	if plan.Verdict == report.Blocked {
+		all = append(all, "The roll is played as if each blocker had been mended. "+
+			"Plan again once they are, since a fix can change how many nodes may go at once.")
+	}
 	if len(plan.Hops) > 1 {
-		all = append(all, "Later hops are judged with the versions that the hops before leave, and with each pod where it is today. "+
-			"A finding is listed once, and holds for later hops until it is mended. Plan again before each hop.")
+		all = append(all, "Later hops are judged with the versions that the hops before leave, and with each pod where "+
+			"it is today. A finding is listed once, and holds for later hops until it is mended. "+
+			"Plan again before each hop, for its pace and order.")
 	}
 	return all
 }

@@ -80,12 +80,12 @@ func (s *search) chooseOrder(ctx context.Context, group *upgrade.NodeGroup, c *c
 
 func describeGain(own, better repeats) string {
 	each := func(n int) int { return (2*n + own.rolls) / (2 * own.rolls) }
-	moves := fmt.Sprintf("a pod is moved again %d times, not %d", each(better.moves), each(own.moves))
+	moves := fmt.Sprintf("second moves of a pod fall from %d to %d", each(own.moves), each(better.moves))
 	if each(better.outages) >= each(own.outages) {
 		return "compared with name order, " + moves
 	}
-	return fmt.Sprintf("compared with name order, a workload goes down again %d times, not %d, and %s",
-		each(better.outages), each(own.outages), moves)
+	return fmt.Sprintf("compared with name order, second outages of a workload fall from %d to %d, and %s",
+		each(own.outages), each(better.outages), moves)
 }
 
 // repeatsOf plays the plausible rolls from first up to end, and also returns the first.

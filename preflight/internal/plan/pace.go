@@ -48,6 +48,7 @@ func newSearch(s *snapshot.Snapshot, hop *upgrade.Hop, t *times) *search {
 	slow := hop.WithMaxUnavailable("", 0).WithGroups(func(group *upgrade.NodeGroup) {
 		if settable(group) {
 			group.MaxUnavailable = 1
+			group.MaxSurge = 0 // The setting that a plan gives has a surge node for each.
 		}
 	})
 	return &search{
@@ -74,12 +75,21 @@ func (s *search) play(ctx context.Context, nodes []*corev1.Node, atOnce, i int) 
 	return roll, harmsOf(roll, line), nil
 }
 
-// try returns the harm that so many at once add, in the first roll in which they add any.
-func (s *search) try(ctx context.Context, group *upgrade.NodeGroup, atOnce int) ([]sighting, error) {
+// try returns the harm that so many at once add, in the first roll in which they add any. A harm that one at a time
+// brings only now and then, as usual counts, is added too if it comes in a further third of the rolls.
+func (s *search) try(ctx context.Context, group *upgrade.NodeGroup, atOnce int, usual tally) ([]sighting, error) {
+	now := tally{}
 	for i := range s.rolls {
 		_, seen, err := s.play(ctx, group.Nodes, atOnce, i)
-		if news := s.accepted.news(seen); err != nil || len(news) > 0 {
-			return news, err
+		if err != nil {
+			return nil, err
+		}
+		now.count(seen)
+		news := slices.DeleteFunc(seen, func(one sighting) bool {
+			return usual[one.harm] > 0 && now[one.harm]-usual[one.harm] <= s.rolls/3
+		})
+		if len(news) > 0 {
+			return news, nil
 		}
 	}
 	return nil, nil
@@ -99,12 +109,14 @@ func (s *search) choosePace(ctx context.Context, group *upgrade.NodeGroup) (*cho
 		c.limit = group.Upgrader.Title() + " has no setting for it"
 		return c, nil
 	}
+	usual := tally{}
 	for i := range s.rolls {
 		_, seen, err := s.play(ctx, group.Nodes, 1, i)
 		if err != nil {
 			return nil, err
 		}
 		s.accepted.add(seen)
+		usual.count(seen)
 	}
 	countsTo := s.rolls / 2
 	unsafe := len(group.Nodes) + 1
@@ -116,7 +128,7 @@ func (s *search) choosePace(ctx context.Context, group *upgrade.NodeGroup) (*cho
 		case c.limit == "":
 			next = min(2*c.atOnce, len(group.Nodes))
 		}
-		news, err := s.try(ctx, group, next)
+		news, err := s.try(ctx, group, next, usual)
 		switch {
 		case err != nil:
 			return nil, err
@@ -183,7 +195,11 @@ func (s *search) examine(ctx context.Context, hop *upgrade.Hop, rehearser *rehea
 	}
 	var seen []sighting
 	for _, stall := range stalls {
-		seen = append(seen, sighting{stallHarm(stall.Key), stall.Node})
+		possible := stallHarm(stall.Key)
+		if stall.Certain {
+			seen = append(seen, sighting{harm{certainStall, possible.object, possible.subject}, stall.Node})
+		}
+		seen = append(seen, sighting{possible, stall.Node})
 	}
 	for i := range s.rolls {
 		roll, err := rehearser.Roll(ctx, variation(i))
@@ -200,11 +216,13 @@ func (s *search) examine(ctx context.Context, hop *upgrade.Hop, rehearser *rehea
 func (s *search) retreat(news []sighting) {
 	var blamed *choice
 	for _, group := range s.slow.Groups {
-		if c := s.choices[group.Name]; c.bold() && (blamed == nil || c.atOnce > blamed.atOnce) {
+		c := s.choices[group.Name]
+		if c.bold() && (blamed == nil || c.atOnce > blamed.atOnce) {
 			blamed = c
 		}
 	}
-	if node := news[0].node; node != nil && s.slow.Upgrades(node) && s.choices[s.slow.GroupOf(node).Name].bold() {
+	node := news[0].node
+	if node != nil && s.slow.Upgrades(node) && s.choices[s.slow.GroupOf(node).Name].bold() {
 		blamed = s.choices[s.slow.GroupOf(node).Name]
 	}
 	if blamed.order != nil {

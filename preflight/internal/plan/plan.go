@@ -68,17 +68,8 @@ type Hop struct {
 	Groups []*Group `json:"groups"`
 
 	// Report holds the findings and checks, for whatever reads a report.
-	Report *report.Report `json:"-"`
-	// Commands are ours that go with the hop.
-	Commands Commands `json:"commands"`
-}
-
-// Commands are quoted for a POSIX shell.
-type Commands struct {
-	Snapshot string `json:"snapshot"`
-	Check    string `json:"check"`
-	Watch    string `json:"watch,omitempty"`
-	Verify   string `json:"verify"`
+	Report   *report.Report `json:"-"`
+	Commands Commands       `json:"commands"`
 }
 
 // AddOnMove is an upgrade of one add-on.
@@ -105,7 +96,9 @@ type Group struct {
 	UpgraderAssumed bool   `json:"upgraderAssumed,omitempty"`
 	Strategy        string `json:"strategy"`
 	Managers        bool   `json:"managers,omitempty"`
-	Nodes           int    `json:"nodes"`
+	// Parallel is set where the group rolls beside the other such groups, and not after them.
+	Parallel bool `json:"parallel,omitempty"`
+	Nodes    int  `json:"nodes"`
 	// SafeMaxUnavailable is the most nodes that may go at once with no stall or outage that one at a time lacks.
 	SafeMaxUnavailable int `json:"safeMaxUnavailable"`
 	// Limit says what goes wrong with more. It is empty where all the nodes may go at once.
@@ -119,6 +112,7 @@ type Group struct {
 	Current        int     `json:"currentMaxUnavailable"`
 	CurrentSeconds Seconds `json:"currentSeconds"`
 	// Order is given where the user picks it, and this one does less harm than name order. OrderReason says how.
+	// Only the group's first roll has one, since it rests on where the pods are.
 	Order       []string `json:"order,omitempty"`
 	OrderReason string   `json:"orderReason,omitempty"`
 	Turns       []Turn   `json:"turns"`

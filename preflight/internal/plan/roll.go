@@ -24,17 +24,25 @@ type roll struct {
 	current      *timeline
 }
 
-func planRoll(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, t *times, say func(string)) (*roll, error) {
+// planRoll searches only with enough evidence. Without, it times the roll as the upgraders are set.
+func planRoll(
+	ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, t *times, enoughEvidence bool, say func(string),
+) (*roll, error) {
 	search := newSearch(s, hop, t)
+	asItIs := hop.MaxUnavailableGiven || !enoughEvidence // The findings are about that roll.
 	for _, group := range search.slow.Groups {
+		if !enoughEvidence && settable(group) {
+			search.choices[group.Name] = &choice{atOnce: 1, limit: "evidence is missing, so no more is known to be safe"}
+			continue
+		}
 		say("trying more nodes at once in " + group.Name)
 		c, err := search.choosePace(ctx, group)
 		if err != nil {
 			return nil, err
 		}
 		search.choices[group.Name] = c
-		if hop.MaxUnavailableGiven {
-			continue // The user has described the roll, and the findings are about that one.
+		if asItIs {
+			continue
 		}
 		say("trying other orders in " + group.Name)
 		if err := search.chooseOrder(ctx, group, c); err != nil {
@@ -51,12 +59,12 @@ func planRoll(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, t *ti
 		return nil, err
 	}
 	current := played
-	if hop.MaxUnavailableGiven || !sameGroups(hop, planned) {
+	if asItIs || !sameGroups(hop, planned) {
 		if current, err = rehearsal.New(s, hop).Roll(ctx, rehearsal.Variation{}); err != nil {
 			return nil, err
 		}
 	}
-	if hop.MaxUnavailableGiven {
+	if asItIs {
 		planned = hop
 		played = current
 	}
@@ -72,12 +80,17 @@ func (r *roll) estimate() Estimate {
 	return span{r.lines[low].end, r.lines[likely].end, r.lines[high].end}.estimate()
 }
 
+func (r *roll) estimateOf(group string) Estimate {
+	return span{r.lines[low].lasts(group), r.lines[likely].lasts(group), r.lines[high].lasts(group)}.estimate()
+}
+
 // lasts returns the time from the start of a group's first turn to the end of its last.
 func (l *timeline) lasts(group string) time.Duration {
 	first := l.end
 	var last time.Duration
 	for i := range l.turns {
-		if turn := &l.turns[i]; turn.group.Name == group {
+		turn := &l.turns[i]
+		if turn.group.Name == group {
 			first = min(first, turn.start)
 			last = max(last, turn.end)
 		}
@@ -94,9 +107,9 @@ func (r *roll) groups(hop *upgrade.Hop, offset Seconds, rehearsed *report.Rehear
 		atOnce := r.planned.Groups[i].MaxUnavailable
 		group := &Group{
 			Name: own.Name, Upgrader: own.Upgrader.Name(), UpgraderAssumed: own.Assumed, Strategy: string(own.Strategy),
-			Managers: own.Managers, Nodes: len(own.Nodes),
+			Managers: own.Managers, Parallel: own.Parallel, Nodes: len(own.Nodes),
 			SafeMaxUnavailable: c.atOnce, Limit: c.limit, MaxUnavailable: atOnce,
-			Estimate: span{r.lines[low].lasts(own.Name), r.lines[likely].lasts(own.Name), r.lines[high].lasts(own.Name)}.estimate(),
+			Estimate: r.estimateOf(own.Name),
 			Current:  own.MaxUnavailable, CurrentSeconds: seconds(r.current.lasts(own.Name)),
 			Order: words.Names(c.order), OrderReason: c.orderReason, Turns: []Turn{},
 		}
@@ -161,7 +174,7 @@ func (r *roll) slowDrain(turn *timedTurn, luck luck) check.Finding {
 	f := check.Finding{
 		Severity: report.Warning, Reason: "slow-drain", Object: workload,
 		Message: fmt.Sprintf("Because of %s, draining %s %s take %s, and %s %s after %s", workload, r.hop.NodeTitle(turn.Node),
-			certainty, words.Duration(turn.drain()), turn.group.Upgrader.Title(), then, words.Duration(drain.Timeout)),
+			certainty, words.Duration(turn.needs), turn.group.Upgrader.Title(), then, words.Duration(drain.Timeout)),
 		Evidence: []string{fmt.Sprintf("each of its pods takes %s to stop, and a replacement %s to be Ready",
 			words.Duration(pod.stop[luck]), words.Duration(pod.start[luck]))},
 		Remedy: report.Remedy{Text: "Spread its pods over more nodes, let its budget allow more at once, or raise the drain's timeout."},

@@ -14,6 +14,8 @@ const mostHops = 30
 // skew policy alone.
 type leg struct {
 	upgrade.Step
+	// from is the target of the leg before, or "" for the first.
+	from string
 	// workersWait is set where they do.
 	workersWait bool
 	// skipped describes the hops that were left out before this one.
@@ -31,12 +33,14 @@ func route(whole *upgrade.Hop, fewestRolls bool) ([]leg, error) {
 	}
 	var legs []leg
 	var skipped []string
+	from := ""
 	for _, step := range steps {
 		if fewestRolls && step.Skippable != "" {
 			skipped = append(skipped, step.To.Text+": "+step.Skippable)
 			continue
 		}
-		legs = append(legs, leg{Step: step, skipped: skipped})
+		legs = append(legs, leg{Step: step, from: from, skipped: skipped})
+		from = step.To.Text
 		skipped = nil
 	}
 	findWaits(whole, legs)
@@ -87,9 +91,10 @@ func wayToWait(platform upgrade.Platform, kubelet int, server, next upgrade.Vers
 }
 
 // request narrows the user's request to this leg. The only leg is what the user asked for, perhaps by default.
-func (l leg) request(from string, only bool) func(*upgrade.Request) {
+func (l leg) request(only bool) func(*upgrade.Request) {
 	return func(r *upgrade.Request) {
-		r.From = from
+		r.From = l.from
+		r.ControlPlaneOnly = r.ControlPlaneOnly || l.workersWait
 		if !only {
 			r.To = l.To.Text
 		}

@@ -23,12 +23,12 @@ type timedTurn struct {
 	*rehearsal.Turn
 	group                            *upgrade.NodeGroup
 	start, drainStart, drainEnd, end time.Duration
+	// needs is how long the drain would take if no timeout ended it.
+	needs time.Duration
 	// slowest is the move that ends the drain, and waited how long its budget held it.
 	slowest *rehearsal.Move
 	waited  time.Duration
 }
-
-func (t *timedTurn) drain() time.Duration { return t.drainEnd - t.drainStart }
 
 // slots are things of which there are only so many: a group's turns, or a budget's disruptions. Each holds the time
 // from which it is free.
@@ -75,45 +75,71 @@ func (t *times) layOut(hop *upgrade.Hop, roll *rehearsal.Roll, atOnce func(*upgr
 
 func (c *clock) time(turn *rehearsal.Turn, group *upgrade.NodeGroup, start time.Duration) timedTurn {
 	t := timedTurn{Turn: turn, group: group, start: start, drainStart: start}
-	own := c.node(group)[c.luck]
+	drain := group.DrainOf(turn.Node)
+	afterDrain := c.node(group)[c.luck]
 	if group.Strategy == upgrade.Surge { // The new node comes first.
-		t.drainStart += own
-		own = 0
+		t.drainStart += afterDrain
+		afterDrain = 0
 	}
-	t.drainEnd = t.drainStart
 	// A replacement that has to wait for a node starts only when the turn is over.
 	late := map[*time.Duration]time.Duration{}
 	for _, move := range turn.Moves {
 		pod := c.of(move.Pod.Source)
 		stop := pod.stop[c.luck]
-		if limit := group.DrainOf(turn.Node).GracePeriod; limit > 0 {
-			stop = min(stop, limit)
+		if drain.GracePeriod > 0 {
+			stop = min(stop, drain.GracePeriod)
 		}
 		evicted := t.drainStart
-		if pod.budget != nil {
+		if pod.budget != nil && !drain.DeletesPods {
 			disruption := c.disruptionsOf(pod.budget).firstFree()
 			if *disruption > evicted {
 				evicted = *disruption + retry[c.luck]
 			}
-			*disruption = evicted + pod.start[c.luck]
-			if pod.stopsFirst {
-				*disruption += stop
-			}
+			*disruption = evicted + c.untilReplaced(move, group, stop)
 			if move.Placed && (move.PlacedRound > move.Round || move.To == turn.Node) {
 				late[disruption] = pod.start[c.luck]
 			}
 		}
-		if evicted+stop >= t.drainEnd {
-			t.drainEnd = evicted + stop
+		waited := evicted - t.drainStart
+		if waited+stop >= t.needs {
+			t.needs = waited + stop
 			t.slowest = move
-			t.waited = evicted - t.drainStart
+			t.waited = waited
 		}
 	}
-	t.end = t.drainEnd + own
+	t.drainEnd = t.drainStart + t.needs
+	if drain.DeletesAfterTimeout && t.needs > drain.Timeout {
+		t.drainEnd = t.drainStart + drain.Timeout
+		c.releaseBy(t.drainEnd, turn)
+	}
+	t.end = t.drainEnd + afterDrain
 	for disruption, start := range late {
 		*disruption = max(*disruption, t.end+start)
 	}
 	return t
+}
+
+// untilReplaced is the time from a pod's eviction until its replacement is Ready.
+func (c *clock) untilReplaced(move *rehearsal.Move, group *upgrade.NodeGroup, stop time.Duration) time.Duration {
+	pod := c.of(move.Pod.Source)
+	total := pod.start[c.luck]
+	if pod.stopsFirst {
+		total += stop
+	}
+	if move.Placed && move.To == nil && !group.OnDemand { // An autoscaler has to add its node first.
+		total += guessed(nodeTimes[upgrade.Surge])[c.luck]
+	}
+	return total
+}
+
+// releaseBy ends the budgets' queues where a drain deletes all that is left, whose replacements then start together.
+func (c *clock) releaseBy(deleted time.Duration, turn *rehearsal.Turn) {
+	for _, move := range turn.Moves {
+		pod := c.of(move.Pod.Source)
+		for i, free := range c.disruptions[pod.budget] {
+			c.disruptions[pod.budget][i] = min(free, deleted+pod.start[c.luck])
+		}
+	}
 }
 
 // disruptionsOf takes a closed budget to have been opened.
@@ -141,5 +167,5 @@ func RollTime(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, nodes
 	if err != nil {
 		return 0, err
 	}
-	return newTimes(s, Options{}).layOut(hop, roll, ownPace(hop), likely).end, nil
+	return newTimes(s, hop, Options{}).layOut(hop, roll, ownPace(hop), likely).end, nil
 }

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -65,10 +67,14 @@ const (
 type times struct {
 	options  Options
 	snapshot *snapshot.Snapshot
+	// nodeTime is the platform's own default, if it has one.
+	nodeTime time.Duration
 	// starts has the start-up times that were observed, by the pods' controller.
 	starts     map[controller][]time.Duration
 	unobserved int
 	pods       map[controller]*podTimes
+	// patient is the pod with the longest grace period, of those that move.
+	patient *corev1.Pod
 }
 
 // controller is the pods' direct owner, or a pod that has none.
@@ -93,10 +99,13 @@ type podTimes struct {
 	budget     *policyv1.PodDisruptionBudget
 }
 
-func newTimes(s *snapshot.Snapshot, o Options) *times {
-	t := &times{options: o, snapshot: s, starts: map[controller][]time.Duration{}, pods: map[controller]*podTimes{}}
+func newTimes(s *snapshot.Snapshot, hop *upgrade.Hop, o Options) *times {
+	t := &times{
+		options: o, snapshot: s, nodeTime: hop.NodeTime,
+		starts: map[controller][]time.Duration{}, pods: map[controller]*podTimes{},
+	}
 	for _, pod := range views.Pods.List(s) {
-		if start, seen := observedStart(pod); seen {
+		if start, ok := observedStart(pod); ok {
 			t.starts[controllerOf(pod)] = append(t.starts[controllerOf(pod)], start)
 		}
 	}
@@ -125,31 +134,49 @@ func (t *times) of(pod *corev1.Pod) *podTimes {
 		return &podTimes{start: unobservedStart, stop: span{time.Second, usualStop, 2 * usualStop}}
 	}
 	key := controllerOf(pod)
-	if known := t.pods[key]; known != nil {
+	if known, ok := t.pods[key]; ok {
 		return known
 	}
-	own := &podTimes{start: unobservedStart, budget: t.budgetOf(pod)}
-	if observed := slices.Sorted(slices.Values(t.starts[key])); len(observed) > 0 {
+	own := &podTimes{start: unobservedStart, grace: graceOf(pod), budget: t.budgetOf(pod)}
+	observed := slices.Sorted(slices.Values(t.starts[key]))
+	if len(observed) > 0 {
 		// Timestamps are whole seconds, and another node may have to pull the image first.
-		own.start = span{observed[0], observed[len(observed)/2] + time.Second, observed[len(observed)-1]*3/2 + 10*time.Second}
+		median := observed[len(observed)/2]
+		own.start = span{observed[0], median + time.Second, slices.Max(observed)*3/2 + 10*time.Second}
 	} else {
 		t.unobserved++
 	}
-	const longestGrace = 365 * 24 * 60 * 60 // Beyond it, sums would overflow.
-	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
-	own.grace = time.Duration(min(max(grace, 0), longestGrace)) * time.Second
 	sleep := time.Duration(min(preStopSleep(pod), longestGrace)) * time.Second
-	own.stop = span{min(sleep+time.Second, own.grace), min(sleep+usualStop, own.grace), own.grace}
+	own.stop = span{min(sleep+time.Second, own.grace), min(sleep+likelyStop(own.grace-sleep), own.grace), own.grace}
 	owner := metav1.GetControllerOfNoCopy(pod)
 	own.stopsFirst = owner != nil && owner.Kind != "ReplicaSet" && owner.Kind != "ReplicationController"
 	t.pods[key] = own
+	if t.patient == nil || own.grace > graceOf(t.patient) {
+		t.patient = pod
+	}
 	return own
+}
+
+// longestGrace is a year in seconds. Beyond it, sums would overflow.
+const longestGrace = 365 * 24 * 60 * 60
+
+func graceOf(pod *corev1.Pod) time.Duration {
+	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	return time.Duration(min(max(grace, 0), longestGrace)) * time.Second
+}
+
+// likelyStop grows with the root of the time allowed. Whoever raised a grace period expects a slower stop, but sets
+// it for the worst day.
+func likelyStop(allowed time.Duration) time.Duration {
+	ratio := max(allowed.Seconds()/corev1.DefaultTerminationGracePeriodSeconds, 1)
+	return time.Duration(float64(usualStop) * math.Sqrt(ratio))
 }
 
 func preStopSleep(pod *corev1.Pod) int64 {
 	var longest int64
 	for i := range pod.Spec.Containers {
-		if hooks := pod.Spec.Containers[i].Lifecycle; hooks != nil && hooks.PreStop != nil && hooks.PreStop.Sleep != nil {
+		hooks := pod.Spec.Containers[i].Lifecycle
+		if hooks != nil && hooks.PreStop != nil && hooks.PreStop.Sleep != nil {
 			longest = max(longest, hooks.PreStop.Sleep.Seconds)
 		}
 	}
@@ -161,7 +188,8 @@ func (t *times) budgetOf(pod *corev1.Pod) *policyv1.PodDisruptionBudget {
 		if budget.Spec.Selector == nil || !hasLabels(pod, budget.Spec.Selector.MatchLabels) {
 			continue
 		}
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
+		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		if err == nil && selector.Matches(labels.Set(pod.Labels)) {
 			return budget
 		}
 	}
@@ -182,7 +210,7 @@ func (t *times) node(group *upgrade.NodeGroup) span {
 	if t.options.NodeTime != nil {
 		return given(*t.options.NodeTime)
 	}
-	return guessed(nodeTimes[group.Strategy])
+	return guessed(cmp.Or(t.nodeTime, nodeTimes[group.Strategy]))
 }
 
 func (t *times) controlPlane(hop *upgrade.Hop) span {
@@ -197,7 +225,9 @@ func (t *times) controlPlane(hop *upgrade.Hop) span {
 		return given(*t.options.ControlPlaneTime)
 	case hop.Kubernetes.Reaches(hop.TargetKubernetes) && hop.Version.Reaches(hop.Target):
 		return span{}
-	case hop.Hosted:
+	case hop.ControlPlaneTime > 0:
+		return guessed(hop.ControlPlaneTime)
+	case !upgrade.ManagersInSight(t.snapshot):
 		return guessed(hostedControlPlaneTime)
 	}
 	return guessed(time.Duration(managers) * timePerManager)
@@ -224,9 +254,18 @@ func (t *times) assumptions(hop *upgrade.Hop) []string {
 		fmt.Sprintf("Beside its drain, a node takes %s, %s", words.List(nodes), source(t.options.NodeTime, "--node-time")),
 		fmt.Sprintf("Before the first node of a hop, the control plane takes %s, %s",
 			words.Duration(t.controlPlane(hop)[likely]), source(t.options.ControlPlaneTime, "--control-plane-time")),
-		fmt.Sprintf("A pod stops %s after its preStop sleep, or at once, or at the end of its grace period.", words.Duration(usualStop)),
+		t.describeStops(),
 		fmt.Sprintf("A replacement starts as quickly as its fellows did, which shows for %d of the %d workloads that move. "+
 			"Any other takes %s to %s. A budget lets the next pod go only then.",
 			len(t.pods)-t.unobserved, len(t.pods), words.Duration(unobservedStart[low]), words.Duration(unobservedStart[high])),
 	}
+}
+
+func (t *times) describeStops() string {
+	text := fmt.Sprintf("After its preStop sleep a pod takes %s to stop, and more if its grace period is long. "+
+		"At worst every pod uses all of that", words.Duration(usualStop))
+	if t.patient == nil || graceOf(t.patient) <= 2*usualStop {
+		return text + "."
+	}
+	return fmt.Sprintf("%s; the longest is %s, for %s.", text, words.Duration(graceOf(t.patient)), words.Name(t.patient))
 }

@@ -17,7 +17,7 @@ type task struct {
 	// Details are lines beneath it.
 	Details  []string
 	Commands []string
-	// Mend is set where the task is to mend these findings, which are alike.
+	// Mend is set where the task is to mend these findings, which are alike. Text may then be empty.
 	Mend group
 }
 
@@ -44,7 +44,10 @@ func checklistOf(hop *plan.Hop) checklist {
 		list.Tasks,
 		addOnTasks(hop, false),
 		[]task{
-			{Text: "Save the state to compare with, and make sure that the verdict is go", Commands: []string{hop.Commands.Snapshot, hop.Commands.Check}},
+			{
+				Text:     "Save the state to compare with, and make sure that the verdict is go",
+				Commands: []string{hop.Commands.Snapshot, hop.Commands.Check},
+			},
 			controlPlaneTask(hop),
 		},
 		groupTasks(hop, true),
@@ -55,39 +58,60 @@ func checklistOf(hop *plan.Hop) checklist {
 	return list
 }
 
-// withoutMoves leaves out the warnings that an add-on's move says again.
+// withoutMoves leaves out the findings that an add-on's move deals with.
 func withoutMoves(hop *plan.Hop) []report.Finding {
 	return slices.DeleteFunc(slices.Clone(hop.Findings), func(f report.Finding) bool {
-		moved := func(move plan.AddOnMove) bool { return *move.Object == *f.Object }
-		return f.Check == plan.AddOnCheck && f.Severity != report.Blocker && f.Object != nil && slices.ContainsFunc(hop.AddOns, moved)
+		return slices.ContainsFunc(hop.AddOns, func(move plan.AddOnMove) bool { return dealsWith(move, f) })
 	})
+}
+
+func dealsWith(move plan.AddOnMove, f report.Finding) bool {
+	return f.Check == plan.AddOnCheck && f.Object != nil && *f.Object == *move.Object
+}
+
+// blockersOf returns those that a move ends.
+func blockersOf(hop *plan.Hop, move plan.AddOnMove) group {
+	var blockers group
+	for _, f := range hop.Findings {
+		if dealsWith(move, f) && f.Severity == report.Blocker {
+			blockers = append(blockers, entry{Finding: f})
+		}
+	}
+	return blockers
 }
 
 func addOnTasks(hop *plan.Hop, after bool) []task {
 	var tasks []task
 	for _, move := range hop.AddOns {
-		text := fmt.Sprintf("Move %s from %s to %s", move.Name, move.From, move.To)
+		t := task{
+			Text:    fmt.Sprintf("Move %s from %s to %s", move.Name, move.From, move.To),
+			Details: move.Notes,
+			Mend:    blockersOf(hop, move),
+		}
 		if move.To == "" {
-			text = fmt.Sprintf("Decide what becomes of %s %s", move.Name, move.From)
+			t.Text = fmt.Sprintf("Decide what becomes of %s %s", move.Name, move.From)
+		}
+		if t.Mend == nil {
+			t.Details = append([]string{move.Object.String() + ": " + move.Reason}, move.Notes...)
 		}
 		if move.After == after {
-			tasks = append(tasks, task{Text: text, Details: append([]string{move.Object.String() + ": " + move.Reason}, move.Notes...)})
+			tasks = append(tasks, t)
 		}
 	}
 	return tasks
 }
 
 func controlPlaneTask(hop *plan.Hop) task {
-	t := task{Text: "Upgrade the control plane to " + hop.To}
+	t := task{Text: "Begin the upgrade to " + hop.To}
 	if hop.ControlPlane.High > 0 {
-		t.Text += ": " + describeEstimate(hop.ControlPlane)
-	}
-	if hop.Commands.Watch != "" {
-		t.Details = []string{"From here on, this follows the roll and says what it waits for:"}
-		t.Commands = []string{hop.Commands.Watch}
+		t.Text = "Upgrade the control plane to " + hop.To + ": " + describeEstimate(hop.ControlPlane)
 	}
 	if hop.WorkersWait {
 		t.Details = append(t.Details, "The workers sit this hop out: "+hop.WorkersMayWait+".")
+	}
+	if hop.Commands.Watch != "" {
+		t.Details = append(t.Details, "From here on, this follows the roll and says what it waits for:")
+		t.Commands = []string{hop.Commands.Watch}
 	}
 	return t
 }
@@ -113,17 +137,25 @@ func groupTask(g *plan.Group) task {
 		how += " (assumed)"
 	}
 	how += ", " + g.Strategy
+	if g.Parallel {
+		how += ", beside the other pools"
+	}
 	if g.Setting != "" && g.Nodes > 1 {
 		how += ": " + g.Setting
 	}
 	t.Details = []string{how}
 	switch {
-	case g.MaxUnavailable != g.SafeMaxUnavailable:
-		t.Details = append(t.Details, fmt.Sprintf("the most that is safe is %d at a time", g.SafeMaxUnavailable))
-	case g.Current != g.MaxUnavailable:
-		t.Details = append(t.Details, fmt.Sprintf("left at %d at a time, it takes about %s", g.Current, words.Duration(g.CurrentSeconds.Duration())))
+	case g.MaxUnavailable > g.SafeMaxUnavailable:
+		t.Details = append(t.Details, fmt.Sprintf("only %d at a time is shown to be safe", g.SafeMaxUnavailable))
+	case g.MaxUnavailable < g.SafeMaxUnavailable:
+		t.Details = append(t.Details, fmt.Sprintf("up to %d at a time is safe", g.SafeMaxUnavailable))
+	case g.Current > g.MaxUnavailable:
+		t.Details = append(t.Details, fmt.Sprintf("it is set to %d at a time, which is too many", g.Current))
+	case g.Current < g.MaxUnavailable:
+		t.Details = append(t.Details,
+			fmt.Sprintf("left at %d at a time, it takes about %s", g.Current, words.Duration(g.CurrentSeconds.Duration())))
 	}
-	if g.Limit != "" && !g.Managers {
+	if g.Limit != "" && !g.Managers && g.Nodes > 1 {
 		t.Details = append(t.Details, "why no more: "+g.Limit)
 	}
 	if len(g.Order) > 0 {
@@ -161,25 +193,21 @@ func allHops(p *plan.Plan) *report.Report {
 	return all
 }
 
-func planHeadline(p *plan.Plan) string {
-	text := fmt.Sprintf("%s to %s, %s", words.Count(len(p.Hops), "hop"), p.Cluster.Target, describeEstimate(p.Estimate))
-	if counts := countFindings(allHops(p)); counts != "" {
-		text += "; " + counts
-	}
-	return text
+func describeWay(p *plan.Plan) string {
+	return fmt.Sprintf("%s to %s, %s", words.Count(len(p.Hops), "hop"), p.Cluster.Target, describeEstimate(p.Estimate))
+}
+
+func planHeadline(p *plan.Plan) string { return withCounts(describeWay(p), allHops(p)) }
+
+func withCounts(text string, r *report.Report) string {
+	return strings.TrimSuffix(text+"; "+countFindings(r), "; ")
 }
 
 func hopTitle(p *plan.Plan, hop *plan.Hop) string {
 	return fmt.Sprintf("Hop %d of %d: %s to %s", slices.Index(p.Hops, hop)+1, len(p.Hops), cmp.Or(hop.From, "an unknown version"), hop.To)
 }
 
-func hopSummary(hop *plan.Hop) string {
-	text := describeEstimate(hop.Estimate)
-	if counts := countFindings(hop.Report); counts != "" {
-		text += "; " + counts
-	}
-	return text
-}
+func hopSummary(hop *plan.Hop) string { return withCounts(describeEstimate(hop.Estimate), hop.Report) }
 
 // shortcuts says what may be, or has been, left out.
 func shortcuts(hop *plan.Hop) []string {

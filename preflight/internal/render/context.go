@@ -18,6 +18,8 @@ var contextFlags = map[string]string{
 var (
 	// shellWord is an operator, or a word with its quoted parts, which may hold text from the cluster.
 	shellWord = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
+	// ourCommand is one of those that read a cluster.
+	ourCommand = regexp.MustCompile(`^preflight (check|plan|snapshot|verify|watch)\b`)
 	// inlineCommand is a command within prose.
 	inlineCommand = regexp.MustCompile("`[^`]+`")
 )
@@ -41,7 +43,11 @@ func CommandIn(context, command string) string {
 
 func inProse(context, text string) string {
 	return inlineCommand.ReplaceAllStringFunc(text, func(quoted string) string {
-		return "`" + CommandIn(context, strings.Trim(quoted, "`")) + "`"
+		command := strings.Trim(quoted, "`")
+		if context != "" && ourCommand.MatchString(command) {
+			return "`" + command + " " + words.Command("--context="+context) + "`"
+		}
+		return "`" + CommandIn(context, command) + "`"
 	})
 }
 

@@ -16,3 +16,10 @@ func TestCommandIn(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandsInProseNameTheContext(t *testing.T) {
+	got := inProse("c", "See `preflight watch`, `preflight explain` and `oc adm upgrade`.")
+	if got != "See `preflight watch --context=c`, `preflight explain` and `oc --context=c adm upgrade`." {
+		t.Error(got)
+	}
+}

@@ -25,6 +25,7 @@ var (
 func writePage(w io.Writer, name string, data any) error {
 	pages, err := template.New(name).Funcs(template.FuncMap{
 		"style": func() template.CSS { return template.CSS(pageStyle) },
+		"count": words.Count[int],
 		"text":  words.Printable, "upper": func(v report.Verdict) string { return strings.ToUpper(string(v)) },
 		"headline": Headline, "cluster": describeCluster, "rehearsal": DescribeRehearsal,
 		"label": label, "title": title, "waiver": describeWaiver, "briefly": describeBriefly,

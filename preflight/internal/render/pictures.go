@@ -23,13 +23,15 @@ type rollPicture struct {
 
 type rollCell struct {
 	Node, Note string
+	Evicted    int
 	Outcome    report.Outcome
 }
 
 func drawRoll(steps []report.Step) rollPicture {
 	picture := rollPicture{Dense: len(steps) > mostNamed}
 	for i, step := range steps {
-		cell := rollCell{Node: step.Node, Outcome: step.Outcome, Note: fmt.Sprintf("step %d, %s evicted", i+1, words.Count(step.Evicted, "pod"))}
+		cell := rollCell{Node: step.Node, Evicted: step.Evicted, Outcome: step.Outcome}
+		cell.Note = fmt.Sprintf("step %d, %s evicted", i+1, words.Count(step.Evicted, "pod"))
 		if step.Pending > 0 {
 			cell.Note += fmt.Sprintf(", %d Pending", step.Pending)
 		}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -38,18 +39,15 @@ func (p *Page) hop(hop *plan.Hop) {
 	}
 	p.Gap()
 	for i, t := range list.Tasks {
-		number := fmt.Sprintf("%2d. ", i+1)
-		if t.Mend != nil {
-			p.Prose(Bold, number, "Mend this first:")
-			p.indented("    ", t.Mend)
-			continue
-		}
-		p.Prose(Bold, number, t.Text)
+		p.Prose(Bold, fmt.Sprintf("%2d. ", i+1), cmp.Or(t.Text, "Mend this first:"))
 		for _, detail := range t.Details {
 			p.Prose(Plain, "      ", detail)
 		}
 		for _, command := range t.Commands {
 			p.Command("      ", command)
+		}
+		if t.Mend != nil {
+			p.indented("    ", t.Mend)
 		}
 	}
 	if len(list.ToWeigh) > 0 {
@@ -117,11 +115,14 @@ func (m *markdown) hop(hop *plan.Hop) {
 	}
 	m.WriteString("\n")
 	for _, t := range list.Tasks {
-		if t.Mend != nil {
+		if t.Text == "" {
 			m.mend(t.Mend)
 			continue
 		}
 		m.checkbox(escapeMarkdown(t.Text), func(inner *markdown) {
+			for _, e := range t.Mend {
+				fmt.Fprintf(inner, "- %s\n", escapeMarkdown(describeBriefly(e.Finding)))
+			}
 			for _, detail := range t.Details {
 				fmt.Fprintf(inner, "- %s\n", escapeMarkdown(detail))
 			}

@@ -31,6 +31,11 @@ func writePlanHTML(w io.Writer, p *plan.Plan, style Style) error {
 	var shown []report.Finding
 	for _, hop := range p.Hops {
 		shown = append(shown, withoutMoves(hop)...)
+		for _, move := range hop.AddOns {
+			for _, blocker := range blockersOf(hop, move) {
+				shown = append(shown, blocker.Finding)
+			}
+		}
 	}
 	cards := newCardList(shown)
 	var sections []hopSection
@@ -56,7 +61,7 @@ func writePlanHTML(w io.Writer, p *plan.Plan, style Style) error {
 		Tiles    []tile
 		List     *cardList
 		Sections []hopSection
-	}{p, all, planHeadline(p), planTiles(p, all), cards, sections})
+	}{p, all, describeWay(p), planTiles(p, all), cards, sections})
 }
 
 func planTiles(p *plan.Plan, all *report.Report) []tile {
@@ -70,6 +75,7 @@ func planTiles(p *plan.Plan, all *report.Report) []tile {
 		countTile(len(p.Hops), "hop", "figure"),
 		countTile(all.Count(report.Blocker), "blocker", "blocker"),
 		countTile(all.PossibleStalls(), "possible stall", "warning"),
+		countTile(all.Count(report.Warning), "warning", "warning"),
 		countTile(moves, "add-on move", "figure"),
 	}
 }
@@ -102,7 +108,8 @@ func drawChart(hop *plan.Hop) chart {
 	place := func(from, to plan.Seconds, class, title string) block {
 		return block{percentOf(from, hop.Likely), percentOf(to-from, hop.Likely), class, title}
 	}
-	if lasts := hop.ControlPlane.Likely; lasts > 0 {
+	lasts := hop.ControlPlane.Likely
+	if lasts > 0 {
 		c.Lanes = []lane{{Name: "control plane", Blocks: []block{place(0, lasts, "work", words.Duration(lasts.Duration()))}}}
 	}
 	nodes := 0
@@ -112,11 +119,12 @@ func drawChart(hop *plan.Hop) chart {
 	for _, g := range hop.Groups {
 		for _, row := range rowsOf(g, nodes > mostNamed) {
 			for _, turn := range row.turns {
-				title := fmt.Sprintf("%s (%s): starts after %s; %s evicted in %s", turn.Node, g.Name, words.Duration(turn.Start.Duration()),
+				title := fmt.Sprintf("%s (%s): starts after %s; %s evicted in %s",
+					turn.Node, g.Name, words.Duration(turn.Start.Duration()),
 					words.Count(turn.Evicted, "pod"), words.Duration((turn.DrainEnd - turn.DrainStart).Duration()))
 				row.Blocks = append(row.Blocks,
-					place(turn.Start, turn.End, "work", title),
-					place(turn.DrainStart, turn.DrainEnd, "drain "+string(turn.Outcome), title))
+					place(turn.Start, turn.End, "work "+string(turn.Outcome), title),
+					place(turn.DrainStart, turn.DrainEnd, "drain", title))
 			}
 			c.Lanes = append(c.Lanes, row.lane)
 		}
@@ -157,7 +165,9 @@ func percentOf(part, whole plan.Seconds) float64 { return float64(100_000*part/m
 func ticks(length plan.Seconds) []tick {
 	const most = 8
 	step := time.Hour
-	for _, round := range []time.Duration{10 * time.Second, 30 * time.Second, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute} {
+	for _, round := range []time.Duration{
+		10 * time.Second, 30 * time.Second, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	} {
 		if length.Duration() < most*round {
 			step = min(step, round)
 		}

@@ -48,7 +48,6 @@ func (a *app) planCommand() *cobra.Command {
 	flags.BoolVar(&f.plan.FewestRolls, "fewest-rolls", false,
 		"skip the hops that the platform lets you, and let workers sit out those that they may")
 	bindSelection(flags, &f.options)
-	bindWith(flags, &f.options)
 	f.output.bind(flags)
 	return cmd
 }

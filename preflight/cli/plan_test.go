@@ -301,12 +301,16 @@ func TestPlanCallsNothingSafeThatItDidNotSee(t *testing.T) {
 	g.Expect(group.Limit).To(ContainSubstring("shop/cart"), "pods are read although no selected check needs them")
 }
 
-func TestPlanWithManifests(t *testing.T) {
-	c, _ := pool("v1.33.4", 3)
-	c.AddDeployment("shop", "cart", []string{"w1"})
-	budget := write(t, "budget.yaml", []byte(`{apiVersion: policy/v1, kind: PodDisruptionBudget,
-  metadata: {namespace: shop, name: cart}, spec: {minAvailable: 1, selector: {matchLabels: {app: cart}}}}`))
-	run(t, planArgs(t, c, "--with", budget)...).want(t, statusBlocked, "pdb-headroom", "which changes 1 object")
+func TestAWaivedOutageSetsNoLimit(t *testing.T) {
+	g := NewWithT(t)
+	c, nodes := pool("v1.33.4", 6)
+	c.AddDeployment("shop", "cart", nodes[:2], fixtures.OnePerNode)
+	safeWith := func(name string) int {
+		config := write(t, "c.yaml", fmt.Appendf(nil, `waivers: [{check: workload-downtime, object: {name: %s}, reason: Fine.}]`, name))
+		return planOf(t, c, statusGo, "--config", config).Hops[0].Groups[0].SafeMaxUnavailable
+	}
+	g.Expect(safeWith("cart")).To(Equal(6))
+	g.Expect(safeWith("other")).To(Equal(1))
 }
 
 func TestPlanListsAnAddOnThatBlocksOnce(t *testing.T) {

@@ -53,7 +53,10 @@ func cartAsksFor(replicas int32) change {
 
 func stopGuard(c *fixtures.Cluster) {
 	c.Remove("Pod", "guard-0")
-	c.Find("Deployment", "guard").(*appsv1.Deployment).Spec.Replicas = new(int32(0))
+	guard := c.Find("Deployment", "guard").(*appsv1.Deployment)
+	guard.Spec.Replicas = new(int32(0))
+	guard.Status = appsv1.DeploymentStatus{}
+	c.Remove("ReplicaSet", "guard-rs")
 }
 
 func without(kind, name string) change { return func(c *fixtures.Cluster) { c.Remove(kind, name) } }
@@ -241,7 +244,7 @@ func TestVerifyAfterARealRoll(t *testing.T) {
 	before := production(t, "pod-security-1.34")
 	run(t, "verify", "--before", before, "--from", production(t, "after-upgrade")).
 		want(t, statusBlocked, "checkout/gateway has 0 of 3 pods Ready", "PodSecurity", "Job batch/settlement-manual has failed")
-	run(t, "verify", "--before", production(t, "after-upgrade"), "--from", before).want(t, statusGo, "may have been swapped")
+	run(t, "verify", "--before", production(t, "after-upgrade"), "--from", before).want(t, statusBlocked, "been swapped")
 	for _, same := range []string{healthy, before} {
 		if r := run(t, "verify", "--before", same, "--from", same, "-o", "json").want(t, statusGo).report(t); len(r.Findings) > 0 {
 			t.Errorf("a cluster is worse than itself: %+v", r.Findings)

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -24,6 +26,7 @@ type harmKind int
 const (
 	certainStall harmKind = iota
 	stall
+	waveStall
 	timeout
 	stranded
 	longOutage
@@ -37,6 +40,8 @@ func (h harm) String() string {
 		return "a drain would stall" + h.on()
 	case stall:
 		return "a drain may stall" + h.on()
+	case waveStall:
+		return "a drain may stall" + h.on() + ", until another of those nodes is back"
 	case timeout:
 		return "a drain would outlast its timeout, waiting for " + h.object.String()
 	case stranded:
@@ -72,6 +77,7 @@ func harmsOf(roll *rehearsal.Roll, line *timeline) []sighting {
 	for _, seen := range roll.Stalls {
 		all = append(all, sighting{stallHarm(seen.Key), seen.Node})
 	}
+	all = append(all, waveStalls(line)...)
 	for i := range line.turns {
 		turn := &line.turns[i]
 		if turn.outlastsTimeout() {
@@ -97,6 +103,31 @@ func harmsOf(roll *rehearsal.Roll, line *timeline) []sighting {
 func (t *timedTurn) outlastsTimeout() bool {
 	limit := t.group.DrainOf(t.Node).Timeout
 	return limit > 0 && t.needs > limit
+}
+
+// waivers knows which outages the configuration accepts, so that they set no limit.
+type waivers struct {
+	configure func(*report.Report)
+	known     map[harm]bool
+}
+
+// downtimeReasons are those of the findings that `check` would give.
+var downtimeReasons = map[harmKind]string{outage: "no-ready-pod", longOutage: "down-with-node"}
+
+func (w *waivers) accept(s sighting) bool {
+	reason, waivable := downtimeReasons[s.kind]
+	if !waivable {
+		return false
+	}
+	if _, ok := w.known[s.harm]; !ok {
+		f := check.Finding{Severity: report.Warning, Reason: reason, Object: &s.object}
+		probe := &report.Report{Findings: []report.Finding{f.For("workload-downtime")}}
+		w.configure(probe)
+		w.known[s.harm] = slices.ContainsFunc(probe.Findings, func(f report.Finding) bool {
+			return f.Reason == reason && f.Waiver != nil
+		})
+	}
+	return w.known[s.harm]
 }
 
 // harms is the set of those that are accepted, since one node at a time brings them too.

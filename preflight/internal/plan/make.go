@@ -13,7 +13,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -49,10 +48,6 @@ func Views(e *engine.Engine) []*snapshot.View {
 
 // Make plans the way to the engine's target.
 func Make(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options) (*Plan, error) {
-	s, whatIf, err := e.Apply(s)
-	if err != nil {
-		return nil, err
-	}
 	whole, err := e.Hop(s)
 	if err != nil {
 		return nil, err
@@ -85,7 +80,7 @@ func Make(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options
 	}
 	placeFindings(plan.Hops)
 	plan.conclude()
-	plan.Assumptions = p.assumptions(plan, whole, whatIf)
+	plan.Assumptions = p.assumptions(plan, whole)
 	return plan, nil
 }
 
@@ -102,7 +97,7 @@ func (p *planner) hop(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Ho
 		return nil, err
 	}
 	if !p.rollsAsBefore(hop, r) {
-		p.last, err = planRoll(ctx, s, hop, p.times, seesEnough(s, r), func(doing string) { p.say(title, doing) })
+		p.last, err = p.planRoll(ctx, s, hop, seesEnough(s, r), func(doing string) { p.say(title, doing) })
 		if err != nil {
 			return nil, err
 		}
@@ -190,13 +185,8 @@ func union[T any](all, more []T) []T {
 	return all
 }
 
-func (p *planner) assumptions(plan *Plan, whole *upgrade.Hop, whatIf *report.WhatIf) []string {
-	var all []string
-	if whatIf != nil {
-		all = append(all, "The manifests of --with have been applied, which changes "+
-			words.Count(len(whatIf.Changes), "object")+".")
-	}
-	all = append(all, p.times.assumptions(whole)...)
+func (p *planner) assumptions(plan *Plan, whole *upgrade.Hop) []string {
+	all := p.times.assumptions(whole)
 	all = append(all, "The time to mend findings, to move add-ons and to pause is not included.")
 	if plan.Verdict == report.Blocked {
 		all = append(all, "The roll is played as if each blocker had been mended. "+

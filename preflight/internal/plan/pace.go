@@ -19,6 +19,7 @@ type search struct {
 	slow      *upgrade.Hop
 	rehearser *rehearsal.Rehearser
 	times     *times
+	waivers   *waivers
 	// rolls is how many plausible rolls each candidate must get through.
 	rolls    int
 	accepted harms
@@ -44,7 +45,7 @@ func rollsFor(s *snapshot.Snapshot) int {
 
 func settable(group *upgrade.NodeGroup) bool { return !group.Managers && group.Setting(1) != "" }
 
-func newSearch(s *snapshot.Snapshot, hop *upgrade.Hop, t *times) *search {
+func newSearch(s *snapshot.Snapshot, hop *upgrade.Hop, t *times, w *waivers) *search {
 	slow := hop.WithMaxUnavailable("", 0).WithGroups(func(group *upgrade.NodeGroup) {
 		if settable(group) {
 			group.MaxUnavailable = 1
@@ -52,7 +53,7 @@ func newSearch(s *snapshot.Snapshot, hop *upgrade.Hop, t *times) *search {
 		}
 	})
 	return &search{
-		snapshot: s, slow: slow, rehearser: rehearsal.New(s, slow), times: t,
+		snapshot: s, slow: slow, rehearser: rehearsal.New(s, slow), times: t, waivers: w,
 		rolls: rollsFor(s), accepted: harms{}, choices: map[string]*choice{},
 	}
 }
@@ -72,7 +73,7 @@ func (s *search) play(ctx context.Context, nodes []*corev1.Node, atOnce, i int) 
 		return nil, nil, err
 	}
 	line := s.times.layOut(s.slow, roll, func(*upgrade.NodeGroup) int { return atOnce }, likely)
-	return roll, harmsOf(roll, line), nil
+	return roll, slices.DeleteFunc(harmsOf(roll, line), s.waivers.accept), nil
 }
 
 // try returns the harm that so many at once add, in the first roll in which they add any. A harm that one at a time
@@ -208,7 +209,7 @@ func (s *search) examine(ctx context.Context, hop *upgrade.Hop, rehearser *rehea
 		}
 		seen = append(seen, harmsOf(roll, s.times.layOut(hop, roll, ownPace(hop), likely))...)
 	}
-	return seen, nil
+	return slices.DeleteFunc(seen, s.waivers.accept), nil
 }
 
 // retreat takes one step back in the group that is to blame: the one in whose turn the harm came, or else the boldest.

@@ -25,10 +25,12 @@ type roll struct {
 }
 
 // planRoll searches only with enough evidence. Without, it times the roll as the upgraders are set.
-func planRoll(
-	ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, t *times, enoughEvidence bool, say func(string),
+func (p *planner) planRoll(
+	ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, enoughEvidence bool, say func(string),
 ) (*roll, error) {
-	search := newSearch(s, hop, t)
+	t := p.times
+	configure := func(r *report.Report) { p.engine.Configure(r, hop) }
+	search := newSearch(s, hop, t, &waivers{configure: configure, known: map[harm]bool{}})
 	asItIs := hop.MaxUnavailableGiven || !enoughEvidence // The findings are about that roll.
 	for _, group := range search.slow.Groups {
 		if !enoughEvidence && settable(group) {

@@ -2,6 +2,8 @@
 // and the scheduler as child processes, with kwok in place of the kubelets. It needs no container engine.
 //
 // The API server listens on 127.0.0.1 alone, with RBAC on. It can't dial a Service, pod or node.
+//
+// It is for the project's own tests and commands, and not meant for outside use. What has been released keeps working.
 package controlplane
 
 import (

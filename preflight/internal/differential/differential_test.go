@@ -47,7 +47,7 @@ func chosenSeeds() []string {
 
 func TestPredictionsMatchRealRolls(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(chosenFamily()).To(BeElementOf(random.Small, random.Large, random.Karpenter, random.ClusterAPI))
+	g.Expect(chosenFamily()).To(BeElementOf(families))
 	g.Expect(*strategy).To(BeElementOf(strategies))
 	g.Expect(*atOnce).To(BeNumerically(">", 0))
 	seeds := chosenSeeds()

@@ -38,6 +38,8 @@ var (
 	}
 	// harmChecks tell of what stays broken. Downtime during the roll is another matter.
 	harmChecks = []string{"workload-replacement", "data-loss"}
+	// strandedReasons are those of workload-downtime that tell of pods that never run again.
+	strandedReasons = []string{"left-pending", "may-be-left-pending"}
 )
 
 // judge grades the prediction, and the fixes that have been tried.
@@ -62,9 +64,10 @@ func judge(prediction *report.Report, happened *outcome) grade {
 	if happened.Stall == nil {
 		return judgeCompleted(prediction, rehearsal.Outcome, happened)
 	}
-	// An upgrader picks its own order, so the node that the rehearsal names is only one that may be first.
+	// The node that the rehearsal names binds it only if the order is fixed, and the pods are those that it saw.
+	binding := happened.Left == nil && !happened.Changed && rehearsal.StalledAt != ""
 	turn := func(node string) int { return slices.Index(happened.Order, node) }
-	if happened.Left == nil && rehearsal.StalledAt != "" && turn(rehearsal.StalledAt) < turn(happened.Stall.Node) {
+	if binding && turn(rehearsal.StalledAt) < turn(happened.Stall.Node) {
 		return drainedBlockedNode
 	}
 	finding := explanation(prediction, happened)
@@ -117,7 +120,8 @@ func workloadOf(name string) string {
 
 // tellsOfHarm also takes a possible stall for a warning that the workload's pods may not come back.
 func tellsOfHarm(finding *report.Finding, victim string) bool {
-	return (slices.Contains(harmChecks, finding.Check) || finding.PossibleStall) &&
+	lasting := slices.Contains(harmChecks, finding.Check) || slices.Contains(strandedReasons, finding.Reason)
+	return (lasting || finding.PossibleStall) &&
 		slices.ContainsFunc(namedIn(finding), func(name string) bool { return workloadOf(name) == workloadOf(victim) })
 }
 
@@ -219,6 +223,8 @@ func TestJudgeHarm(t *testing.T) {
 		object := &report.Object{Namespace: "shop", Name: name}
 		return &report.Report{Findings: []report.Finding{{Check: check, Severity: severity, Object: object}}}
 	}
+	stranded := predict("workload-downtime", report.Warning, "web")
+	stranded.Findings[0].Reason = "left-pending"
 	short := &outcome{Short: []string{"shop/web"}}
 	lost := &outcome{Short: []string{"shop/web"}, Lost: []string{"shop/data-web-0"}}
 	for name, test := range map[string]struct {
@@ -233,6 +239,7 @@ func TestJudgeHarm(t *testing.T) {
 		"blocker for a stall":          {predict("drain-rehearsal", report.Blocker, "web"), short, falseBlocker},
 		"warning":                      {predict("workload-replacement", report.Warning, "web"), short, harmWarned},
 		"downtime is another matter":   {predict("workload-downtime", report.Warning, "web"), short, harmMissed},
+		"pods that can't run again":    {stranded, short, harmWarned},
 	} {
 		if got := judge(test.prediction, test.happened); got != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)

@@ -17,6 +17,8 @@ import (
 // An outcome is what really happened in a roll. It doesn't depend on the prediction.
 type outcome struct {
 	Order []string `json:"order,omitempty"`
+	// Changed is set where the cluster changed between the prediction and the roll, as when an HPA scales down.
+	Changed bool `json:"changed,omitempty"`
 	// Stall is nil if the roll completed.
 	Stall *controlplane.Stall `json:"stall,omitempty"`
 	// Left are the nodes that an upgrader never replaced.
@@ -35,7 +37,7 @@ func (b bed) upgrade(ctx context.Context, sample *random.Sample, fix *report.Fix
 	if err != nil {
 		return nil, err
 	}
-	happened := &outcome{}
+	happened := &outcome{Changed: len(sample.Meanwhile) > 0}
 	if happened.Order, err = b.order(ctx); err != nil {
 		return nil, err
 	}

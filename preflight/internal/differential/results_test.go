@@ -9,8 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+
+	. "github.com/onsi/gomega"
 
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
 )
@@ -99,76 +100,14 @@ func (s store) read() ([]*result, error) {
 	return results, nil
 }
 
-// table sums results up in Markdown.
-func table(results []*result) string {
-	grades := map[grade]int{}
-	cures := map[string]int{}
-	var stalls, stallsRefused, harms, refusedInVain, offered int
-	var disagreements []uint64
-	for _, r := range results {
-		grades[r.Grade]++
-		offered += r.Offered
-		switch {
-		case r.Stall != nil:
-			stalls++
-			if r.Refused {
-				stallsRefused++
-			}
-		case r.harmed():
-			harms++
-		case r.Refused:
-			refusedInVain++
-		}
-		for _, attempt := range r.Cures {
-			cures[attempt.Result]++
-		}
-		if r.disagrees() {
-			disagreements = append(disagreements, r.Seed)
-		}
-	}
-	var out strings.Builder
-	row := func(label string, count, of int) {
-		fmt.Fprintf(&out, "| %s | %d of %d | %.0f%% |\n", label, count, of, 100*float64(count)/float64(max(of, 1)))
-	}
-	finished := len(results) - stalls
-	tried := cures[cured] + cures[notCured] + cures[harmful] + cures[notReached]
-	out.WriteString("| Outcome | Count | Share |\n|---|---|---|\n")
-	row("Rolls that really stalled", stalls, len(results))
-	row("Stalls caught as blockers", grades[caughtAsBlocker], stalls)
-	row("Stalls caught as warnings", grades[caughtAsWarning], stalls)
-	row("Stalls missed", grades[missed], stalls)
-	row("Stalls after a node that a blocker said would not drain", grades[drainedBlockedNode], stalls)
-	row("Stalls that --fail-on stall refuses", stallsRefused, stalls)
-	row("False blockers on rolls that completed", grades[falseBlocker], finished)
-	row("Completed rolls that left a workload short or lost a volume", harms, finished)
-	row("Harm caught as a blocker", grades[harmBlocked], harms)
-	row("Harm caught as a warning", grades[harmWarned], harms)
-	row("Harm missed", grades[harmMissed], harms)
-	row("Harmless rolls that --fail-on stall refuses", refusedInVain, finished-harms)
-	row("Offered fixes that were tried", tried, offered)
-	row("Fixes that worked", cures[cured], tried)
-	row("Fixes after which the roll still stalled", cures[notCured], tried)
-	row("Fixes that left a workload short or lost a volume", cures[harmful], tried)
-	row("Fixes whose roll stopped at another reported stall", cures[notReached], tried)
-	fmt.Fprintf(&out, "\nSeeds that disagree: %v\n", disagreements)
-	return out.String()
-}
-
-func TestTableCountsTheLatestResultOfEachSeed(t *testing.T) {
+func TestStoreKeepsTheLatestResultOfEachSeed(t *testing.T) {
+	g := NewWithT(t)
 	results, err := store("testdata/v1").read()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, want := range []string{"really stalled | 1 of 2 | 50%", "as blockers | 1 of 1", "missed | 0 of 1", "that worked | 1 of 1", "disagree: [2]"} {
-		if got := table(results); !strings.Contains(got, want) {
-			t.Errorf("the table lacks %q:\n%s", want, got)
-		}
-	}
+	g.Expect(results, err).To(HaveLen(2))
+	g.Expect(results[0].Grade).To(Equal(caughtAsBlocker))
+	g.Expect(results[0].Cures).To(ConsistOf(HaveField("Result", cured)))
+
 	newer := store(t.TempDir())
-	if err := newer.append(&result{Version: resultVersion + 1}); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := newer.read(); err == nil {
-		t.Error("a newer version was read")
-	}
+	g.Expect(newer.append(&result{Version: resultVersion + 1})).To(Succeed())
+	g.Expect(newer.read()).Error().To(MatchError(ContainSubstring("has version 3")))
 }

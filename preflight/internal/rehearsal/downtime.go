@@ -11,18 +11,48 @@ import (
 type commonDowntime struct {
 	harms   []sim.Downtime
 	replays int
+	// stranded holds the workloads that any of those rolls leaves with pods that never run again.
+	stranded []sim.Downtime
 }
 
 // The numbers of replays after which a gap that comes of our own placements is believed, and no more are asked for.
 const believedAfter, settledAfter = 8, 32
 
 func newCommonDowntime(likeliest []sim.Downtime) *commonDowntime {
-	return &commonDowntime{harms: slices.Clone(likeliest)}
+	c := &commonDowntime{harms: slices.Clone(likeliest)}
+	c.noteStranded(likeliest)
+	return c
+}
+
+func (c *commonDowntime) noteStranded(harms []sim.Downtime) {
+	known := strandedIn(c.stranded)
+	for _, d := range harms {
+		if d.Harm == sim.Stranded && !known[d.Workload] {
+			c.stranded = append(c.stranded, d)
+		}
+	}
+}
+
+func strandedIn(harms []sim.Downtime) map[report.Object]bool {
+	stranded := map[report.Object]bool{}
+	for _, d := range harms {
+		if d.Harm == sim.Stranded {
+			stranded[d.Workload] = true
+		}
+	}
+	return stranded
+}
+
+// strandedByChance returns the workloads that some rolls strand, and others don't.
+func (c *commonDowntime) strandedByChance() []sim.Downtime {
+	always := strandedIn(c.harms)
+	return slices.DeleteFunc(slices.Clone(c.stranded), func(d sim.Downtime) bool { return always[d.Workload] })
 }
 
 // keepCommon drops the harm that another roll doesn't do.
 func (c *commonDowntime) keepCommon(other []sim.Downtime) {
 	c.replays++
+	c.noteStranded(other)
 	inOther := make(map[report.Object]*sim.Downtime, len(other))
 	for i := range other {
 		inOther[other[i].Workload] = &other[i]

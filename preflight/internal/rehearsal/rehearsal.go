@@ -44,6 +44,8 @@ type Result struct {
 	Stalls []*Stall
 	// Downtime is the harm that every plausible roll does.
 	Downtime []sim.Downtime
+	// MayStrand are the workloads that only some plausible rolls leave with pods that never run again.
+	MayStrand []sim.Downtime
 	// Steps has each node's turn in the likeliest roll, in the hop's order.
 	Steps []Step
 	// Gaps is the evidence that was not read although a budget's return depends on it.
@@ -133,6 +135,7 @@ func (r *Rehearser) Rehearse(ctx context.Context) (*Result, error) {
 	for _, in := range r.search(ctx) {
 		result.Stalls = append(result.Stalls, in.stalls...)
 		result.Downtime = append(result.Downtime, in.downtime.list()...)
+		result.MayStrand = append(result.MayStrand, in.downtime.strandedByChance()...)
 		maps.Copy(steps, in.likeliest.Steps)
 	}
 	result.Stalls = r.mergeTwins(result.Stalls)

@@ -20,7 +20,8 @@ var downtime = &check.Check{
 	Summary: "Every workload keeps a Ready pod, and no pod is left Pending",
 	Cause: "A drain evicts all that the budgets allow at once. A workload with one replica, or with all of them on one node, has no " +
 		"Ready pod until a replacement starts; and a replacement that fits nowhere else waits for its node to come back.",
-	Evidence: "The rehearsal's steps. Only what happens in every plausible replay is reported. Workloads in the platform's own " +
+	Evidence: "The rehearsal's steps. Only what happens in every plausible replay is reported, but for pods that " +
+		"never run again, where one replay is enough. Workloads in the platform's own " +
 		"namespaces are a note, unless their pods never run again. Each workload has its own finding; those that hold state, or " +
 		"answer a webhook that fails closed, come first.",
 	Remedy: "Run two or more replicas on different nodes, under a budget, and leave room for one node's pods.",
@@ -55,7 +56,22 @@ func findDowntime(pass *check.Pass) {
 	for _, d := range result.Downtime {
 		reportDowntime(pass, d, stakes[d.Workload])
 	}
+	for _, d := range result.MayStrand {
+		reportMayStrand(pass, d)
+	}
 	reportLoneZones(pass, result)
+}
+
+func reportMayStrand(pass *check.Pass, d sim.Downtime) {
+	pass.Report(check.Finding{
+		Severity: report.Warning, Reason: "may-be-left-pending", Object: &d.Workload, Rank: int(d.Harm),
+		Message: d.Workload.String() + " may be left with pods that can't run again",
+		Evidence: []string{
+			fmt.Sprintf("in some replays, a pod that left %s is still not running when the roll ends", d.Node.Name),
+			"not certain: it depends on where the scheduler puts pods, and on the order of evictions",
+		},
+		Remedy: report.Remedy{Text: "Add a node that its pods can use, so that they fit wherever the others land."},
+	})
 }
 
 // A stake is what makes a workload's downtime worse than most.

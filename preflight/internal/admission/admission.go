@@ -29,6 +29,8 @@ type Chain struct {
 	versions Versions
 	// detailed is false for a snapshot that was saved before pods kept what Pod Security and policies read.
 	detailed bool
+	// thorough is set where the input has the kinds that only admission reads, and so was collected with it in mind.
+	thorough bool
 	policies []*policy
 	mutators []mutator
 }
@@ -38,7 +40,8 @@ func Views() []*snapshot.View {
 	return []*snapshot.View{
 		views.Namespaces.View, views.ServiceAccounts.View, views.PriorityClasses.View, views.RuntimeClasses.View,
 		views.LimitRanges.View, views.Quotas.View, views.MutatingWebhooks.View,
-		views.AdmissionPolicies.View, views.AdmissionBindings.View,
+		views.AdmissionPolicies.View, views.AdmissionBindings.View, views.MutatingPolicies.View,
+		views.FailedCreates.View,
 		views.Claims.View, views.Volumes.View, views.StorageClasses.View,
 		views.DeviceClasses.View, views.DeviceClaimTemplates.View,
 	}
@@ -50,6 +53,7 @@ func New(s *snapshot.Snapshot, versions Versions) *Chain {
 		snapshot: s,
 		versions: versions,
 		detailed: keepsDetails(s),
+		thorough: slices.ContainsFunc(views.ServiceAccounts.List(s), isDefaultAccount),
 		mutators: readMutators(s),
 	}
 	if c.detailed {
@@ -103,7 +107,7 @@ type creation struct {
 	Request
 	meta metav1.ObjectMeta
 	spec *corev1.PodSpec
-	// mutator is a webhook that may change the pod, or nil. Unforeseen is set when no model shows how.
+	// mutator is a webhook or a policy that may change the pod, or nil. Unforeseen is set when no model shows how.
 	mutator    *mutator
 	unforeseen bool
 }
@@ -122,9 +126,8 @@ func (c *Chain) Create(r Request) *Pod {
 	denial, undecided := n.checkPolicies()
 	pod.Undecided = undecided
 	late := Surest(n.checkLimitRanges(), n.checkPodSecurity(), denial, n.checkQuotas())
-	if late != nil && late.Doubt == Certain && n.unforeseen {
-		late.Doubt = MayBeMutated
-		late.Webhook = n.mutator.name
+	if late != nil && late.Doubt == Certain {
+		n.weighMutations(late)
 	}
 
 	pod.Refusal = Surest(early, conflict, late)
@@ -132,6 +135,36 @@ func (c *Chain) Create(r Request) *Pod {
 		pod.Refusal.Doubt = TemplateUnread
 	}
 	return pod
+}
+
+// weighMutations puts a refusal in doubt if it rests on what will be done to the pod before it is validated.
+func (n *creation) weighMutations(refusal *Refusal) {
+	switch {
+	case n.unforeseen:
+		refusal.Doubt = MayBeMutated
+		refusal.Mutator = n.mutator.title
+	case refusal.Kind == PodSecurity && n.Model == nil && n.hasAnnotation(views.SCCAnnotation):
+		refusal.Doubt = MayBeMutated
+		refusal.Mutator = "a security context constraint"
+	case n.onlySidecarsOffend():
+		refusal.Doubt = SidecarsMayDiffer
+	}
+}
+
+// onlySidecarsOffend tells whether containers were injected into the model, and the template alone would get in.
+// Injectors are often changed so that a stricter rule can be turned on, and old pods don't show that.
+func (n *creation) onlySidecarsOffend() bool {
+	if n.Template == nil || len(containersOf(n.spec)) <= len(containersOf(&n.Template.Spec)) {
+		return false
+	}
+	alone := n.Request
+	alone.Model = nil
+	return n.Create(alone).Refusal == nil
+}
+
+func (n *creation) hasAnnotation(key string) bool {
+	namespace := views.Namespaces.Get(n.snapshot, "", n.Namespace)
+	return namespace != nil && metav1.HasAnnotation(namespace.ObjectMeta, key)
 }
 
 // Surest returns the first refusal that is certain, or else the first of any, or nil.
@@ -144,7 +177,8 @@ func Surest(refusals ...*Refusal) *Refusal {
 	return cmp.Or(refusals...)
 }
 
-// listed tells whether the snapshot proves that an object which it lacks doesn't exist.
+// listed tells whether the snapshot proves that an object which it lacks doesn't exist. A plain file doesn't say
+// whether a kind of which it has none was asked for, so there the other kinds have to tell.
 func (c *Chain) listed(view *snapshot.View, namespace string) bool {
-	return view.CompleteIn(c.snapshot, namespace) && !c.snapshot.Coverage(view).AssumedEmpty
+	return view.CompleteIn(c.snapshot, namespace) && (c.thorough || !c.snapshot.Coverage(view).AssumedEmpty)
 }

@@ -27,6 +27,8 @@ type scene struct {
 	objects         []string
 	versions        admission.Versions
 	leftOut         []*snapshot.View
+	// untried is set where the running pod is of an earlier template.
+	untried bool
 }
 
 const plain = `containers: [{name: web, image: registry.example/web}]`
@@ -48,10 +50,14 @@ func (s scene) admit(t *testing.T) (*admission.Chain, *corev1.Pod, *admission.Po
 
 	chain := admission.New(read, cmp.Or(s.versions, admission.Versions{Today: 33, Target: 34}))
 	pod := views.Pods.Get(read, "shop", "web-0")
+	model := pod
+	if s.untried {
+		model = nil
+	}
 	return chain, pod, chain.Create(admission.Request{
 		Namespace: "shop", Owner: metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web"},
 		Template: &views.ReplicaSets.Get(read, "shop", "web").Spec.Template,
-		Model:    pod, LastAdmitted: pod.CreationTimestamp.Time,
+		Model:    model, Earlier: pod, LastAdmitted: pod.CreationTimestamp.Time,
 	})
 }
 
@@ -120,6 +126,16 @@ func TestRefusals(t *testing.T) {
 		{"runtime classes that were not collected",
 			scene{template: plain + `, runtimeClassName: kata`, leftOut: []*snapshot.View{views.RuntimeClasses.View}},
 			want{}},
+		{"no runtime class in a file that has accounts",
+			scene{template: plain + `, runtimeClassName: kata`, objects: []string{account("default")},
+				leftOut: []*snapshot.View{views.RuntimeClasses.View}},
+			want{kind: admission.Missing}},
+		{"a fixed priority and a new default",
+			scene{template: plain + `, priority: 0`, objects: []string{priorityClass("usual", "value: 7, globalDefault: true")}},
+			want{kind: admission.FixedPriority}},
+		{"a fixed priority and no default",
+			scene{template: plain + `, priority: 0`, objects: []string{priorityClass("usual", "value: 7")}},
+			want{}},
 		{"a runtime class for other nodes",
 			scene{template: plain + `, runtimeClassName: kata, nodeSelector: {pool: a}`, objects: []string{
 				`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata}, scheduling: {nodeSelector: {pool: b}}}`}},
@@ -133,7 +149,19 @@ func TestRefusals(t *testing.T) {
 			want{}},
 		{"an injected container that is privileged",
 			scene{namespace: baseline, running: plain + `, initContainers: [{name: mesh, securityContext: {privileged: true}}]`},
+			want{kind: admission.PodSecurity, doubt: admission.SidecarsMayDiffer}},
+		{"an injected container beside one that is refused too",
+			scene{namespace: restricted, running: plain + `, initContainers: [{name: mesh}]`},
 			want{kind: admission.PodSecurity}},
+		{"a mutating policy that is newer than the pod",
+			scene{namespace: restricted, objects: []string{`{apiVersion: admissionregistration.k8s.io/v1,
+				kind: MutatingAdmissionPolicy, metadata: {name: mend, creationTimestamp: "2099-01-01T00:00:00Z"},
+				spec: {matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [""], resources: [pods]}]}}}`}},
+			want{kind: admission.PodSecurity, doubt: admission.MayBeMutated}},
+		{"a new template", scene{namespace: restricted, untried: true}, want{kind: admission.PodSecurity}},
+		{"a new template on OpenShift",
+			scene{namespace: restricted + `, annotations: {openshift.io/sa.scc.uid-range: 1000/10}`, untried: true},
+			want{kind: admission.PodSecurity, doubt: admission.MayBeMutated}},
 		{"a webhook that is newer than the pod",
 			scene{namespace: restricted, objects: []string{mutator(time.Hour)}},
 			want{kind: admission.PodSecurity, doubt: admission.MayBeMutated}},
@@ -159,6 +187,7 @@ func TestRefusals(t *testing.T) {
 		{"a limit at the maximum",
 			scene{template: sized(`limits: {memory: 1Gi}`), objects: []string{limitRange(`type: Container, max: {memory: 1Gi}`)}},
 			want{}},
+		{"a manifest's maximum is its default too", scene{objects: []string{limitRange(`type: Container, max: {cpu: 1}`)}}, want{}},
 		{"a request below the minimum",
 			scene{template: sized(`requests: {cpu: 5m}`), objects: []string{limitRange(`type: Container, min: {cpu: 10m}`)}},
 			want{kind: admission.OutOfRange}},
@@ -202,6 +231,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestDefaultsAreTodays(t *testing.T) {
+	const kata = plain + `, runtimeClassName: kata`
 	const limited = `annotations: {kubernetes.io/limit-ranger: "LimitRanger plugin set: cpu, memory request for container web"}`
 	for _, c := range []struct {
 		name string
@@ -237,12 +267,24 @@ func TestDefaultsAreTodays(t *testing.T) {
 		{"a selector that may not be enforced", scene{namespace: tenant}, "pool= confined=true"},
 		{"a selector that was enforced with another value",
 			scene{namespace: tenant, running: plain + `, nodeSelector: {pool: old}`}, "pool=tenant confined=false"},
+		{"a selector that was enforced with another label",
+			scene{namespace: `annotations: {scheduler.alpha.kubernetes.io/node-selector: tier=a}`,
+				running: plain + `, nodeSelector: {pool: old}`}, "pool= confined=false"},
+		{"a runtime that has left its nodes",
+			scene{template: kata, running: kata + `, nodeSelector: {pool: old}, tolerations: [{key: old}]`,
+				objects: []string{`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata}}`}},
+			"pool= confined=false tolerations=0"},
+		{"the toleration for a device",
+			scene{template: sized(`limits: {example.com/gpu: 1}`), untried: true,
+				running: plain + `, tolerations: [{key: example.com/gpu}, {key: other}]`},
+			"tolerations=1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, _, pod := c.admit(t)
 			requests := resourcehelper.PodRequests(&corev1.Pod{Spec: *pod.Spec}, resourcehelper.PodResourcesOptions{})
-			got := fmt.Sprintf("cpu=%s priority=%d pool=%s confined=%t ",
-				requests.Cpu(), *cmp.Or(pod.Spec.Priority, new(int32(-1))), pod.Spec.NodeSelector["pool"], pod.Confined != nil)
+			got := fmt.Sprintf("cpu=%s priority=%d pool=%s confined=%t tolerations=%d ",
+				requests.Cpu(), *cmp.Or(pod.Spec.Priority, new(int32(-1))), pod.Spec.NodeSelector["pool"],
+				pod.Confined != nil, len(pod.Spec.Tolerations))
 			if !strings.Contains(got, c.want+" ") || pod.Refusal != nil {
 				t.Errorf("got %s and the refusal %+v, want %s", got, pod.Refusal, c.want)
 			}

@@ -108,7 +108,7 @@ func newEvaluation(p *policy, r *request) *evaluation {
 	e.activation = map[string]any{"variables": variables{emptyMap, e}}
 	for _, name := range inputNames {
 		e.activation[name] = types.NullValue
-		if in := r.inputs[name]; in != nil && (name != "params" || p.object.Spec.ParamKind != nil) {
+		if in := r.inputs[name]; in != nil && (name != "params" || p.takesParams()) {
 			e.activation[name] = func() ref.Val { return in.value(name, e) }
 		}
 	}

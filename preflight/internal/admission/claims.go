@@ -11,29 +11,38 @@ import (
 // Claims returns what keeps a new pod from ever getting these volumes, or nil. It is apart from Create because each
 // pod of a StatefulSet has claims of its own.
 func (c *Chain) Claims(namespace string, volumes []corev1.Volume) *Refusal {
-	if deleted := c.DeletedClaim(namespace, volumes); deleted != nil {
-		return deleted
+	broken := c.BrokenClaim(namespace, volumes)
+	if broken != nil {
+		return broken
 	}
 	for i := range volumes {
 		volume := &volumes[i]
-		if claim := views.EphemeralClaim(volume); claim != nil {
-			if refusal := Surest(c.claimRange(namespace, volume.Name, claim), c.claimClass(volume.Name, claim)); refusal != nil {
-				return refusal
-			}
+		claim := views.EphemeralClaim(volume)
+		if claim == nil {
+			continue
+		}
+		refusal := Surest(c.claimRange(namespace, volume.Name, claim), c.claimClass(volume.Name, claim))
+		if refusal != nil {
+			return refusal
 		}
 	}
 	return nil
 }
 
-// DeletedClaim is the part of Claims that also holds for a pod that is Pending already.
-func (c *Chain) DeletedClaim(namespace string, volumes []corev1.Volume) *Refusal {
+// BrokenClaim is the part of Claims that also holds for a pod that is Pending already.
+func (c *Chain) BrokenClaim(namespace string, volumes []corev1.Volume) *Refusal {
 	for i := range volumes {
 		source := volumes[i].PersistentVolumeClaim
 		if source == nil {
 			continue
 		}
-		if claim := views.Claims.Get(c.snapshot, namespace, source.ClaimName); claim != nil && claim.DeletionTimestamp != nil {
+		claim := views.Claims.Get(c.snapshot, namespace, source.ClaimName)
+		switch {
+		case claim == nil:
+		case claim.DeletionTimestamp != nil:
 			return &Refusal{Kind: ClaimDeleted, Object: *views.Claims.Ref(claim)}
+		case claim.Status.Phase == corev1.ClaimLost:
+			return &Refusal{Kind: ClaimLost, Object: *views.Claims.Ref(claim), Detail: claim.Spec.VolumeName}
 		}
 	}
 	return nil

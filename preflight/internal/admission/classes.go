@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,8 @@ import (
 )
 
 const defaultAccount = "default"
+
+func isDefaultAccount(account *corev1.ServiceAccount) bool { return account.Name == defaultAccount }
 
 func (n *creation) setServiceAccount() *Refusal {
 	if !n.detailed {
@@ -61,7 +64,20 @@ func (n *creation) setPriority() *Refusal {
 	default:
 		return &Refusal{Kind: Missing, Object: named(views.PriorityClasses.View, "", spec.PriorityClassName)}
 	}
-	return nil
+	return n.checkFixedPriority(class)
+}
+
+// checkFixedPriority finds a template that sets a number which its class, or the lack of one, no longer gives.
+func (n *creation) checkFixedPriority(class *schedulingv1.PriorityClass) *Refusal {
+	if n.Template == nil || n.Template.Spec.Priority == nil || class == nil && n.spec.PriorityClassName != "" {
+		return nil
+	}
+	class = cmp.Or(class, &schedulingv1.PriorityClass{})
+	fixed := *n.Template.Spec.Priority
+	if fixed == class.Value {
+		return nil
+	}
+	return &Refusal{Kind: FixedPriority, Object: *views.PriorityClasses.Ref(class), Detail: strconv.Itoa(int(fixed))}
 }
 
 // globalDefault returns the default class, or nil. Of several, the API server takes the lowest.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
@@ -31,6 +33,8 @@ func (c *Chain) draft(r Request) *creation {
 	spec.Containers = withRequests(spec.Containers)
 	if r.Model != nil && r.Template != nil {
 		n.follow(r.Model)
+	} else if r.Earlier != nil {
+		spec.Tolerations = withTolerations(spec.Tolerations, deviceTolerations(r.Earlier, &spec))
 	}
 	return n
 }
@@ -55,18 +59,49 @@ func (n *creation) follow(model *corev1.Pod) {
 	spec.InitContainers = n.followContainers(own.InitContainers, model.Spec.InitContainers)
 	spec.Containers = n.followContainers(own.Containers, model.Spec.Containers)
 	spec.Resources = cmp.Or(own.Resources, spec.Resources)
-	spec.NodeSelector = filled(own.NodeSelector, spec.NodeSelector)
 	spec.Affinity = cmp.Or(own.Affinity, spec.Affinity)
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, own.SchedulerName)
 	spec.RuntimeClassName = cmp.Or(own.RuntimeClassName, spec.RuntimeClassName)
 	spec.PriorityClassName = cmp.Or(own.PriorityClassName, spec.PriorityClassName)
 	spec.ServiceAccountName = cmp.Or(own.ServiceAccountName, spec.ServiceAccountName)
-	spec.Tolerations = withTolerations(spec.Tolerations, own.Tolerations)
+	n.followPlacement(&own)
 	if len(own.TopologySpreadConstraints) > 0 {
 		spec.TopologySpreadConstraints = own.TopologySpreadConstraints
 	}
 	n.meta.Labels = labels.Merge(model.Labels, n.meta.Labels)
 	n.meta.Annotations = filled(n.meta.Annotations, model.Annotations)
+}
+
+// followPlacement merges the node selectors and the tolerations of the template and the model. Where no webhook can
+// have added to them, a RuntimeClass or the namespace did, and today's will say so again or not.
+func (n *creation) followPlacement(own *corev1.PodSpec) {
+	spec := n.spec
+	byClass := n.mutator == nil && views.RuntimeClasses.Get(n.snapshot, "", ptr.Deref(own.RuntimeClassName, "")) != nil
+	byNamespace := n.mutator == nil && (n.hasAnnotation(projectSelector) || n.hasAnnotation(pluginSelector))
+	if byClass || byNamespace {
+		spec.NodeSelector = nil
+	}
+	if byClass {
+		spec.Tolerations = slices.DeleteFunc(slices.Clone(spec.Tolerations), func(t corev1.Toleration) bool {
+			return !strings.HasPrefix(t.Key, "node.kubernetes.io/") && !requests(own, t.Key)
+		})
+	}
+	spec.NodeSelector = filled(own.NodeSelector, spec.NodeSelector)
+	spec.Tolerations = withTolerations(spec.Tolerations, own.Tolerations)
+}
+
+// deviceTolerations returns what the ExtendedResourceToleration plugin gave an earlier pod and would give this one:
+// a toleration for each extended resource that it requests.
+func deviceTolerations(earlier *corev1.Pod, spec *corev1.PodSpec) []corev1.Toleration {
+	return slices.DeleteFunc(slices.Clone(earlier.Spec.Tolerations), func(t corev1.Toleration) bool {
+		return !requests(spec, t.Key)
+	})
+}
+
+func requests(spec *corev1.PodSpec, resource string) bool {
+	return slices.ContainsFunc(containersOf(spec), func(c *corev1.Container) bool {
+		return amountOf(c.Resources.Requests, corev1.ResourceName(resource)) != nil
+	})
 }
 
 // followContainers keeps the model's order, on which the sum of sidecars and init containers depends.

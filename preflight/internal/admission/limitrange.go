@@ -41,10 +41,13 @@ func (n *creation) setResourceDefaults() {
 			if item.Type != corev1.LimitTypeContainer {
 				continue
 			}
+			// The API server fills these in when it stores the LimitRange, which it has not done for a manifest.
+			limits := filled(item.Default, item.Max)
+			requests := filled(filled(item.DefaultRequest, limits), item.Min)
 			for _, container := range containersOf(n.spec) {
 				resources := &container.Resources
-				resources.Requests = filled(resources.Requests, item.DefaultRequest)
-				resources.Limits = filled(resources.Limits, item.Default)
+				resources.Requests = filled(resources.Requests, requests)
+				resources.Limits = filled(resources.Limits, limits)
 			}
 		}
 	}

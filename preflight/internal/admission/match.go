@@ -38,8 +38,20 @@ func (c Call) In(rule admissionv1.RuleWithOperations) bool {
 		return (first == "*" || first == resource) && (second == "*" || second == subresource)
 	}
 	return includes(rule.Operations, c.Operation) && includes(rule.APIGroups, c.Group) &&
-		slices.ContainsFunc(rule.Resources, names) &&
+		servedAs(c.Group, rule.APIVersions) && slices.ContainsFunc(rule.Resources, names) &&
 		(rule.Scope == nil || includes([]admissionv1.ScopeType{*rule.Scope}, c.Scope))
+}
+
+func (c Call) namedBy(match *admissionv1.MatchResources) bool {
+	return slices.ContainsFunc(match.ResourceRules, func(rule admissionv1.NamedRuleWithOperations) bool {
+		return c.In(rule.RuleWithOperations)
+	})
+}
+
+// servedAs tells whether a rule's versions catch a call. The core group has only v1; in another, the API server
+// converts the request to whichever version the rule names.
+func servedAs(group string, versions []string) bool {
+	return group != "" || len(versions) == 0 || includes(versions, "v1")
 }
 
 func includes[T ~string](list []T, want T) bool {
@@ -71,9 +83,9 @@ func SelectsNamespace(s *snapshot.Snapshot, selector labels.Selector, name strin
 	return selector.Matches(own), true
 }
 
-// mutator is a mutating webhook that is called for new pods.
+// mutator is a mutating webhook or policy that is called for new pods.
 type mutator struct {
-	name                string
+	title               string
 	created             time.Time
 	namespaces, objects labels.Selector
 }
@@ -85,17 +97,25 @@ func readMutators(s *snapshot.Snapshot) []mutator {
 		for i := range configuration.Webhooks {
 			if hook := &configuration.Webhooks[i]; slices.ContainsFunc(hook.Rules, CreatePod.In) {
 				mutators = append(mutators, mutator{
-					name: hook.Name, created: configuration.CreationTimestamp.Time,
+					title: "the webhook " + hook.Name, created: configuration.CreationTimestamp.Time,
 					namespaces: Selector(hook.NamespaceSelector), objects: Selector(hook.ObjectSelector),
 				})
 			}
+		}
+	}
+	for _, policy := range views.MutatingPolicies.List(s) {
+		if match := &policy.Spec.MatchConstraints; CreatePod.namedBy(match) {
+			mutators = append(mutators, mutator{
+				title: views.MutatingPolicies.Ref(policy).String(), created: policy.CreationTimestamp.Time,
+				namespaces: Selector(match.NamespaceSelector), objects: Selector(match.ObjectSelector),
+			})
 		}
 	}
 	slices.SortStableFunc(mutators, func(a, b mutator) int { return b.created.Compare(a.created) })
 	return mutators
 }
 
-// newestMutator returns a webhook that may change such a pod, or nil.
+// newestMutator returns one that may change such a pod, or nil.
 func (c *Chain) newestMutator(namespace string, podLabels labels.Set) *mutator {
 	for i := range c.mutators {
 		m := &c.mutators[i]

@@ -51,15 +51,16 @@ func (n *creation) setNodeSelector() (*corev1.PodSpec, *Refusal) {
 	return &confined, nil
 }
 
-// wasGiven tells whether admission gave the model one of these labels, with today's value or an earlier one.
+// wasGiven tells whether the plugin gave the model a node selector: one of these labels, with today's value or an
+// earlier one, or a label that nothing else can have added.
 func (n *creation) wasGiven(selector labels.Set) bool {
 	if n.Model == nil || n.Template == nil {
 		return false
 	}
-	for label := range selector {
-		_, has := n.Model.Spec.NodeSelector[label]
+	onlySource := n.mutator == nil && n.spec.RuntimeClassName == nil && n.listed(views.MutatingWebhooks.View, "")
+	for label := range n.Model.Spec.NodeSelector {
 		_, asked := n.Template.Spec.NodeSelector[label]
-		if has && !asked {
+		if !asked && (onlySource || selector.Has(label)) {
 			return true
 		}
 	}

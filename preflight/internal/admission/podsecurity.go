@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/pod-security-admission/api"
 	podsecurity "k8s.io/pod-security-admission/policy"
 
@@ -27,19 +28,17 @@ func (n *creation) checkPodSecurity() *Refusal {
 	if namespace == nil || !n.detailed {
 		return nil
 	}
-	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
-	// A label that doesn't parse gives the strictest level, as it does in the API server.
-	policy, _ := api.PolicyToEvaluate(namespace.Labels, api.Policy{Enforce: open, Audit: open, Warn: open})
-	if policy.Enforce.Level == api.LevelPrivileged {
+	enforced := enforcedIn(namespace)
+	if enforced.Level == api.LevelPrivileged {
 		return nil
 	}
 
 	target := max(n.versions.Today, n.versions.Target)
-	today := n.violations(policy.Enforce, cmp.Or(n.versions.Today, target))
-	then := n.violations(policy.Enforce, target)
+	today := n.violations(enforced, cmp.Or(n.versions.Today, target))
+	then := n.violations(enforced, target)
 	refusal := &Refusal{
 		Kind: PodSecurity, Object: *views.Namespaces.Ref(namespace),
-		Level: policy.Enforce.String(), Detail: cmp.Or(then, today),
+		Level: enforced.String(), Detail: cmp.Or(then, today),
 	}
 	switch {
 	case today == "" && then == "":
@@ -52,8 +51,15 @@ func (n *creation) checkPodSecurity() *Refusal {
 			refusal.Doubt = TargetAssumed
 		}
 	}
-	refusal.Until = n.lastToAdmit(policy.Enforce, target)
+	refusal.Until = n.lastToAdmit(enforced, target)
 	return refusal
+}
+
+func enforcedIn(namespace *corev1.Namespace) api.LevelVersion {
+	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
+	// A label that doesn't parse gives the strictest level, as it does in the API server.
+	policy, _ := api.PolicyToEvaluate(namespace.Labels, api.Policy{Enforce: open, Audit: open, Warn: open})
+	return policy.Enforce
 }
 
 // lastToAdmit returns the newest version of the standard that admits the pod, or 0. It looks no further back than a

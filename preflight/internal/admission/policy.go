@@ -51,10 +51,19 @@ func readPolicies(s *snapshot.Snapshot) []*policy {
 	return policies
 }
 
-func (p *policy) mayCover(call Call) bool {
-	return slices.ContainsFunc(p.object.Spec.MatchConstraints.ResourceRules, func(r admissionv1.NamedRuleWithOperations) bool {
-		return call.In(r.RuleWithOperations)
-	})
+func (p *policy) mayCover(call Call) bool { return call.namedBy(p.object.Spec.MatchConstraints) }
+
+// takesParams is false where the expressions find params to be null.
+func (p *policy) takesParams() bool {
+	return p.object.Spec.ParamKind != nil && p.binding.Spec.ParamRef != nil
+}
+
+// mayLackParams tells whether the binding lets every request through while its parameters don't exist.
+func (p *policy) mayLackParams() bool {
+	if !p.takesParams() {
+		return false
+	}
+	return ptr.Deref(p.binding.Spec.ParamRef.ParameterNotFoundAction, admissionv1.DenyAction) == admissionv1.AllowAction
 }
 
 // unchangedSince tells whether the policy and its binding were as they are now at that time.
@@ -85,8 +94,8 @@ func (p *policy) covers(s *snapshot.Snapshot, r *request) (covers, known bool) {
 	return known, known
 }
 
-// judge returns the first denial, and the policies that could not be evaluated. One of those that has admitted the
-// same request at lastAdmitted, and has not changed since, is taken to admit it again.
+// judge returns the first denial, and the policies that could not be evaluated. The same request was last admitted at
+// lastAdmitted, which may be zero.
 func (c *Chain) judge(r *request, lastAdmitted time.Time) Verdict {
 	var verdict Verdict
 	for _, p := range c.policies {
@@ -98,14 +107,20 @@ func (c *Chain) judge(r *request, lastAdmitted time.Time) Verdict {
 		if !known && answer.outcome == denied {
 			answer = decision{outcome: undecided, reads: "namespaceObject.metadata.labels"}
 		}
+		if p.mayLackParams() && answer.outcome == denied {
+			answer = decision{outcome: undecided, reads: "params"}
+		}
 		switch {
 		case answer.outcome == denied && verdict.Refusal == nil:
 			verdict.Refusal = &Refusal{
 				Kind: Policy, Object: *views.AdmissionPolicies.Ref(p.object),
 				Binding: p.binding.Name, Detail: answer.message,
 			}
-		case answer.outcome == undecided && !p.unchangedSince(lastAdmitted):
-			open := Undecided{Policy: p.object.Name, Reads: answer.reads, Eviction: r.call != CreatePod}
+		case answer.outcome == undecided:
+			open := Undecided{
+				Policy: p.object.Name, Reads: answer.reads,
+				Eviction: r.call != CreatePod, Passed: p.unchangedSince(lastAdmitted),
+			}
 			if !slices.Contains(verdict.Undecided, open) {
 				verdict.Undecided = append(verdict.Undecided, open)
 			}

@@ -29,6 +29,8 @@ func outcome(v admission.Verdict) string {
 	switch {
 	case v.Refusal != nil:
 		return "denied"
+	case len(v.Undecided) > 0 && v.Undecided[0].Passed:
+		return "passed before"
 	case len(v.Undecided) > 0:
 		return strings.TrimSpace("undecided " + v.Undecided[0].Reads)
 	}
@@ -39,6 +41,8 @@ func TestPolicies(t *testing.T) {
 	const spec = `containers: [{name: web, image: registry.example/web, env: [{name: A, value: b}],
 		resources: {limits: {memory: 2Gi}}, readinessProbe: {httpGet: {path: /ready, port: 80}}}],
 		volumes: [{name: a, nfs: {server: files}}]`
+	const paramKind = `paramKind: {apiVersion: v1, kind: ConfigMap}`
+	const paramRef = `validationActions: [Deny], paramRef: {name: a, parameterNotFoundAction: `
 	const readsEnv = `object.spec.containers.all(c, !has(c.env))`
 	for _, c := range []struct {
 		policy
@@ -74,16 +78,20 @@ func TestPolicies(t *testing.T) {
 		{policy{expression: `variables.name == 'db'`, more: `variables: [{name: name, expression: "object.spec.containers[0].name"}]`},
 			"denied"},
 		{policy{expression: `variables.loop`, more: `variables: [{name: loop, expression: variables.loop}]`}, "undecided"},
-		{policy{expression: `params.data.open == 'true'`, more: `paramKind: {apiVersion: v1, kind: ConfigMap}`}, "undecided params"},
+		{policy{expression: `params.data.open == 'true'`, more: paramKind, binding: paramRef + "Deny}"}, "undecided params"},
+		{policy{expression: `false`, more: paramKind, binding: paramRef + "Deny}"}, "denied"},
+		{policy{expression: `false`, more: paramKind, binding: paramRef + "Allow}"}, "undecided params"},
+		{policy{expression: `params == null`, more: paramKind}, "admitted"},
 		{policy{expression: `authorizer.group('').resource('pods').check('get').allowed()`}, "undecided"},
 		{policy{expression: `(`}, "undecided"},
-		{policy{expression: readsEnv, meta: `generation: 1, creationTimestamp: "2001-01-01T00:00:00Z"`}, "admitted"},
+		{policy{expression: readsEnv, meta: `generation: 1, creationTimestamp: "2001-01-01T00:00:00Z"`}, "passed before"},
 		{policy{expression: readsEnv, meta: `generation: 2, creationTimestamp: "2001-01-01T00:00:00Z"`},
 			"undecided object.spec.containers.env"},
 
 		// Which requests it judges.
 		{policy{expression: `false`, binding: `validationActions: [Warn, Audit]`}, "admitted"},
 		{policy{expression: `false`, rule: `operations: [UPDATE], resources: [pods]`}, "admitted"},
+		{policy{expression: `false`, rule: `operations: [CREATE], resources: [pods], apiVersions: [v2]`}, "admitted"},
 		{policy{expression: `false`, rule: `operations: ["*"], resources: ["*"]`}, "denied"},
 		{policy{expression: `false`, binding: `validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: {a: b}}}`},
 			"admitted"},

@@ -24,6 +24,8 @@ const (
 	ClaimDeleted                     // The claim in Object is being deleted, so the pod is never scheduled.
 	NoStorageClass                   // Nothing provisions the volume in Detail. Object names its class, if it has one.
 	DeletionPolicy                   // As Policy, for the kubelet's request to remove an evicted pod.
+	FixedPriority                    // The template sets the priority in Detail, and Object, if it has a name, gives another.
+	ClaimLost                        // The claim in Object has lost its volume, so the pod is never scheduled.
 )
 
 // Doubt is why a refusal may not come true.
@@ -31,13 +33,14 @@ type Doubt uint8
 
 // The doubts.
 const (
-	Certain        Doubt = iota
-	MayBeMutated         // A mutating webhook may mend the pod first.
-	TemplateUnread       // The controller's next pod may differ from the running one.
-	TargetAssumed        // Only the target refuses the pod, and the target is a guess.
-	TodayOnly            // The target no longer refuses the pod.
-	PluginUnseen         // The API doesn't show whether the admission plugin is enabled.
-	MayPass              // What the controller reports may be over, or pass by itself.
+	Certain           Doubt = iota
+	MayBeMutated            // A mutating webhook or policy may mend the pod first.
+	TemplateUnread          // The controller's next pod may differ from the running one.
+	TargetAssumed           // Only the target refuses the pod, and the target is a guess.
+	TodayOnly               // The target no longer refuses the pod.
+	PluginUnseen            // The API doesn't show whether the admission plugin is enabled.
+	MayPass                 // What the controller reports may be over, or pass by itself.
+	SidecarsMayDiffer       // Only containers that were injected into the running pod are refused.
 )
 
 // Refusal is why a pod doesn't get in, or never starts.
@@ -46,8 +49,8 @@ type Refusal struct {
 	Object report.Object
 	Detail string
 	Doubt  Doubt
-	// Webhook names the mutating webhook of MayBeMutated.
-	Webhook string
+	// Mutator names what may mend the pod, for MayBeMutated.
+	Mutator string
 	// Level is a Pod Security level with its version, such as "baseline:latest".
 	Level string
 	// Since is the target's minor version, where today's API server still admits the pod. Until is the last recent
@@ -60,7 +63,7 @@ type Refusal struct {
 
 // Pends tells whether the pod is created all the same, and then stays Pending.
 func (r *Refusal) Pends() bool {
-	return r.Kind == ClaimDeleted || r.Kind == NoStorageClass ||
+	return r.Kind == ClaimDeleted || r.Kind == ClaimLost || r.Kind == NoStorageClass ||
 		r.Bound != nil && r.Bound.Type == corev1.LimitTypePersistentVolumeClaim
 }
 
@@ -95,6 +98,8 @@ type Undecided struct {
 	Reads string
 	// Eviction is set where the request is to remove a pod, and not to create one.
 	Eviction bool
+	// Passed is set where a pod of the same template has got past the policy and its binding as they are now.
+	Passed bool
 }
 
 func named(view *snapshot.View, namespace, name string) report.Object {

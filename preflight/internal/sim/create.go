@@ -78,7 +78,9 @@ func (p *play) comesTrue(doubt cause.Doubt) bool { return !doubt.Exists() || !p.
 func DoubtOf(refusal *admission.Refusal) cause.Doubt {
 	switch refusal.Doubt {
 	case admission.MayBeMutated:
-		return cause.Doubt{Kind: cause.WebhookMayMend, About: refusal.Webhook}
+		return cause.Doubt{Kind: cause.WebhookMayMend, About: refusal.Mutator}
+	case admission.SidecarsMayDiffer:
+		return cause.Doubt{Kind: cause.SidecarsMayDiffer}
 	case admission.TemplateUnread:
 		return cause.Doubt{Kind: cause.TemplateUnread}
 	case admission.TargetAssumed:
@@ -107,7 +109,7 @@ func (p *play) isReplaced(q *pod) bool {
 
 // creationDoubt is set where the controller has not created a pod, and doesn't say why.
 func (p *pod) creationDoubt() cause.Doubt {
-	if p.condition == unmade && p.left == nil && p.owner.kind != statefulSet {
+	if p.condition == unmade && p.left == nil {
 		return cause.Doubt{Kind: cause.ControllerIsLate}
 	}
 	return cause.Doubt{}

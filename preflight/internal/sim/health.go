@@ -158,6 +158,7 @@ func (o *owner) judgeRevisions() {
 		if r.newest == nil || r.newest.createdBefore(p) {
 			r.newest = p
 		}
+		r.placed = r.placed || p.source.Spec.NodeName != ""
 		switch {
 		case p.first.ready:
 			if newestReady[r] == nil || newestReady[r].createdBefore(p) {
@@ -173,15 +174,37 @@ func (o *owner) judgeRevisions() {
 	}
 	// A Ready pod speaks for its template, but only for the day on which it started. A Secret or an image that has
 	// gone since shows in a newer pod that can't even start.
-	for r, ready := range newestReady {
+	for r := range newestReady {
 		r.outlook = recovers
 		r.witness = nil
-		newest := r.newest
-		if o.kind != daemonSet && newest.condition == failing && cannotStart(newest.source) && ready.createdBefore(newest) {
+	}
+	for _, p := range o.pods {
+		r := p.first.revision
+		if newestReady[r] != nil && p.discredits(newestReady[r]) && (r.witness == nil || r.witness.createdBefore(p)) {
 			r.outlook = mayRecover
-			r.witness = newest
+			r.witness = p
 		}
 	}
+}
+
+// discredits tells whether a pod shows that its template no longer starts as it did for a Ready one.
+func (p *pod) discredits(ready *pod) bool {
+	if p.owner.kind == daemonSet || p.surplus || p.condition == well || p.condition == stranded || !ready.createdBefore(p) {
+		return false
+	}
+	// A volume whose Secret or ConfigMap is gone leaves the pod in ContainerCreating, with no word of why.
+	if cannotStart(p.source) || p.first.phase == bound && p.condition == unready {
+		return true
+	}
+	// A program can fail for reasons of its own, above all one with its own data. It speaks of the template only if
+	// it has never worked, and was not made in one batch with the others.
+	const batch = 3 * time.Second
+	created := p.source.CreationTimestamp.Time
+	if p.owner.kind == statefulSet || UnreadySince(p.source).Sub(created) > time.Minute {
+		return false
+	}
+	later := created.Sub(ready.source.CreationTimestamp.Time)
+	return p.condition == failing && later >= batch || p.condition == unready && later >= patience
 }
 
 func (p *pod) createdBefore(other *pod) bool {
@@ -191,7 +214,16 @@ func (p *pod) createdBefore(other *pod) bool {
 // cannotStart tells whether a container lacks its image or its configuration.
 func cannotStart(source *corev1.Pod) bool {
 	reason := Trouble(source)
-	return strings.Contains(reason, "Image") || reason == "CreateContainerConfigError"
+	return strings.Contains(reason, "Image") || strings.HasPrefix(reason, "CreateContainer") || reason == "RunContainerError"
+}
+
+// Symptom returns the state of a pod that is not Ready, as kubectl shows it, or "" if all its containers run.
+func Symptom(source *corev1.Pod) string {
+	trouble := Trouble(source)
+	if trouble == "" && source.Status.Phase == corev1.PodPending {
+		return "ContainerCreating"
+	}
+	return trouble
 }
 
 // foreignFinalizers returns those that Kubernetes itself doesn't remove.

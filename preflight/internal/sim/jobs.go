@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +17,7 @@ import (
 
 // endJobsFor lets the Jobs finish, if that could clear the obstacle, and tells whether it did.
 func (p *play) endJobsFor(a *attempt) bool {
-	if p.jobsEnded || !p.Part.HasJobs() || !a.waitsForJobs() || !p.optimistic() {
+	if p.jobsEnded || !p.Part.HasJobs() || !p.waitsForJobs(a) || !p.optimistic() {
 		return false
 	}
 	p.jobsEnded = true
@@ -26,11 +27,13 @@ func (p *play) endJobsFor(a *attempt) bool {
 		case q.phase == pending && len(q.budgets) == 0:
 			// A queue of Jobs runs dry in the end, or waits for room that nothing else could use.
 			p.set(q, state{variant: q.variant, phase: lost})
+		case q.phase == finished && p.isCleanedUp(q):
+			p.set(q, state{variant: q.variant, phase: lost})
 		case q.phase != running:
 		case p.alwaysHasPod(q.owner.job):
 			// Wherever this pod is deleted, the pod of a later run has taken its place.
 			p.set(q, state{variant: q.variant, phase: finished})
-		case q.owner.job != nil && q.owner.job.Spec.TTLSecondsAfterFinished != nil, p.isDraining(q.node):
+		case p.isCleanedUp(q), p.isDraining(q.node):
 			p.set(q, state{variant: q.variant, phase: lost})
 		default:
 			// Its pod stays, and so goes on breaking a budget that needs a scale.
@@ -42,10 +45,36 @@ func (p *play) endJobsFor(a *attempt) bool {
 	return true
 }
 
+// endsBySelf tells whether a pod is a Job's, and may be out of the way without any drain.
+func (w *World) endsBySelf(q *pod) bool {
+	if q.owner.kind != job {
+		return false
+	}
+	return q.phase == running || q.phase == pending ||
+		q.phase == finished && len(q.budgets)+len(q.charges) > 0 && w.isCleanedUp(q)
+}
+
+// isCleanedUp tells whether a time to live deletes a Job's pod within a day of its end, or of now, and leaves no
+// other in its place. Nobody waits longer for a drain.
+func (w *World) isCleanedUp(q *pod) bool {
+	run := q.owner.job
+	if run == nil || run.Spec.TTLSecondsAfterFinished == nil || w.alwaysHasPod(run) {
+		return false
+	}
+	left := time.Duration(*run.Spec.TTLSecondsAfterFinished) * time.Second
+	for _, c := range run.Status.Conditions {
+		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) {
+			left -= w.since(c.LastTransitionTime.Time)
+		}
+	}
+	return left <= 24*time.Hour
+}
+
 // alwaysHasPod tells whether a Job, which may be nil, is one run of a CronJob that runs several times an hour and keeps
 // the pods of its last runs.
 func (w *World) alwaysHasPod(run *batchv1.Job) bool {
-	if run == nil || run.Spec.TTLSecondsAfterFinished != nil {
+	const hour = 60 * 60
+	if run == nil || ptr.Deref(run.Spec.TTLSecondsAfterFinished, hour) < hour {
 		return false
 	}
 	parent := metav1.GetControllerOfNoCopy(run)
@@ -111,11 +140,11 @@ func (p *play) isDraining(node *placement.Node) bool {
 }
 
 // waitsForJobs tells whether a Job's pod is part of the obstacle, or may hold the room that a replacement lacks.
-func (a *attempt) waitsForJobs() bool {
+func (p *play) waitsForJobs(a *attempt) bool {
 	switch a.obstacle.(type) {
 	case budgetRule:
 		return slices.ContainsFunc(a.pod.budgets[0].pods, func(q *pod) bool {
-			return q.owner.kind == job && q.phase == running || q.phase == pending || q.phase == owed
+			return p.endsBySelf(q) || q.phase == pending || q.phase == owed
 		})
 	case overlapRule, emptyDirRule:
 		return a.pod.owner.kind == job

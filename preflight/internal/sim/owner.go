@@ -130,6 +130,7 @@ func (w *World) readOwner(key ownerKey, source *corev1.Pod) *owner {
 			o.template = &o.set.Spec.Template
 			o.latest.name = o.set.Status.UpdateRevision
 			o.wanted = o.workload.read(o.set, o.set.Spec.Replicas)
+			o.reported = w.admission.Reported(views.StatefulSets.View, o.set)
 		}
 	case "batch/Job":
 		o.kind = job
@@ -145,6 +146,7 @@ func (w *World) readOwner(key ownerKey, source *corev1.Pod) *owner {
 		o.daemons = views.DaemonSets.Get(w.snapshot, key.namespace, key.name)
 		if o.daemons != nil {
 			o.template = &o.daemons.Spec.Template
+			o.reported = w.admission.Reported(views.DaemonSets.View, o.daemons)
 		}
 	case "v1/Node":
 		o.kind = static
@@ -248,6 +250,21 @@ func (w *World) completeStatefulSet(o *owner) {
 		}
 	}
 	slices.SortStableFunc(o.pods, func(a, b *pod) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	o.excuseWaiting()
+}
+
+// excuseWaiting clears the condition of the pods that a StatefulSet has had no reason to create yet.
+func (o *owner) excuseWaiting() {
+	if o.set == nil {
+		return
+	}
+	waits := o.set.Status.ObservedGeneration < max(o.set.Generation, 1)
+	for _, p := range o.pods {
+		if waits && p.condition == unmade {
+			p.condition = well
+		}
+		waits = waits || !p.first.ready && o.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	}
 }
 
 func (o *owner) firstOrdinal() int32 {

@@ -13,6 +13,8 @@ type limit struct {
 	hard, used int64
 	// forClaims is set where objects other than pods count too.
 	forClaims bool
+	// kept is the part of the snapshot's use that no upgrade takes away.
+	kept int64
 }
 
 type limitKey struct {
@@ -54,10 +56,12 @@ func (l *limit) countOtherClaims() {
 	}
 }
 
+func (s state) pays(c charge) bool { return c.lasts || s.phase < terminating }
+
 // chargeQuotas adds a pod that exists to its quotas, or takes it off.
 func (s state) chargeQuotas(delta int32) {
 	for _, c := range s.charges {
-		if c.lasts || s.phase < terminating {
+		if s.pays(c) {
 			c.used += int64(delta) * c.amount
 		}
 	}
@@ -71,6 +75,46 @@ func (v *variant) overQuota() *charge {
 		}
 	}
 	return nil
+}
+
+// countKeptUse is called when every pod is in its first state.
+func (w *World) countKeptUse() {
+	for _, l := range w.limits {
+		l.kept = l.used
+	}
+	for _, q := range w.pods {
+		if !q.exists() || len(q.charges) == 0 {
+			continue
+		}
+		stays := q.phase == running && q.node != nil && q.owner.kind != job && !w.evicts(q) && !w.hop.Removes(q.node.Object)
+		for _, c := range q.charges {
+			if !stays && q.pays(c) {
+				c.kept -= c.amount
+			}
+		}
+	}
+}
+
+// quotaAgainst returns a quota that has no room for a pod's replacement when only that pod has gone, or nil. It is
+// hopeless if there is none even when every pod that may go has gone.
+func (q *pod) quotaAgainst(replacement *variant) (excess *QuotaExcess, hopeless bool) {
+	for _, c := range replacement.charges {
+		others := c.used
+		for _, own := range q.first.charges {
+			if own.limit == c.limit {
+				others -= own.amount
+			}
+		}
+		if others+c.amount <= c.hard {
+			continue
+		}
+		excess = c.excess()
+		excess.Used = others
+		if c.kept+c.amount > c.hard {
+			return excess, true
+		}
+	}
+	return excess, false
 }
 
 // QuotaExcess is a line of a ResourceQuota that one more pod would exceed. The amounts are in thousandths.

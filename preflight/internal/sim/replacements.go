@@ -37,6 +37,7 @@ func (w *World) noteReplacements() {
 	for _, l := range w.limits {
 		l.countOtherClaims()
 	}
+	w.countKeptUse()
 	w.findExclusiveVolumes()
 	w.readHPAs()
 }
@@ -52,14 +53,19 @@ type Replacement struct {
 	Guarded bool
 
 	Refusal *admission.Refusal
+	// Quota has no room for it while the other pods stay. It is Hopeless if it has none even without them.
+	Quota    *QuotaExcess
+	Hopeless bool
 	// Undecided are the policies that could not be evaluated, for its creation or for the old pod's eviction.
 	Undecided []admission.Undecided
-	// Untried is its template, where no pod has run that.
+	// Untried is its template, or that of a rollout which is under way, where no pod has run that.
 	Untried *corev1.PodTemplateSpec
 	// Witness is a pod of its template that fails, although the pod that it replaces is Ready.
 	Witness *corev1.Pod
 	// Shared is a volume that one node can have at a time, and that other pods mount too.
 	Shared *corev1.PersistentVolume
+	// Doomed is a volume that is being deleted, and so won't be attached to another node.
+	Doomed *corev1.PersistentVolume
 }
 
 // Replacements yields one for each running pod that the upgrade takes away, in the snapshot's order.
@@ -95,11 +101,16 @@ func (w *World) describeReplacement(q *pod) Replacement {
 		Refusal:   v.refusal,
 		Undecided: v.undecided,
 	}
+	r.Quota, r.Hopeless = q.quotaAgainst(v)
 	if !r.DaemonSet {
 		r.Undecided = slices.Concat(r.Undecided, w.evictionVerdict(q).Undecided)
 	}
 	if q.owner.untried(v.revision) {
 		r.Untried = v.revision.template
+	}
+	// A rollout that waits for room goes on when a drain makes some.
+	if rollout := q.owner.workload.rollout; rollout != nil && !rollout.to.placed {
+		r.Untried = rollout.to.template
 	}
 	if witness := v.revision.witness; witness != nil && q.first.ready {
 		r.Witness = witness.source
@@ -107,6 +118,11 @@ func (w *World) describeReplacement(q *pod) Replacement {
 	for _, volume := range v.Volumes() {
 		if e := w.exclusive[volume]; e != nil && !e.onePod && q.first.ready && sharesWithReady(q, e) {
 			r.Shared = volume
+		}
+		if volume.DeletionTimestamp != nil && volume.Spec.CSI != nil {
+			if attaches, _ := w.attaches(volume); attaches {
+				r.Doomed = volume
+			}
 		}
 	}
 	return r
@@ -118,10 +134,10 @@ func sharesWithReady(q *pod, e *exclusive) bool {
 
 // untried tells whether no pod has run a template. Where pods don't record theirs, the images have to tell.
 func (o *owner) untried(r *revision) bool {
-	if r.template == nil || r.newest == nil {
+	if r.template == nil || !r.placed {
 		return r.template != nil
 	}
-	if o.kind != replicaSet || o.frozen {
+	if o.frozen || r.name != "" {
 		return false
 	}
 	return slices.ContainsFunc(r.template.Spec.Containers, func(wanted corev1.Container) bool {

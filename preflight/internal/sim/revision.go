@@ -18,6 +18,8 @@ type revision struct {
 	template *corev1.PodTemplateSpec
 	// newest is the last pod that was made from it, or nil if none was.
 	newest *pod
+	// placed is set if a pod that was made from it has got as far as a node.
+	placed bool
 
 	outlook outlook
 	// witness is a pod that shows the template to be failing.

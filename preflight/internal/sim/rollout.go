@@ -16,6 +16,8 @@ import (
 // that a drain makes, and then goes on in the middle of the roll.
 type rollout struct {
 	replicas, maxSurge, maxUnavailable int32
+	// to is the newest ReplicaSet's template.
+	to *revision
 	// newPods are the newest ReplicaSet's, those that it is yet to want included. oldPods are the others'.
 	newPods, oldPods []*pod
 }
@@ -66,6 +68,7 @@ func (w *World) addRollout(deployment *appsv1.Deployment, target *workload, newe
 		return int32(n)
 	}
 	r := &rollout{
+		to:             newest.latest,
 		replicas:       target.replicas,
 		maxSurge:       scaled(update.MaxSurge, true),
 		maxUnavailable: scaled(update.MaxUnavailable, false),

@@ -91,7 +91,7 @@ func (p *play) explainUnhealthy(d *Diagnosis, q *pod) Unready {
 	case q.fresh && q.revision.witness != nil:
 		witness := q.revision.witness.source
 		d.addDoubt(cause.Doubt{Kind: cause.NewestMayBeAlone, About: witness.Namespace + "/" + witness.Name})
-		return Unready{Why: MayNotTurnReady, Witness: witness, Trouble: Trouble(witness)}
+		return Unready{Why: MayNotTurnReady, Witness: witness, Trouble: Symptom(witness)}
 	case q.fresh:
 		d.addDoubt(cause.Doubt{Kind: cause.NewPodMayStart})
 		return Unready{Why: MayNotTurnReady}

@@ -57,7 +57,7 @@ func (w *World) variantOf(p *pod) *variant {
 	}
 	v := w.newVariant(p.source, r)
 	if p.owner.kind != statefulSet {
-		v.refusal = w.admission.DeletedClaim(v.namespace, v.Spec.Volumes)
+		v.refusal = w.admission.BrokenClaim(v.namespace, v.Spec.Volumes)
 	}
 	return v
 }

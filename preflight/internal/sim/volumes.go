@@ -73,9 +73,9 @@ func (w *World) findExclusiveVolumes() {
 			}
 		}
 	}
-	attached := map[string]bool{}
+	w.attached = map[string]bool{}
 	for _, attachment := range views.VolumeAttachments.List(w.snapshot) {
-		attached[ptr.Deref(attachment.Spec.Source.PersistentVolumeName, "")] = true
+		w.attached[ptr.Deref(attachment.Spec.Source.PersistentVolumeName, "")] = true
 	}
 	w.exclusive = map[*corev1.PersistentVolume]*exclusive{}
 	for volume, pods := range mounters {
@@ -83,7 +83,7 @@ func (w *World) findExclusiveVolumes() {
 			continue
 		}
 		e := &exclusive{volume: volume, pods: pods, onePod: slices.Contains(volume.Spec.AccessModes, corev1.ReadWriteOncePod)}
-		attaches, known := w.attaches(volume, attached)
+		attaches, known := w.attaches(volume)
 		if !e.onePod && !known {
 			e.doubt = cause.Doubt{Kind: cause.VolumeMayAttach, About: volume.Name}
 		}
@@ -99,10 +99,10 @@ func singleNode(volume *corev1.PersistentVolume) bool {
 }
 
 // attaches tells whether a volume has to be attached to a node. Access modes restrict only those that do.
-func (w *World) attaches(volume *corev1.PersistentVolume, attached map[string]bool) (attaches, known bool) {
+func (w *World) attaches(volume *corev1.PersistentVolume) (attaches, known bool) {
 	source := &volume.Spec.PersistentVolumeSource
 	switch {
-	case attached[volume.Name]:
+	case w.attached[volume.Name]:
 		return true, true
 	case source.CSI == nil:
 		return source.AWSElasticBlockStore != nil || source.GCEPersistentDisk != nil || source.AzureDisk != nil ||
@@ -112,7 +112,7 @@ func (w *World) attaches(volume *corev1.PersistentVolume, attached map[string]bo
 		return ptr.Deref(driver.Spec.AttachRequired, true), true
 	}
 	// Where attachments were read, a volume that is in use and has none needs none.
-	if len(attached) > 0 {
+	if len(w.attached) > 0 {
 		return false, true
 	}
 	return true, false

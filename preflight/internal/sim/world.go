@@ -68,6 +68,8 @@ type World struct {
 	evictions  map[*pod]admission.Verdict
 	exclusive  map[*corev1.PersistentVolume]*exclusive
 	autoscaled map[*budget][]autoscaled
+	// attached holds the names of the volumes that have a VolumeAttachment.
+	attached map[string]bool
 
 	// order is the hop's nodes.
 	order []*placement.Node
@@ -88,7 +90,7 @@ type World struct {
 	finished map[*placement.Node][]*pod
 	// unsettled are the pods that are waiting for something in the snapshot.
 	unsettled []*pod
-	// jobs are the pods of Jobs that run or wait for a node.
+	// jobs are the pods of Jobs that run, wait for a node, or are about to be cleaned up.
 	jobs []*pod
 
 	// parts are made on first use; partOf is indexed by a pod's ID.
@@ -185,7 +187,7 @@ func (w *World) noteFirstState() {
 		if p.phase == owed || p.phase == pending || p.condition == starting || p.isDueToGo() {
 			w.unsettled = append(w.unsettled, p)
 		}
-		if p.owner.kind == job && (p.phase == running || p.phase == pending) {
+		if w.endsBySelf(p) {
 			w.jobs = append(w.jobs, p)
 		}
 		if p.phase == finished {

@@ -21,7 +21,7 @@ var (
 
 	Namespaces = snapshot.Define[corev1.Namespace](snapshot.View{
 		Version: "v1", Kind: "Namespace", Resource: "namespaces",
-		Annotations: []string{"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/*"},
+		Annotations: []string{"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/*", SCCAnnotation},
 	}, nil)
 
 	Budgets = snapshot.Define(snapshot.View{

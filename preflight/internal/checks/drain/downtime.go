@@ -109,7 +109,7 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 		Remedy:   report.Remedy{Text: h.remedy},
 		Rank:     int(d.Harm),
 	}
-	if d.Why != nil && d.Why.Denial != nil {
+	if d.Why != nil && (d.Why.Denial != nil || d.Why.Quota != nil) {
 		f.Causes = []check.Cause{{Check: "workload-replacement", Object: &d.Workload}}
 	}
 	if d.Why != nil {

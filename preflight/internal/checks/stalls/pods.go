@@ -68,7 +68,7 @@ func (p *phrasing) operatorHold(c sim.OperatorHold) {
 	p.evidence = slices.Clone(c.Hold.Evidence)
 	p.remedy = c.Hold.Remedy
 	if c.Quota != nil {
-		p.say(1, "%s", describeQuota(c.Quota))
+		p.say(1, "%s", DescribeQuota(c.Quota))
 	}
 	p.sayAll(1, Rejections(c.Rejections))
 	p.sayChains(c.Unready)

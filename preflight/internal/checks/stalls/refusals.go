@@ -84,6 +84,16 @@ func describeKind(r *admission.Refusal) Refusal {
 			Remedy: report.Remedy{Text: "A deletion can't be taken back. Set the volume's reclaim policy to Retain first, " +
 				"then give the workload a new claim."},
 		}
+	case admission.ClaimLost:
+		return Refusal{
+			Reason:  "claim-lost",
+			Fault:   fmt.Sprintf("its %s has lost its volume %s", r.Object, r.Detail),
+			Details: []string{"the running pod keeps what it has mounted, and no new pod is scheduled with such a claim"},
+			Remedy: report.Remedy{Text: "Copy the data out of the running pod first. " +
+				"Then create the PersistentVolume again, or give the workload a new claim."},
+		}
+	case admission.FixedPriority:
+		return describeFixedPriority(r)
 	case admission.NoStorageClass:
 		return describeNoClass(r)
 	}
@@ -109,6 +119,18 @@ func describeMissing(missing report.Object) Refusal {
 		}
 	}
 	return told
+}
+
+func describeFixedPriority(r *admission.Refusal) Refusal {
+	source := r.Object.String()
+	if r.Object.Name == "" {
+		source = "the lack of a PriorityClass"
+	}
+	return Refusal{
+		Reason: "fixed-priority",
+		Fault:  fmt.Sprintf("its template sets priority %s, and %s gives another", r.Detail, source),
+		Remedy: report.Remedy{Text: "Take priority out of the template, and name a PriorityClass there instead."},
+	}
 }
 
 func describePodSecurity(r *admission.Refusal) Refusal {

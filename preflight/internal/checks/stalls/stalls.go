@@ -137,7 +137,7 @@ func causesOf(pass *check.Pass, s *rehearsal.Stall) []check.Cause {
 			switch link.Why {
 			case sim.NodeIsDown:
 				ofNode(link.Node)
-			case sim.CreationRefused, sim.StartRefused, sim.LacksVolume:
+			case sim.CreationRefused, sim.StartRefused, sim.LacksVolume, sim.OverQuota:
 				causes = append(causes, check.Cause{Check: "workload-replacement", Object: link.Pod.Workload})
 			}
 		}

@@ -103,7 +103,7 @@ func describeUncreated(pod string, u sim.Unready) Link {
 		link.Details = append([]string{told.Fault}, told.Details...)
 		link.Remedy = told.Remedy.Text
 	case sim.OverQuota:
-		link.Details = []string{describeQuota(u.Quota)}
+		link.Details = []string{DescribeQuota(u.Quota)}
 		link.Remedy = "Raise the quota, or lower what the namespace uses."
 	default:
 		link.Summary = pod + " has not been created"
@@ -112,7 +112,8 @@ func describeUncreated(pod string, u sim.Unready) Link {
 	return link
 }
 
-func describeQuota(q *sim.QuotaExcess) string {
+// DescribeQuota gives the numbers of a quota that has no room for a pod.
+func DescribeQuota(q *sim.QuotaExcess) string {
 	format := q.Quota.Spec.Hard[q.Resource].Format
 	show := func(milli int64) string { return resource.NewMilliQuantity(milli, format).String() }
 	return fmt.Sprintf("ResourceQuota %s limits %s to %s; %s is in use, and it needs %s",
@@ -140,7 +141,8 @@ func describeUnhealthy(pod string, u sim.Unready) Link {
 	case sim.MayNotTurnReady:
 		link.Summary = pod + " may not turn Ready"
 		if u.Witness != nil {
-			link.Details = []string{fmt.Sprintf("%s, the newest pod of its template, is in %s", words.Name(u.Witness), u.Trouble)}
+			link.Details = []string{fmt.Sprintf("%s, the newest pod of its template, %s",
+				words.Name(u.Witness), DescribeSymptom(u.Trouble))}
 		}
 	case sim.NodeIsDown:
 		link.Summary = pod + " is on " + u.Node.Name + ", which is not Ready"
@@ -154,4 +156,12 @@ func describeUnhealthy(pod string, u sim.Unready) Link {
 		link.Summary = pod + " has been unready for " + words.Age(u.For)
 	}
 	return link
+}
+
+// DescribeSymptom completes "the pod …" for what sim.Symptom returns.
+func DescribeSymptom(symptom string) string {
+	if symptom == "" {
+		return "has never been Ready"
+	}
+	return "is in " + symptom
 }

@@ -98,13 +98,17 @@ func (c *census) readControllers() {
 			counts{ptr.Deref(d.Spec.Replicas, 1), d.Status.Replicas, d.Status.ReadyReplicas, d.Status.ObservedGeneration})
 	}
 	for _, set := range views.StatefulSets.List(s) {
-		c.read(*views.StatefulSets.Ref(set), set,
-			counts{ptr.Deref(set.Spec.Replicas, 1), set.Status.Replicas, set.Status.ReadyReplicas, set.Status.ObservedGeneration})
+		workload := *views.StatefulSets.Ref(set)
+		wanted := ptr.Deref(set.Spec.Replicas, 1)
+		c.read(workload, set, counts{wanted, set.Status.Replicas, set.Status.ReadyReplicas, set.Status.ObservedGeneration})
+		c.readComplaint(workload, set, wanted)
 	}
 	for _, set := range views.DaemonSets.List(s) {
+		workload := *views.DaemonSets.Ref(set)
 		status := &set.Status
-		c.read(*views.DaemonSets.Ref(set), set,
-			counts{status.DesiredNumberScheduled, status.CurrentNumberScheduled, status.NumberReady, status.ObservedGeneration})
+		wanted := status.DesiredNumberScheduled
+		c.read(workload, set, counts{wanted, status.CurrentNumberScheduled, status.NumberReady, status.ObservedGeneration})
+		c.readComplaint(workload, set, wanted)
 	}
 	for _, set := range views.ReplicaSets.List(s) {
 		workload := workloadOfSet(set)
@@ -135,7 +139,7 @@ func (c *census) read(workload report.Object, object metav1.Object, n counts) {
 	seen := w.desired
 	w.counted = true
 	w.desired = n.desired
-	if !views.Pods.CompleteIn(c.pass.Snapshot, workload.Namespace) {
+	if !views.Pods.CompleteIn(c.pass.Snapshot, workload.Namespace) && seen < n.made {
 		w.ready = n.ready
 	}
 	old := c.pass.Hop.Now.Sub(object.GetCreationTimestamp().Time) >= settling
@@ -143,7 +147,8 @@ func (c *census) read(workload report.Object, object metav1.Object, n counts) {
 }
 
 func (c *census) readComplaint(workload report.Object, controller metav1.Object, wanted int32) {
-	if complaint := admission.Complaint(controller); complaint != "" && wanted > 0 {
+	complaint := admission.Complaint(c.pass.Snapshot, controller)
+	if complaint != "" && wanted > 0 {
 		w := c.get(workload)
 		w.complaint = complaint
 		w.desired = cmp.Or(w.desired, wanted)

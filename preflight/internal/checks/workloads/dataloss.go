@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,7 +10,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -111,56 +109,4 @@ func claimsOf(pod *corev1.Pod) []string {
 		}
 	}
 	return names
-}
-
-// Only its name tells what a volume is for.
-var (
-	dataName    = regexp.MustCompile(`data|db|storage|store|wal|journal|volume`)
-	scratchName = regexp.MustCompile(`te?mp|cache|scratch|logs?\b|\brun\b|sock|conf|home|shm|cert|tls|plugin|\bbin\b|` +
-		`token|secret|istio|linkerd|script|work|share|empty|init|tool`)
-	systemPath = regexp.MustCompile(`^/(dev|etc|lib|proc|run|sys|tmp|usr|var/(log|run|lib/kubelet))?(/|$)`)
-)
-
-// selfRefilling matches the images of programs that are commonly run so, and copy their state from each other.
-var selfRefilling = regexp.MustCompile(`(^|/)(alertmanager|redis|valkey)([:@]|$)`)
-
-func refillsFromPeers(c corev1.Container) bool { return selfRefilling.MatchString(c.Image) }
-
-// reportUnclaimedData finds stateful pods that keep their state on the node, without a claim.
-func reportUnclaimedData(pass *check.Pass, workload *report.Object, evictions []sim.Eviction) {
-	first := evictions[0]
-	stateless := first.Bare || first.Job || slices.Contains([]string{"Deployment", "ReplicaSet", "ReplicationController"}, workload.Kind)
-	if stateless || views.OfPlatform(workload.Namespace) {
-		return
-	}
-	// A pod with a claim keeps its state there. Of an operator's pod we don't know that it has any.
-	holdsData := func(name string) bool {
-		likely := workload.Kind == "StatefulSet" && len(claimsOf(first.Pod)) == 0
-		return (likely || dataName.MatchString(name)) && !scratchName.MatchString(name)
-	}
-	newDisk := slices.ContainsFunc(evictions, func(e sim.Eviction) bool { return pass.Hop.FateOf(e.Node) != upgrade.Kept })
-	var lines []string
-	for i := range first.Pod.Spec.Volumes {
-		switch v := &first.Pod.Spec.Volumes[i]; {
-		case !holdsData(v.Name):
-		case v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault:
-			lines = append(lines, "volume "+v.Name+" is an emptyDir, which is deleted with its pod")
-		case v.HostPath != nil && newDisk && !systemPath.MatchString(v.HostPath.Path):
-			lines = append(lines, fmt.Sprintf("volume %s is the folder %s of a node whose disk is not kept", v.Name, v.HostPath.Path))
-		}
-	}
-	if lines == nil {
-		return
-	}
-	severity := report.Warning
-	if len(evictions) > 1 && slices.ContainsFunc(first.Pod.Spec.Containers, refillsFromPeers) {
-		severity = report.Info
-	}
-	pass.Report(check.Finding{
-		Severity: severity, Reason: "unclaimed-data", Object: workload, Evidence: words.ClipLines(lines),
-		Message: fmt.Sprintf("%s keeps data on its nodes, and the upgrade brings %s back empty",
-			workload, words.Count(len(evictions), "pod")),
-		Remedy: report.Remedy{Text: "Put the data on a claim. If the pods refill each other, " +
-			"make sure that each is Ready only once it has, and that a budget lets one go at a time."},
-	})
 }

@@ -31,6 +31,11 @@ func TestDataLoss(t *testing.T) {
 	stateful := func(volumes string) *cluster {
 		return workers(func(c *cluster) { c.AddStatefulSet("shop", "db", everywhere, spec(`volumes: [%s]`, volumes)) })
 	}
+	deployment := func(image, volumes string) *cluster {
+		return workers(func(c *cluster) {
+			c.AddDeployment("shop", "web", on("w1"), spec(`containers: [{name: main, image: %q}], volumes: [%s]`, image, volumes))
+		})
+	}
 	onlyW2 := surge
 	onlyW2.Nodes = corev1.LabelHostname + "=w2"
 	checktest.Run(t, cases{
@@ -58,6 +63,13 @@ func TestDataLoss(t *testing.T) {
 
 		{Name: "data in an emptyDir", Cluster: stateful(`{name: data, emptyDir: {}}`), Want: wants{warning("3 pods", "volume data")}},
 		{Name: "scratch in an emptyDir", Cluster: stateful(`{name: tmp, emptyDir: {}}, {name: istio-data, emptyDir: {}}`)},
+		{Name: "a name that only begins like scratch", Cluster: stateful(`{name: tempo-data, emptyDir: {}}`), Want: wants{warning("tempo")}},
+		{Name: "data in an ephemeral volume", Cluster: stateful(`{name: data, ephemeral: {}}`), Want: wants{warning("is ephemeral")}},
+		{Name: "a database in a Deployment", Cluster: deployment("postgres:16", `{name: data, emptyDir: {}}`), Want: wants{warning("emptyDir")}},
+		{Name: "any other Deployment", Cluster: deployment("web:1", `{name: data, emptyDir: {}}`)},
+		{Name: "a Deployment's folder on a new node", Cluster: deployment("web:1", `{name: data, hostPath: {path: /srv/web}}`),
+			Request: surge, Want: wants{warning("/srv/web")}},
+		{Name: "a folder of the runtime", Cluster: deployment("web:1", `{name: data, hostPath: {path: /var/lib/docker}}`), Request: surge},
 		{Name: "an emptyDir beside a claim", Cluster: stateful(`{name: a, emptyDir: {}}, {name: b, persistentVolumeClaim: {claimName: b}}`)},
 		{Name: "data in a folder of a new node", Cluster: stateful(`{name: data, hostPath: {path: /srv/db}}`), Request: surge,
 			Want: wants{warning("/srv/db")}},

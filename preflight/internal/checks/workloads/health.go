@@ -26,7 +26,7 @@ var health = &check.Check{
 	Needs:  nodesAndPods,
 	Uses: []*snapshot.View{
 		views.Deployments.View, views.ReplicaSets.View, views.StatefulSets.View, views.DaemonSets.View,
-		views.ReplicationControllers.View,
+		views.ReplicationControllers.View, views.FailedCreates.View,
 	},
 	Run: func(pass *check.Pass) {
 		all := takeCensus(pass)

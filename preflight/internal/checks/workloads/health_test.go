@@ -49,6 +49,9 @@ func TestHealth(t *testing.T) {
 			c.Remove("Pod", "web-1")
 		})},
 		{Name: "pods that were never made", Cluster: lacking(2), Want: wants{warning("1 of 3 pods", "describe StatefulSet/db")}},
+		{Name: "a StatefulSet's refused pod", Want: wants{warning("2 of 3 pods", "is forbidden")}, Cluster: workers(func(c *cluster) {
+			failsToCreate(c, shortStatefulSet(c), `pods "db-2" is forbidden: no`, time.Minute)
+		})},
 		{Name: "a workload that was just scaled", Cluster: lacking(1)},
 		{Name: "a workload at zero", Cluster: workers(func(c *cluster) { c.AddDeployment("shop", "web", nil) })},
 		{Name: "a Job's pod", Cluster: workers(func(c *cluster) {

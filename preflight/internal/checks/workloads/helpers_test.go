@@ -138,3 +138,17 @@ func deny(c *cluster, resource, expression string) {
 func complains(set *appsv1.ReplicaSet, message string) {
 	merge(&set.Status, `conditions: [{type: ReplicaFailure, status: "True", reason: FailedCreate, message: %q}]`, message)
 }
+
+// shortStatefulSet adds shop/db, which has two of its three pods, under a budget that needs two.
+func shortStatefulSet(c *cluster) *appsv1.StatefulSet {
+	set := c.AddStatefulSet("shop", "db", on("w1", "w2"))
+	merge(set, `metadata: {generation: 1}, spec: {replicas: 3}, status: {observedGeneration: 1, replicas: 2}`)
+	c.MinAvailable("shop", "db", "2")
+	return set
+}
+
+func failsToCreate(c *cluster, set *appsv1.StatefulSet, message string, age time.Duration) {
+	c.AddYAML(`{apiVersion: v1, kind: Event, metadata: {namespace: shop, name: a}, reason: FailedCreate, message: %q,
+		involvedObject: {apiVersion: apps/v1, kind: StatefulSet, name: %s, uid: %q}, lastTimestamp: %q}`,
+		message, set.Name, set.UID, c.Ago(age).UTC().Format(time.RFC3339))
+}

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -41,7 +42,9 @@ func judgeReplacements(pass *check.Pass) {
 		if reportRefusal(pass, workload, all) {
 			continue
 		}
+		reportQuota(pass, workload, all)
 		reportTemplate(pass, workload, all)
+		reportDoomedVolume(pass, workload, all)
 		reportSharedVolume(pass, workload, all)
 		if nodes := unguardedNodes(all); len(nodes) > 1 && !views.OfPlatform(workload.Namespace) {
 			unguarded = append(unguarded, fmt.Sprintf("%s, on %s", workload, words.List(nodes)))
@@ -88,6 +91,28 @@ func reportRefusal(pass *check.Pass, workload *report.Object, all []sim.Replacem
 	return true
 }
 
+func reportQuota(pass *check.Pass, workload *report.Object, all []sim.Replacement) {
+	r := cmp.Or(
+		find(all, func(r sim.Replacement) bool { return r.Hopeless }),
+		find(all, func(r sim.Replacement) bool { return r.Quota != nil }),
+	)
+	if r == nil {
+		return
+	}
+	quota := views.Quotas.Ref(r.Quota.Quota)
+	f := check.Finding{
+		Severity: report.Warning, Reason: "over-quota", Object: workload,
+		Message:  fmt.Sprintf("%s may not get all its pods back, because %s has no room for a new one", workload, quota),
+		Evidence: []string{takenAway(pass, r), "without that pod, " + stalls.DescribeQuota(r.Quota)},
+		Remedy:   report.Remedy{Text: "Raise the quota, or lower what the namespace uses."},
+	}
+	if r.Hopeless && !r.Job {
+		f.Severity = report.Blocker
+		f.Message = fmt.Sprintf("a new pod of %s won't come up, because %s has no room for it", workload, quota)
+	}
+	pass.Report(f)
+}
+
 func takenAway(pass *check.Pass, r *sim.Replacement) string {
 	if r.DaemonSet {
 		return fmt.Sprintf("%s goes with %s, and each new node needs a new pod", words.Name(r.Pod), pass.Hop.NodeTitle(r.Node))
@@ -99,8 +124,8 @@ func reportTemplate(pass *check.Pass, workload *report.Object, all []sim.Replace
 	if r := find(all, func(r sim.Replacement) bool { return r.Witness != nil }); r != nil {
 		pass.Report(check.Finding{
 			Severity: report.Warning, Reason: "template-fails", Object: workload,
-			Message: fmt.Sprintf("a new pod of %s may not start, because the last one that was made is in %s",
-				workload, sim.Trouble(r.Witness)),
+			Message: fmt.Sprintf("a new pod of %s may not start, because the last one that was made %s",
+				workload, stalls.DescribeSymptom(sim.Symptom(r.Witness))),
 			Evidence: []string{
 				takenAway(pass, r) + ", where it is Ready",
 				"its replacement comes from the same template as " + words.Name(r.Witness),
@@ -140,6 +165,23 @@ func changedImages(pod *corev1.Pod, template *corev1.PodTemplateSpec) []string {
 		return []string{"the images are the same, so something else in the template has changed"}
 	}
 	return words.ClipLines(lines)
+}
+
+func reportDoomedVolume(pass *check.Pass, workload *report.Object, all []sim.Replacement) {
+	r := find(all, func(r sim.Replacement) bool { return r.Doomed != nil })
+	if r == nil {
+		return
+	}
+	pass.Report(check.Finding{
+		Severity: report.Warning, Reason: "volume-deleted", Object: workload,
+		Message: fmt.Sprintf("a new pod of %s may not start, because its volume %s is being deleted", workload, r.Doomed.Name),
+		Evidence: []string{
+			takenAway(pass, r),
+			"the volume stays as long as its claim does, but a CSI driver's attacher refuses to attach it again",
+		},
+		Remedy: report.Remedy{Text: "A deletion can't be taken back. Set the volume's reclaim policy to Retain first, " +
+			"then make a new PersistentVolume and claim for the same disk."},
+	})
 }
 
 func reportSharedVolume(pass *check.Pass, workload *report.Object, all []sim.Replacement) {

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -32,6 +34,32 @@ func TestReplacement(t *testing.T) {
 			c.AddDeployment("shop", "web", everywhere)
 			c.Pod("web-2").CreationTimestamp = c.Ago(time.Hour)
 			c.SetUnready(c.Pod("web-2"), time.Hour, trouble)
+		})
+	}
+	waitingRollout := func(node string) *cluster {
+		return workers(func(c *cluster) {
+			set := pair(c).DeepCopy()
+			c.Find("Deployment", "web").SetAnnotations(map[string]string{views.RevisionAnnotation: "2"})
+			merge(set, `metadata: {name: web-new, uid: new, annotations: {%s: "2"}}, spec: {replicas: 1}`, views.RevisionAnnotation)
+			set.Spec.Template.Spec.Containers[0].Image = "web:2"
+			c.Add(set)
+			c.AddPod("shop", "web-new-0", node, set.Spec.Template, set)
+		})
+	}
+	limited := func(pods int, staying []string) *cluster {
+		return workers(func(c *cluster) {
+			c.AddYAML(`{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: shop, name: a}, spec: {hard: {pods: %d}}}`, pods)
+			pair(c)
+			for _, node := range staying {
+				ownedBy(c.AddPod("shop", "agent", node, fixtures.Template("agent"), nil), "apps/v1", "DaemonSet", "agent")
+			}
+		})
+	}
+	doomed := func(source string) *cluster {
+		return workers(func(c *cluster) {
+			bind(c, "data", source)
+			deleted(c, c.Find("PersistentVolume", "pv-data"))
+			c.AddDeployment("shop", "web", on("w1"), mountsData)
 		})
 	}
 	checktest.Run(t, cases{
@@ -89,12 +117,74 @@ func TestReplacement(t *testing.T) {
 			set.Spec.Template.Spec.Containers[0].Image = "web:2"
 		})},
 		{Name: "a newest pod that can't start", Cluster: newest("CreateContainerConfigError"), Want: wants{warning("shop/web-2")}},
-		{Name: "a newest pod that crashes", Cluster: newest("CrashLoopBackOff")},
+		{Name: "a newest pod that has always crashed", Cluster: newest("CrashLoopBackOff"), Want: wants{warning("CrashLoopBackOff")}},
+		{Name: "a newest pod that has worked", Cluster: newest("CrashLoopBackOff").With(func(c *cluster) {
+			c.Pod("web-2").CreationTimestamp = c.Ago(2 * time.Hour)
+		})},
+		{Name: "a newest pod that was never Ready", Cluster: newest(""), Want: wants{warning("has never been Ready")}},
+		{Name: "a newest pod without its volume", Want: wants{warning("ContainerCreating")}, Cluster: newest("").With(func(c *cluster) {
+			c.Pod("web-2").Status.Phase = corev1.PodPending
+		})},
+		{Name: "a rollout that has not found a node", Want: wants{warning("has web:2")}, Cluster: waitingRollout("")},
+		{Name: "a rollout that has a pod", Cluster: waitingRollout("w2")},
+		{Name: "a StatefulSet's image, where no revision is recorded", Want: wants{warning("has db:2")}, Cluster: workers(func(c *cluster) {
+			updating(c, "type: OnDelete").Status = appsv1.StatefulSetStatus{}
+		})},
+		{Name: "a quota that is just full", Cluster: limited(2, nil)},
+		{Name: "a quota below the use", Cluster: limited(1, nil), Want: wants{warning("all its pods", "limits pods to 1; 1 is in use")}},
+		{Name: "a quota that pods which stay fill", Cluster: limited(1, on("w3")), Want: wants{blocker("ResourceQuota shop/a")}},
+		{Name: "a claim without its volume", Want: wants{blocker("lost its volume pv-data")}, Cluster: workers(func(c *cluster) {
+			c.AddYAML(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: data},
+				spec: {volumeName: pv-data}, status: {phase: Lost}}`)
+			pair(c, mountsData)
+		})},
+		{Name: "a deleted volume", Cluster: doomed("csi: {driver: disk.example}"), Want: wants{warning("pv-data is being deleted")}},
+		{Name: "a deleted volume that nothing attaches", Cluster: doomed("nfs: {server: files}")},
+		{Name: "a policy that has admitted such a pod", Want: wants{info("house-rule", "were admitted after")},
+			Cluster: workers(func(c *cluster) {
+				deny(c, "pods", `has(object.spec.containers[0].env)`)
+				for _, object := range c.Objects[len(c.Objects)-2:] {
+					object.SetGeneration(1)
+					object.SetCreationTimestamp(c.Ago(10000 * time.Hour))
+				}
+				pair(c)
+			})},
 		{Name: "replicas without a budget", Want: wants{info("shop/web, on w1, w2 and w3")},
 			Cluster: workers(func(c *cluster) { c.AddDeployment("shop", "web", everywhere) })},
 		{Name: "a StatefulSet's deleted claim is made again", Cluster: workers(func(c *cluster) {
 			c.AddYAML(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}, provisioner: disk.example}`)
 			claimTemplate(c, c.AddStatefulSet("shop", "db", on("w1")))
+		})},
+	}, replacement)
+}
+
+func TestReportedRefusals(t *testing.T) {
+	const denial = `admission webhook "rules.example" denied the request: must have a team`
+	short := func(message string, age time.Duration) *cluster {
+		return workers(func(c *cluster) { failsToCreate(c, shortStatefulSet(c), message, age) })
+	}
+	says := func(message string, build func(*cluster)) *cluster {
+		return workers(func(c *cluster) { complains(pair(c), `pods "web-" is forbidden: `+message) }).With(build)
+	}
+	const violates = `violates PodSecurity "restricted:latest": runAsNonRoot != true`
+	passes := wants{warning("can create pods again")}
+	checktest.Run(t, cases{
+		{Name: "a StatefulSet's event", Cluster: short(denial, time.Minute), Want: wants{blocker("shop/db", "must have a team")}},
+		{Name: "an event from before its newest pod", Cluster: short(denial, 10000*time.Hour)},
+		{Name: "an event about a claim", Cluster: short("create Claim data-db-2 for Pod db-2 failed: it is forbidden", time.Minute)},
+		{Name: "an event of a StatefulSet that is whole", Cluster: workers(func(c *cluster) {
+			set := shortStatefulSet(c)
+			set.Spec.Replicas = new(int32(2))
+			failsToCreate(c, set, denial, time.Minute)
+		})},
+		{Name: "a level that the cluster enforces", Cluster: says(violates, func(*cluster) {}), Want: wants{blocker("restricted")}},
+		{Name: "a level that was lowered since", Cluster: says(violates, func(c *cluster) { enforce(c, "shop", "baseline") }), Want: passes},
+		{Name: "a range that was deleted since", Want: passes,
+			Cluster: says("maximum cpu usage per Container is 1, but limit is 2", func(*cluster) {})},
+		{Name: "a binding that was deleted since", Want: passes,
+			Cluster: says("ValidatingAdmissionPolicy 'a' with binding 'b' denied request: no", func(*cluster) {})},
+		{Name: "a class that was made since", Want: passes, Cluster: says("no PriorityClass with name high was found", func(c *cluster) {
+			c.AddYAML(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1}`)
 		})},
 	}, replacement)
 }

@@ -209,6 +209,14 @@ func TestControllersStallTheRoll(t *testing.T) {
 			c.MaxUnavailable("shop", "web", "1")
 		})
 	}
+	ended := func(jobSpec string) *cluster {
+		return workers(func(c *cluster) {
+			c.AddDeployment("shop", "web", everywhere)
+			job := c.AddYAML(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: migrate}, spec: {%s}}`, jobSpec)
+			c.AddPod("shop", "migrate-a", "w3", fixtures.Template("web"), job).Status = corev1.PodStatus{Phase: corev1.PodSucceeded}
+			c.MaxUnavailable("shop", "web", "1")
+		})
+	}
 	held := func(change func(*cluster, *corev1.Pod)) *cluster {
 		return workers(func(c *cluster) {
 			pod := c.AddPod("shop", "old", "w2", fixtures.Template("old", cpu("4")), nil)
@@ -242,6 +250,12 @@ func TestControllersStallTheRoll(t *testing.T) {
 		{Name: "a CronJob that always has a pod", Cluster: cron("*/5 * * * *", 1), Want: wants{blocker("can't be computed")}},
 		{Name: "a CronJob without a history", Cluster: cron("*/5 * * * *", 0), Want: wants{warning("a Job ending")}},
 		{Name: "a nightly CronJob", Cluster: cron("0 3 * * *", 1), Want: wants{warning("a Job ending")}},
+		{Name: "a Job that has ended", Cluster: ended(""), Want: wants{blocker("can't be computed")}},
+		{Name: "a Job that is soon cleaned up", Cluster: ended("ttlSecondsAfterFinished: 600"), Want: wants{warning("a Job ending")}},
+		{Name: "a Job that is kept for a week", Cluster: ended("ttlSecondsAfterFinished: 604800"), Want: wants{blocker("can't be computed")}},
+		{Name: "a StatefulSet that lacks a pod", Cluster: workers(func(c *cluster) { shortStatefulSet(c) }),
+			Want: wants{warning("why its controller has not created it")}},
+		{Name: "a StatefulSet that was just scaled", Cluster: workers(func(c *cluster) { shortStatefulSet(c).Generation = 2 })},
 		{Name: "an ended pod that a finalizer holds", Cluster: held(func(c *cluster, pod *corev1.Pod) { deleted(c, pod) }),
 			Want: wants{blocker("shop/old", "audit.example/flush")}},
 		{Name: "an ended pod that a finalizer will hold", Cluster: held(func(*cluster, *corev1.Pod) {}),

@@ -38,7 +38,7 @@ func (u *undecidedPolicies) add(workload *report.Object, all []sim.Replacement) 
 
 func (u *undecidedPolicies) get(open admission.Undecided) *undecidedPolicy {
 	i := slices.IndexFunc(u.order, func(p *undecidedPolicy) bool {
-		return p.Policy == open.Policy && p.Eviction == open.Eviction
+		return p.Policy == open.Policy && p.Eviction == open.Eviction && p.Passed == open.Passed
 	})
 	if i < 0 {
 		i = len(u.order)
@@ -49,22 +49,33 @@ func (u *undecidedPolicies) get(open admission.Undecided) *undecidedPolicy {
 
 func (u *undecidedPolicies) report(pass *check.Pass) {
 	for _, policy := range u.order {
-		request, test := "new pods", "kubectl create --dry-run=server, with a pod like one of these,"
-		if policy.Eviction {
-			request = "the eviction"
-			test = "kubectl drain --dry-run=server, as the user who will drain,"
-		}
-		why := "one of its expressions can't be run without the API server"
-		if policy.Reads != "" {
-			why = "it reads " + words.Clip(policy.Reads) + ", which a snapshot doesn't have"
-		}
-		object := views.AdmissionPolicies.Ref(&metav1.ObjectMeta{Name: policy.Policy})
-		pass.Report(check.Finding{
-			Severity: report.Warning, Reason: "policy-undecided", Object: object, Subject: request,
-			Message: fmt.Sprintf("%s could not be evaluated, and may deny %s of %s",
-				object, request, words.Count(len(policy.workloads), "workload")),
-			Evidence: []string{why, "it covers " + words.List(policy.workloads)},
-			Remedy:   report.Remedy{Text: "Ask the API server itself: " + test + " shows its answer and changes nothing."},
-		})
+		pass.Report(policy.describe())
 	}
+}
+
+func (p *undecidedPolicy) describe() check.Finding {
+	request, test := "new pods", "kubectl create --dry-run=server, with a pod like one of these,"
+	if p.Eviction {
+		request = "the eviction"
+		test = "kubectl drain --dry-run=server, as the user who will drain,"
+	}
+	why := "one of its expressions can't be run without the API server"
+	if p.Reads != "" {
+		why = "it reads " + words.Clip(p.Reads) + ", which a snapshot doesn't have"
+	}
+	object := views.AdmissionPolicies.Ref(&metav1.ObjectMeta{Name: p.Policy})
+	workloads := words.Count(len(p.workloads), "workload")
+	f := check.Finding{
+		Severity: report.Warning, Reason: "policy-undecided", Object: object, Subject: request,
+		Message:  fmt.Sprintf("%s could not be evaluated, and may deny %s of %s", object, request, workloads),
+		Evidence: []string{why, "it covers " + words.List(p.workloads)},
+		Remedy:   report.Remedy{Text: "Ask the API server itself: " + test + " shows its answer and changes nothing."},
+	}
+	if p.Passed {
+		f.Severity = report.Info
+		f.Reason = "policy-passed-before"
+		f.Message = fmt.Sprintf("%s could not be evaluated, but pods of %s were admitted after it was made", object, workloads)
+		f.Evidence = append(f.Evidence, "its answer is the same unless its parameters or a namespace's labels have changed since")
+	}
+	return f
 }

@@ -33,6 +33,7 @@ const (
 	AutoscalerMayAdd               // An autoscaler may add a node.
 	NewPodMayStart                 // The old pod is unready, and its replacement may fare better.
 	WebhookMayMend                 // A mutating webhook may change the pod so that it is admitted.
+	SidecarsMayDiffer              // Only containers that a webhook injected are refused, and it may inject others now.
 	TemplateUnread                 // The controller's next pod may differ from the running one.
 	TargetAssumed                  // Only the target refuses the pod, and the target is a guess.
 	TargetMayAdmit                 // Only today's API server refuses the pod.

@@ -58,6 +58,8 @@ type Traits struct {
 	Etcd           Etcd
 	Certificates   Certificates
 	Disk           Disk
+	VMs            VMRules
+	Volumes        VolumeRules
 
 	// ControlPlaneTime and NodeTime replace a plan's general guesses, where the platform documents its own.
 	ControlPlaneTime, NodeTime time.Duration

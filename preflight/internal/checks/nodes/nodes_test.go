@@ -13,7 +13,7 @@ import (
 
 type wants = []checktest.Want
 
-var onHarvester = upgrade.Request{Platform: upgrade.Harvester}
+var onHarvester = upgrade.Request{Platform: "harvester"}
 
 func cluster(change func(*fixtures.Cluster)) *fixtures.Cluster {
 	return fixtures.Kubeadm(3, 2).With(change)

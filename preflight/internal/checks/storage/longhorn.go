@@ -32,7 +32,7 @@ var longhornVolumes = &check.Check{
 	Needs: []*snapshot.View{views.Nodes.View},
 	Uses:  rehearsal.Views(),
 	Skip: func(p *check.Pass) string {
-		if p.Hop.Name == upgrade.Harvester || longhorn.Namespace(p.Snapshot) != "" {
+		if p.Hop.Ships(views.LonghornVolumes.View) || longhorn.Namespace(p.Snapshot) != "" {
 			return ""
 		}
 		return "the cluster has no Longhorn"

@@ -15,7 +15,7 @@ import (
 // Each function here judges one volume that holds no drain. Its message follows the volume's name.
 
 func refusedSingle(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
-	refused := p.Hop.HarvesterFrom("1.5.0") || p.Hop.HarvesterFrom("1.3.0") && volume.InUse()
+	refused := p.Hop.Volumes.RefusesSingleDetached || p.Hop.Volumes.RefusesSingleAttached && volume.InUse()
 	if !refused || volume.Spec.Replicas != 1 || len(views.Nodes.List(p.Snapshot)) == 1 {
 		return nil
 	}
@@ -37,10 +37,17 @@ func allUpgraded(p *check.Pass, names []string) bool {
 	})
 }
 
+// allRemoved tells whether there are such nodes, and every one of them goes with its disks.
+func allRemoved(p *check.Pass, names []string) bool {
+	return allUpgraded(p, names) && !slices.ContainsFunc(names, func(name string) bool {
+		return !p.Hop.Removes(views.Nodes.Get(p.Snapshot, "", name))
+	})
+}
+
 // lostCopies finds the data that goes with the disks of replaced nodes.
 func lostCopies(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
 	nodes := volume.HealthyNodes()
-	if !p.Hop.ReplacesNodes() || !allUpgraded(p, nodes) || storage.Policy == "" || storage.Evicts() {
+	if !allRemoved(p, nodes) || storage.Policy == "" || storage.Evicts() {
 		return nil
 	}
 	finding := &check.Finding{
@@ -78,7 +85,7 @@ func unhealthy(p *check.Pass, _ *longhorn.Storage, volume *longhorn.Volume) *che
 		finding.Evidence = []string{words.Clip("a replica can't be scheduled: " + scheduled.Reason + " " + scheduled.Message)}
 	}
 	switch nodes := len(views.Nodes.List(p.Snapshot)); {
-	case p.Hop.Name == upgrade.Harvester && nodes >= 3:
+	case p.Hop.Volumes.RefusesDegraded && nodes >= 3:
 		finding.Severity, finding.Message = report.Blocker, "is degraded, so Harvester will refuse the upgrade"
 	case len(volume.HealthyNodes()) >= nodes:
 		finding.Severity, finding.Message = report.Info, "is degraded only because it asks for more replicas than there are nodes"

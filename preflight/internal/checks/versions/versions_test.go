@@ -34,7 +34,7 @@ func TestUpgradePath(t *testing.T) {
 		{Name: "an earlier patch", Cluster: kubeadm, Request: to("1.34.1"), Want: []checktest.Want{checktest.Warning("downgrade")}},
 		{Name: "Kubernetes 2", Cluster: kubeadm, Request: to("2.0"), Want: []checktest.Want{checktest.Blocker("major")}},
 		{Name: "another platform's numbers", Cluster: kubeadm, Request: to("4.16"), Want: []checktest.Want{checktest.Blocker("major")}},
-		{Name: "TKGI moves as one", Cluster: hosted, Request: upgrade.Request{To: "1.34", Platform: upgrade.TKGI}, Want: []checktest.Want{checktest.Blocker("skips 1.33")}},
+		{Name: "TKGI moves as one", Cluster: hosted, Request: upgrade.Request{To: "1.34", Platform: "tkgi"}, Want: []checktest.Want{checktest.Blocker("skips 1.33")}},
 		{Name: "a hosted control plane may be ahead", Cluster: hosted, Request: to("1.34"), Want: []checktest.Want{checktest.Warning("may be ahead")}},
 		{Name: "offered", Cluster: offering, Request: to("4.16.3")},
 		{Name: "with a risk", Cluster: offering, Request: to("4.16.1"), Want: []checktest.Want{checktest.Warning("OVN leaks")}},

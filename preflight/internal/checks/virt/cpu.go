@@ -76,13 +76,13 @@ func reportUncheckedCPU(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
 
 // reportUpgradeVM warns of the VM that serves Harvester's new images. The API doesn't show where it will start.
 func reportUpgradeVM(p *check.Pass, fleet *kubevirt.Fleet) {
-	if p.Hop.Name != upgrade.Harvester || p.Hop.HarvesterFrom("1.7.0") || p.Hop.Strategy == upgrade.Restart || len(fleet.Hosts) < 2 {
+	if !p.Hop.VMs.UpgradeVM || p.Hop.Strategy == upgrade.Restart || len(fleet.Hosts) < 2 {
 		return
 	}
 	model := cmp.Or(fleet.DefaultModel, kubevirt.HostModel)
 	remedy := "Set spec.configuration.cpuModel of KubeVirt harvester-system/kubevirt to a model that every node offers (" +
 		cmp.Or(words.List(fleet.CommonModels), "there is none") + ") for the length of the upgrade."
-	if p.Hop.HarvesterFrom("1.4.2") {
+	if p.Hop.VMs.UpgradeVMPassesCPU {
 		model, remedy = kubevirt.HostPassthrough, "Watch the VM upgrade-repo-* in harvester-system, and restart it on another node if it can't migrate."
 	}
 	var traps, evidence []string

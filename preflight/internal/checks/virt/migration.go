@@ -51,7 +51,7 @@ var migration = &check.Check{
 				Evidence: []string{"running: " + words.List(words.Names(restarted))},
 				Remedy:   report.Remedy{Text: "Plan for the outage, and shut the guests down cleanly beforehand."},
 			})
-		} else if p.Hop.HarvesterFrom("1.8.2") && !fleet.RestoresVMs() {
+		} else if p.Hop.VMs.RefusesStaleHotplug && !fleet.RestoresVMs() {
 			reportStaleHotplug(p)
 		}
 	},

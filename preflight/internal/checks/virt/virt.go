@@ -7,7 +7,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -22,7 +21,7 @@ var uses = append(rehearsal.Views(), views.VirtualMachines.View)
 var sharedFleet = check.Share(func(p *check.Pass) *kubevirt.Fleet { return kubevirt.Analyze(p.Snapshot, p.Hop) })
 
 func skipWithoutKubeVirt(p *check.Pass) string {
-	if p.Hop.Name == upgrade.Harvester || kubevirt.Installed(p.Snapshot) {
+	if p.Hop.Ships(views.VMIs.View) || kubevirt.Installed(p.Snapshot) {
 		return ""
 	}
 	return "the cluster has no KubeVirt"

@@ -64,8 +64,8 @@ func (h hook) judgeEvictions() {
 	dedicated := !slices.ContainsFunc(h.Rules, func(rule admissionv1.RuleWithOperations) bool {
 		return slices.ContainsFunc(rule.Resources, func(resource string) bool { return resource != evictPod.Resource })
 	})
-	// The rehearsal models these two. AKS gives up on a refusal that is not a budget's, whatever follows it.
-	modelled := strings.HasSuffix(h.Name, ".kubevirt.io") || strings.HasSuffix(h.Name, ".strimzi.io") && h.pass.Hop.Name != upgrade.AKS
+	// The rehearsal models these two.
+	modelled := strings.HasSuffix(h.Name, ".kubevirt.io") || strings.HasSuffix(h.Name, ".strimzi.io")
 	if !dedicated || modelled || !h.covers(evictPod) || h.pass.Hop.Strategy == upgrade.Restart {
 		return
 	}

@@ -31,7 +31,7 @@ func (f *Fleet) Explain(vm *VM, fate Fate) (cause string, evidence []string, rem
 	} else {
 		remedy = vm.OrStop(text.remedy)
 	}
-	if fate.Outcome == Refused && f.hop.HarvesterFrom("1.6.0") {
+	if fate.Outcome == Refused && f.hop.VMs.CanRestore {
 		remedy.Text += " With restoreVM in the setting upgrade-config, Harvester stops and restarts it for you."
 	}
 	return "VM " + words.Name(vm) + " " + text.cause, evidence, remedy

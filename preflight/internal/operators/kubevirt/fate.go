@@ -1,7 +1,6 @@
 package kubevirt
 
 import (
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
@@ -82,7 +81,7 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	return Fate{}
 }
 
-func (f *Fleet) raisesQuota() bool { return f.hop.HarvesterFrom("1.2.0") }
+func (f *Fleet) raisesQuota() bool { return f.hop.VMs.RaisesQuota }
 
 // overQuota is the fate of a VM whose namespace can't hold a second launcher pod beside the first.
 func (f *Fleet) overQuota() Fate {
@@ -99,7 +98,7 @@ func (f *Fleet) overQuota() Fate {
 
 // evicted is the fate of a VM that KubeVirt lets a drain shut down. Harvester never gets as far as the drain.
 func (f *Fleet) evicted(fate Fate, rule string) Fate {
-	if f.hop.Name == upgrade.Harvester {
+	if f.hop.VMs.WaitsForAll {
 		return f.held(fate, rule)
 	}
 	fate.Outcome, fate.Rule = Stops, rule
@@ -109,10 +108,10 @@ func (f *Fleet) evicted(fate Fate, rule string) Fate {
 // held is the fate of a VM that stays until the platform gives up on it, if it ever does.
 func (f *Fleet) held(fate Fate, rule string) Fate {
 	fate.Outcome, fate.Rule = Holds, rule
-	switch harvester := f.hop.Name == upgrade.Harvester; {
-	case harvester && !f.targetFrom("1.2.2"):
+	switch {
+	case f.hop.VMs.StopsLeftovers:
 		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.2.1 or older shuts down the VMs that are left after 20 minutes"
-	case harvester:
+	case f.hop.VMs.WaitsForAll:
 		fate.Rule = "before it drains a node, Harvester waits without limit for every VM to migrate"
 	case f.hop.Drain.DeletesAfterTimeout && f.hop.Drain.Timeout > 0:
 		fate.Outcome, fate.Rule = Stops, f.hop.Title+" removes the pods that are left after "+words.Age(f.hop.Drain.Timeout)
@@ -122,15 +121,9 @@ func (f *Fleet) held(fate Fate, rule string) Fate {
 
 // stranded is the fate of a VM whose migration starts and finds no target.
 func (f *Fleet) stranded(fate Fate) Fate {
-	if f.hop.Name == upgrade.Harvester && f.targetFrom("1.7.0") {
+	if f.hop.VMs.StopsStranded {
 		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.7.0 or later shuts a VM down once its migration has failed"
 		return fate
 	}
 	return f.held(fate, "KubeVirt refuses the eviction and retries the migration for ever; LiveMigratable=True never looks at other nodes")
-}
-
-func (f *Fleet) targetFrom(release string) bool {
-	return !f.hop.Target.Known() || f.hop.Target.AtLeast(release) ||
-		// A target such as "1.2" stands for that minor's last patch.
-		!f.hop.Target.HasPatch && f.hop.Target.Minor == upgrade.ParseVersion(release).Minor
 }

@@ -17,7 +17,7 @@ func (f *Fleet) stopsAll() bool {
 		return true
 	}
 	nodes := views.Nodes.List(f.snapshot)
-	return f.hop.HarvesterFrom("1.6.0") && len(nodes) == 2 && slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
+	return f.hop.VMs.StopsAllBesideWitness && len(nodes) == 2 && slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
 		_, witness := node.Labels["node-role.harvesterhci.io/witness"]
 		return witness
 	})
@@ -25,7 +25,7 @@ func (f *Fleet) stopsAll() bool {
 
 // harvesterTies lists what makes Harvester count a VM as non-migratable. Its rules are stricter than KubeVirt's.
 func (f *Fleet) harvesterTies(vm *VM) []string {
-	if !f.hop.HarvesterFrom("1.2.2") {
+	if !f.hop.VMs.RefusesTied {
 		return nil
 	}
 	var ties []string
@@ -39,7 +39,7 @@ func (f *Fleet) harvesterTies(vm *VM) []string {
 	if vm.nodeAffinity() != nil && !slices.ContainsFunc(views.Nodes.List(f.snapshot), matches) {
 		ties = append(ties, "its required node affinity matches no other node")
 	}
-	if f.hop.HarvesterFrom("1.4.1") && !f.hop.HarvesterFrom("1.8.0") {
+	if f.hop.VMs.RefusesLocalMedia {
 		ties = append(ties, localMedia(vm.VMI)...)
 	}
 	return ties
@@ -75,7 +75,7 @@ func (f *Fleet) tied(ties []string) Fate {
 	switch {
 	case f.RestoresVMs():
 		fate.Outcome, fate.Rule = Stops, "upgrade-config has restoreVM, so Harvester stops such a VM and starts it again afterwards"
-	case f.hop.HarvesterFrom("1.6.0") && !views.HarvesterSettings.Complete(f.snapshot):
+	case f.hop.VMs.CanRestore && !views.HarvesterSettings.Complete(f.snapshot):
 		fate.Outcome = Unseen
 	}
 	return fate
@@ -87,5 +87,5 @@ func (f *Fleet) RestoresVMs() bool {
 		RestoreVM bool `json:"restoreVM"`
 	}
 	setting := views.HarvesterSettings.Get(f.snapshot, "", "upgrade-config").Effective()
-	return f.hop.HarvesterFrom("1.6.0") && snapshot.Unmarshal([]byte(setting), &config) == nil && config.RestoreVM
+	return f.hop.VMs.CanRestore && snapshot.Unmarshal([]byte(setting), &config) == nil && config.RestoreVM
 }

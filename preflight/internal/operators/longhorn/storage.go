@@ -136,7 +136,7 @@ func (st *Storage) drainPolicy() string {
 		return policy
 	case !views.LonghornSettings.CompleteIn(st.snapshot, st.Namespace):
 		return ""
-	case st.hop.HarvesterFrom("1.4.0"):
+	case st.hop.Volumes.AllowsStopped:
 		return AllowStopped
 	}
 	return BlockLast
@@ -145,7 +145,7 @@ func (st *Storage) drainPolicy() string {
 // harvesterLoosensPolicy tells whether the upgrade replaces Longhorn's default policy before it drains a node. One to
 // Harvester 1.4.0 or later does, unless the values of the harvester chart name a policy.
 func (st *Storage) harvesterLoosensPolicy() bool {
-	if st.hop.Name != upgrade.Harvester || st.hop.Target.Known() && !st.hop.Target.AtLeast("1.4.0") {
+	if !st.hop.Volumes.LoosensPolicy {
 		return false
 	}
 	chart := views.ManagedCharts.Get(st.snapshot, "fleet-local", "harvester")

@@ -78,8 +78,10 @@ func (Platform) Upgraders() []upgrade.Upgrader {
 	}}
 }
 
-// Refine sets what the running release's webhook asks before it admits an Upgrade.
+// Refine sets what the running release's webhook asks before it admits an Upgrade, and how VMs and volumes fare.
 func (Platform) Refine(s *snapshot.Snapshot, hop *upgrade.Hop) {
+	hop.VMs = vmRules(hop)
+	hop.Volumes = volumeRules(hop)
 	hop.Disk = upgrade.Disk{Images: 13 * gibibyte, RefusesOverflow: runs(hop, "1.2.2")}
 	if !runs(hop, "1.5.0") {
 		hop.Disk.Free = freeDiskFor(s, hop.Target)

@@ -16,6 +16,8 @@ type Rehearsal struct {
 	// StalledAt is the first node that is certain not to drain.
 	StalledAt string `json:"stalledAt,omitempty"`
 	Strategy  string `json:"strategy,omitempty"`
+	// Groups says how each pool of nodes was taken to roll, and why.
+	Groups []NodeGroup `json:"groups,omitempty"`
 	// Steps has one entry for each upgraded node, in order.
 	Steps []Step `json:"steps"`
 }

@@ -32,7 +32,7 @@ func writePage(w io.Writer, name string, data any) error {
 		"lead": lead, "otherFixes": otherFixes,
 		"whatIf": describeWhatIf, "whatIfHeadline": whatIfHeadline,
 		"gaps": check.DescribeGaps, "advice": Advice, "unseen": describeUnseen, "assumedEmpty": describeAssumedEmpty,
-		"roll": drawRoll, "capacity": drawCapacity, "migrations": drawMigrations,
+		"nodeGroups": describeGroups, "roll": drawRoll, "capacity": drawCapacity, "migrations": drawMigrations,
 	}).ParseFS(templates, "parts.html.tmpl", name)
 	if err != nil {
 		return err

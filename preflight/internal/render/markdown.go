@@ -45,6 +45,7 @@ func writeMarkdown(w io.Writer, r *report.Report, style Style) error {
 		m.group(g)
 	}
 	m.coverage(r.Coverage)
+	m.list("Node groups", describeGroups(r.Rehearsal, m.Verbose))
 	m.WriteString("\n### Checks\n\n| Status | Checks |\n|---|---|\n")
 	for _, c := range r.Checks {
 		if c.Status == report.StatusUnknown {

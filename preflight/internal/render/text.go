@@ -195,6 +195,9 @@ func (p *Page) coverage(coverage report.Coverage) {
 
 func (p *Page) footer(r *report.Report) {
 	p.coverage(r.Coverage)
+	for _, line := range describeGroups(r.Rehearsal, p.Verbose) {
+		p.Prose(Dim, "Nodes: ", line)
+	}
 	if r.Rehearsal != nil {
 		p.Prose(Plain, "Rehearsal: ", DescribeRehearsal(r.Rehearsal))
 	}

@@ -14,6 +14,7 @@ import (
 // summarize gives the report's account of the roll.
 func summarize(pass *check.Pass, result *rehearsal.Result) *report.Rehearsal {
 	summary := &report.Rehearsal{Outcome: report.Completes, Strategy: string(pass.Hop.Strategy), Steps: []report.Step{}}
+	summary.Groups = describeGroups(pass.Hop)
 	incomplete := func(view *snapshot.View) bool { return !view.Complete(pass.Snapshot) }
 	if slices.ContainsFunc(rehearsal.Needs(), incomplete) || len(result.Gaps) > 0 {
 		summary.Outcome = report.OutcomeUnknown

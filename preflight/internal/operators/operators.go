@@ -2,9 +2,17 @@
 package operators
 
 import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // All lists the models. The first that claims a pod or a budget has it.
@@ -22,3 +30,29 @@ func All() []operator.Model {
 		openShiftGuards,
 	}
 }
+
+// operatorIsOff tells whether the operator's Deployments, which have this name, are in sight and all scaled to nothing.
+func operatorIsOff(s *snapshot.Snapshot, name string) bool {
+	found := false
+	for _, deployment := range views.Deployments.List(s) {
+		if deployment.Name != name {
+			continue
+		}
+		if !isScaledToZero(deployment) {
+			return false
+		}
+		found = true
+	}
+	return found
+}
+
+func isScaledToZero(deployment *appsv1.Deployment) bool {
+	return ptr.Deref(deployment.Spec.Replicas, 1) == 0
+}
+
+func notReady(cluster operator.Cluster, pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), cluster.Ready)
+}
+
+// name is an object's key.
+type name struct{ namespace, name string }

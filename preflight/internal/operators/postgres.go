@@ -22,22 +22,19 @@ type dialect struct {
 	name         string
 	clusterLabel string
 	roleLabels   []string
-	// loneDoubt is set where a lone primary may be let go all the same.
-	loneDoubt, loneRemedy string
+	// movesPods is set where the operator deletes a lone primary, or a replica on a cordoned node, so that it moves.
+	movesPods bool
+	// delays reads the operator's settings from its views. It may be nil.
+	delays func(*snapshot.Snapshot, *upgrade.Hop) delay
+	views  []*snapshot.View
 }
 
-var (
-	cloudNativePG = dialect{
-		name: "CloudNativePG", clusterLabel: "cnpg.io/cluster", roleLabels: []string{"cnpg.io/instanceRole", "role"},
-		loneRemedy: "Raise the Cluster's spec.instances to 2 or more, or set spec.enablePDB to false and accept the downtime.",
-	}.model()
+// delay says why the operator doesn't begin to move a database's primary off a cordoned node, or returns nil.
+type delay func(*database, *corev1.Node) *operator.Hold
 
-	zalando = dialect{
-		name: "Zalando's Postgres operator", clusterLabel: "cluster-name", roleLabels: []string{"spilo-role"},
-		loneDoubt:  "whether the operator moves a lone primary itself",
-		loneRemedy: "Raise the postgresql object's spec.numberOfInstances to 2 or more.",
-	}.model()
-)
+var cloudNativePG = dialect{
+	name: "CloudNativePG", clusterLabel: "cnpg.io/cluster", roleLabels: []string{"cnpg.io/instanceRole", "role"},
+}.model()
 
 func (d dialect) role(labels map[string]string) (role string) {
 	for _, key := range d.roleLabels {
@@ -48,37 +45,45 @@ func (d dialect) role(labels map[string]string) (role string) {
 
 func isPrimary(role string) bool { return role == "primary" || role == "master" }
 
-type name struct{ namespace, name string }
-
 // database is one PostgreSQL cluster.
 type database struct {
+	name
 	primaryBudget, replicaBudget *policyv1.PodDisruptionBudget
 	primary                      *corev1.Pod
 	instances                    []*corev1.Pod
 }
 
+func (db *database) title() string { return db.namespace + "/" + db.name.name }
+
 type postgres struct {
 	dialect
+	delay delay
 	byPod map[*corev1.Pod]*database
 	held  map[*policyv1.PodDisruptionBudget]bool
 }
 
 func (d dialect) model() operator.Model {
-	return operator.Model{Name: d.name, New: func(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
+	return operator.Model{Name: d.name, Views: d.views, New: func(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
 		databases := d.readBudgets(s)
 		if len(databases) == 0 {
 			return nil
 		}
 		o := &postgres{dialect: d, byPod: map[*corev1.Pod]*database{}, held: map[*policyv1.PodDisruptionBudget]bool{}}
+		if d.delays != nil {
+			o.delay = d.delays(s, hop)
+		}
 		for _, pod := range views.Pods.List(s) {
 			db := databases[name{pod.Namespace, pod.Labels[d.clusterLabel]}]
 			if db == nil || db.primaryBudget == nil || d.role(pod.Labels) == "" || views.PodFinished(pod) {
 				continue
 			}
-			if db.instances = append(db.instances, pod); isPrimary(d.role(pod.Labels)) {
+			db.instances = append(db.instances, pod)
+			if isPrimary(d.role(pod.Labels)) {
 				db.primary = pod
 			}
-			o.byPod[pod], o.held[db.primaryBudget], o.held[db.replicaBudget] = db, true, true
+			o.byPod[pod] = db
+			o.held[db.primaryBudget] = true
+			o.held[db.replicaBudget] = true
 		}
 		return o
 	}}
@@ -96,7 +101,7 @@ func (d dialect) readBudgets(s *snapshot.Snapshot) map[name]*database {
 			continue
 		}
 		if databases[key] == nil {
-			databases[key] = &database{}
+			databases[key] = &database{name: key}
 		}
 		if !isPrimary(role) {
 			databases[key].replicaBudget = budget
@@ -120,16 +125,39 @@ type postgresPlay struct {
 	promoted map[*database]*corev1.Pod
 }
 
-func (p *postgresPlay) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
+// switchOver makes another instance the primary, or says why it can't.
+func (p *postgresPlay) switchOver(db *database, primary *corev1.Pod, node *corev1.Node) *operator.Hold {
+	if p.delay != nil {
+		if hold := p.delay(db, node); hold != nil {
+			return hold
+		}
+	}
+	if p.movesPods && len(db.instances) == 1 {
+		return nil
+	}
+	candidates := slices.DeleteFunc(slices.Clone(db.instances), func(other *corev1.Pod) bool {
+		return other == primary || !p.cluster.Ready(other)
+	})
+	i := slices.IndexFunc(candidates, func(other *corev1.Pod) bool { return p.cluster.Schedulable(p.cluster.NodeOf(other)) })
+	if i < 0 && p.movesPods {
+		i = slices.IndexFunc(candidates, func(other *corev1.Pod) bool {
+			_, refusal := p.cluster.Move(other, operator.Target{IgnoreQuota: true})
+			return refusal == nil
+		})
+	}
+	if i < 0 {
+		return p.noSwitchover(db, primary)
+	}
+	p.promoted[db] = candidates[i]
+	return nil
+}
+
+func (p *postgresPlay) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
 	db := p.byPod[pod]
 	if pod == cmp.Or(p.promoted[db], db.primary) {
-		i := slices.IndexFunc(db.instances, func(other *corev1.Pod) bool {
-			return other != pod && p.cluster.Ready(other) && p.cluster.Schedulable(p.cluster.NodeOf(other))
-		})
-		if i < 0 {
-			return operator.Answer{Hold: p.noSwitchover(db, pod)}
+		if hold := p.switchOver(db, pod, node); hold != nil {
+			return operator.Answer{Hold: hold}
 		}
-		p.promoted[db] = db.instances[i]
 	}
 	if db.replicaBudget == nil {
 		return operator.Answer{}
@@ -159,17 +187,14 @@ func (p *postgresPlay) noSwitchover(db *database, primary *corev1.Pod) *operator
 		Cause: words.Name(db.primaryBudget) + " protects a primary that has no replica to switch over to",
 		Evidence: []string{
 			fmt.Sprintf("%s can't be evicted while it is the primary", words.Name(primary)),
-			fmt.Sprintf("  %s switches over only to a Ready replica on an uncordoned node; the database has %s", p.name, words.Count(len(db.instances), "instance")),
+			fmt.Sprintf("  %s switches over only to a Ready replica on an uncordoned node; the database has %s",
+				p.name, words.Count(len(db.instances), "instance")),
 		},
 		WaitsFor: notReady(p.cluster, db.instances),
 		Remedy:   report.Remedy{Text: "Get a replica Ready on another node, and keep that node uncordoned."},
 	}
 	if len(db.instances) == 1 {
-		hold.Doubt, hold.Remedy.Text = p.loneDoubt, p.loneRemedy
+		hold.Remedy.Text = "Raise the Cluster's spec.instances to 2 or more, or set spec.enablePDB to false and accept the downtime."
 	}
 	return hold
-}
-
-func notReady(cluster operator.Cluster, pods []*corev1.Pod) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), cluster.Ready)
 }

@@ -3,7 +3,6 @@ package operators
 import (
 	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
@@ -15,34 +14,34 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// drainCleaner is the webhook that turns an eviction of a Kafka pod into a restart by Strimzi's operator.
-const drainCleaner = "strimzi-drain-cleaner.strimzi.io"
+// strimzi looks after the Kafka pods that its Drain Cleaner has restarted, and those whose budget has been set to
+// allow nothing in the hope of that.
+var strimzi = operator.Model{Name: "Strimzi", Views: DrainCleanerViews, New: newKafka}
 
-const strimziName = "strimzi.io/name"
-
-// strimzi looks after the Kafka pods whose budget has been set to allow nothing.
-var strimzi = operator.Model{
-	Name: "Strimzi", Views: []*snapshot.View{views.ValidatingWebhooks.View},
-	New: func(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
-		o := &kafka{budgets: map[name]*policyv1.PodDisruptionBudget{}, brokers: map[name][]*corev1.Pod{}, seen: views.ValidatingWebhooks.Complete(s)}
-		for _, budget := range views.Budgets.List(s) {
-			if key := kafkaOf(budget); key.name != "" && allowsNothing(budget) {
-				o.budgets[key] = budget
-			}
+func newKafka(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
+	o := &kafka{
+		budgets: map[name]*policyv1.PodDisruptionBudget{},
+		brokers: map[name][]*corev1.Pod{},
+		cleaner: FindDrainCleaner(s),
+		seen:    views.ValidatingWebhooks.Complete(s),
+	}
+	for _, budget := range views.Budgets.List(s) {
+		key := kafkaOf(budget)
+		if key.name == "" {
+			continue
 		}
-		if len(o.budgets) == 0 {
-			return nil
+		brokers := slices.DeleteFunc(slices.Clone(views.Pods.In(s, key.namespace)), func(pod *corev1.Pod) bool {
+			return pod.Labels[strimziName] != key.name || !isBroker(pod) || views.PodFinished(pod)
+		})
+		if len(brokers) > 0 && (allowsNothing(budget) || o.cleaner.Restarts(brokers[0])) {
+			o.budgets[key] = budget
+			o.brokers[key] = brokers
 		}
-		for _, pod := range views.Pods.List(s) {
-			if key := (name{pod.Namespace, pod.Labels[strimziName]}); o.budgets[key] != nil && !views.PodFinished(pod) {
-				o.brokers[key] = append(o.brokers[key], pod)
-			}
-		}
-		for _, configuration := range views.ValidatingWebhooks.List(s) {
-			o.cleaner = o.cleaner || slices.ContainsFunc(configuration.Webhooks, func(hook admissionv1.ValidatingWebhook) bool { return hook.Name == drainCleaner })
-		}
-		return o
-	},
+	}
+	if len(o.budgets) == 0 {
+		return nil
+	}
+	return o
 }
 
 func kafkaOf(budget *policyv1.PodDisruptionBudget) name {
@@ -63,13 +62,14 @@ func allowsNothing(budget *policyv1.PodDisruptionBudget) bool {
 type kafka struct {
 	budgets map[name]*policyv1.PodDisruptionBudget
 	brokers map[name][]*corev1.Pod
-	// cleaner is set when the Drain Cleaner is installed; seen, when its absence is known.
-	cleaner, seen bool
-	cluster       operator.Cluster
+	// cleaner is nil where there is none; seen is set when that is known.
+	cleaner *DrainCleaner
+	seen    bool
+	cluster operator.Cluster
 }
 
 func (o *kafka) Claims(pod *corev1.Pod) bool {
-	return o.budgets[name{pod.Namespace, pod.Labels[strimziName]}] != nil
+	return o.budgets[name{pod.Namespace, pod.Labels[strimziName]}] != nil && isBroker(pod)
 }
 
 func (o *kafka) Holds(budget *policyv1.PodDisruptionBudget) bool {
@@ -85,14 +85,18 @@ func (o *kafka) Start(cluster operator.Cluster) operator.Play {
 func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 	key := name{pod.Namespace, pod.Labels[strimziName]}
 	budget := o.budgets[key]
-	if !o.cleaner {
+	if !o.cleaner.Restarts(pod) {
 		hold := &operator.Hold{
 			Kind: operator.NeverReleases, Reason: "no-drain-cleaner", Object: views.Budgets.Ref(budget),
 			Cause:    words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner is not installed",
-			Evidence: []string{words.Name(pod) + " can't be evicted", "no validating webhook is named " + drainCleaner},
-			Remedy:   report.Remedy{Text: "Install the Drain Cleaner, or set podDisruptionBudget.maxUnavailable to 1 in the Kafka object's template."},
+			Evidence: []string{words.Name(pod) + " can't be evicted", "no " + cleanerName + " webhook with a backend was found"},
+			Remedy: report.Remedy{Text: "Run the Drain Cleaner for these pods, or set podDisruptionBudget.maxUnavailable " +
+				"to 1 in the Kafka object's template."},
 		}
-		if !o.seen {
+		if o.cleaner != nil {
+			hold.Cause = words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner is set to leave its pods alone"
+			hold.Evidence[1] = "the webhook's namespaceSelector, STRIMZI_DRAIN_KAFKA or STRIMZI_DRAIN_ZOOKEEPER leaves them out"
+		} else if !o.seen {
 			hold.Doubt = "the webhooks, which were not read"
 		}
 		return operator.Answer{Hold: hold}

@@ -20,6 +20,8 @@ type View struct {
 	Custom bool
 	// Namespace and Name narrow the view, where set.
 	Namespace, Name string
+	// AnyNameInDumps lifts Name for objects that are at hand anyway. The view's own filter must pick among them.
+	AnyNameInDumps bool
 	// FieldSelector narrows a live read. The view's own filter must do the same for dumps.
 	FieldSelector string
 	// Annotations lists the keys to keep; a trailing * matches a prefix. Others can hold secrets, and are dropped.
@@ -137,7 +139,7 @@ func (v *View) Protobuf() bool { return v.protobuf }
 func (v *View) Decode(raw Raw, pool *Pool) (metav1.Object, error) { return v.decode(raw, pool) }
 
 func (v *View) selects(namespace, name string) bool {
-	return (v.Namespace == "" || v.Namespace == namespace) && (v.Name == "" || v.Name == name)
+	return (v.Namespace == "" || v.Namespace == namespace) && (v.Name == "" || v.Name == name || v.AnyNameInDumps)
 }
 
 func (v *View) trimMeta(object metav1.Object, raw Raw) {

@@ -104,6 +104,8 @@ type Roll struct {
 	MaxSurge int
 	// CordonsAll is set where every node is cordoned before the first drain, once each zone has a surge node if any.
 	CordonsAll bool
+	// CordonsOnly is set where a node is cordoned in its turn, though it is not drained.
+	CordonsOnly bool
 	// KeepsPods is set where only the kubelet restarts, and pods run on.
 	KeepsPods bool
 	// Validates picks the pods that must be Ready before and after each node. It may be nil.

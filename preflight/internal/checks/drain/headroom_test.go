@@ -159,25 +159,6 @@ func TestOperators(t *testing.T) {
 	cnpg := func(nodes ...string) *cluster {
 		return postgres("cnpg.io/cluster", "cnpg.io/instanceRole", "primary", nodes...)
 	}
-	kafka := func() *cluster {
-		return workers(3, func(c *cluster) {
-			c.AddStatefulSet("shop", "kafka", on("w1", "w2", "w3"), labelled("strimzi.io/name", "kafka"))
-			guard(c, "shop", "kafka", 3, "strimzi.io/name", "kafka")
-		})
-	}
-	cleaner := func(c *cluster) {
-		c.AddYAML(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: cleaner},
-			webhooks: [{name: strimzi-drain-cleaner.strimzi.io, rules: [{resources: [pods/eviction]}]}]}`)
-	}
-	ceph := func(budget string, limit int32, pairs ...string) *cluster {
-		return workers(3, func(c *cluster) {
-			for i, node := range on("w1", "w1", "w2") {
-				c.AddDeployment("ceph", fmt.Sprint("osd", i), on(node), selects(corev1.LabelHostname, node),
-					labelled("app", "rook-ceph-osd", "ceph-osd-id", fmt.Sprint(i), "host", node))
-			}
-			c.AddBudget("ceph", budget, policyv1.PodDisruptionBudgetSpec{Selector: matching(pairs...), MaxUnavailable: ptr.To(intstr.FromInt32(limit))})
-		})
-	}
 	guards := func() *cluster {
 		return workers(3, func(c *cluster) {
 			for _, node := range on("w1", "w2", "w3") {
@@ -193,12 +174,6 @@ func TestOperators(t *testing.T) {
 			Want: wants{blocker("no replica to switch over to", "shop/db-1 is in CrashLoopBackOff")}},
 		{Name: "CloudNativePG with two replicas tied to one node", Cluster: cnpg("w2", "w1", "w1"), Want: wants{blocker("needs 1 replica", "fits nowhere")}},
 		{Name: "Zalando switches over", Cluster: postgres("cluster-name", "spilo-role", "master", "w1", "w2"), Want: wants{info("db-primary")}},
-		{Name: "Zalando with one instance", Cluster: postgres("cluster-name", "spilo-role", "master", "w1"), Want: wants{warning("lone primary")}},
-		{Name: "Strimzi with its Drain Cleaner", Cluster: kafka().With(cleaner), Want: wants{info("shop/kafka")}},
-		{Name: "Strimzi without", Cluster: kafka(), Want: wants{blocker("Drain Cleaner is not installed")}},
-		{Name: "Rook lets a node's OSDs go together", Cluster: ceph("rook-ceph-osd", 1, "app", "rook-ceph-osd")},
-		{Name: "Rook's old budget per OSD", Cluster: ceph("rook-ceph-osd-0", 0, "ceph-osd-id", "0"), Want: wants{info("rook-ceph-osd-0")}},
-		{Name: "Rook guards a failure domain", Cluster: ceph("rook-ceph-osd-host-w2", 0, "host", "w2"), Want: wants{blocker("rook-ceph-osd-host-w2")}},
 		{Name: "guard pods come back", Cluster: guards()},
 		{Name: "a guard is down already", Request: upgrade.Request{Platform: "openshift"}, Cluster: guards().With(func(c *cluster) { c.SetUnready(c.Pod("guard-w3"), time.Hour, "") }), Want: wants{blocker("etcd-guard-pdb")}},
 	})

@@ -17,71 +17,157 @@ import (
 )
 
 func TestStrimzi(t *testing.T) {
-	strimzi := func(kind, set, budget string) *cluster {
+	strimzi := func(kind, set, budget string, changes ...func(*cluster)) *cluster {
 		return nodes("v1.34.3", 3, nil, func(c *cluster) {
 			c.AddStatefulSet("shop", set, on("w1", "w2", "w3"), labelled("strimzi.io/kind", kind), labelled("strimzi.io/name", set))
 			c.MaxUnavailable("shop", set, budget).Spec.Selector.MatchLabels = map[string]string{"strimzi.io/name": set}
 			c.AddYAML(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: cleaner},
 				webhooks: [{name: strimzi-drain-cleaner.strimzi.io}]}`)
+			for _, change := range changes {
+				change(c)
+			}
 		})
 	}
+	kafka := func(budget string, changes ...func(*cluster)) *cluster {
+		return strimzi("Kafka", "events-kafka", budget, changes...)
+	}
+	cleaner := func(variable, value string, hosts ...string) func(*cluster) {
+		return func(c *cluster) {
+			c.AddDeployment("ops", "strimzi-drain-cleaner", hosts, func(t *template) {
+				t.Spec.Containers[0].Env = []corev1.EnvVar{{Name: variable, Value: value}}
+			})
+		}
+	}
+	const deny = "STRIMZI_DENY_EVICTION"
+	denied := wants{warning("code 500", "draining w1 may fail", "shop/events-kafka-2")}
+	uninstalled := func(c *cluster) { c.Remove("ValidatingWebhookConfiguration", "cleaner") }
+	elsewhere := func(c *cluster) {
+		c.Set("ValidatingWebhookConfiguration", "cleaner", "webhooks", `[{name: strimzi-drain-cleaner.strimzi.io,
+			namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: other}}}]`)
+	}
 	run(t, []checktest.Case{
-		{Name: "the default mode", Cluster: strimzi("Kafka", "events-kafka", "1"), Want: wants{warning("code 500", "may fail")}},
-		{Name: "under a drain that retries", Cluster: strimzi("Kafka", "events-kafka", "1"), Request: upgrade.Request{Upgrader: "cluster-api"}},
-		{Name: "the legacy mode", Cluster: strimzi("Kafka", "events-kafka", "0")},
+		{Name: "the default mode is assumed", Cluster: kafka("1"), Want: denied},
+		{Name: "it denies whatever the budget", Cluster: kafka("0", cleaner(deny, "true", "w1")), Want: denied},
+		{Name: "under a drain that retries", Cluster: kafka("1"), Request: upgrade.Request{Upgrader: "cluster-api"}},
+		{Name: "with no drain", Cluster: kafka("1"), Request: upgrade.Request{Strategy: "restart"}},
+		{Name: "the legacy mode", Cluster: kafka("1", cleaner(deny, "false", "w1"))},
+		{Name: "the legacy mode, by its budget", Cluster: kafka("0")},
+		{Name: "no cleaner", Cluster: kafka("1", uninstalled)},
+		{Name: "no cleaner, and a budget for one", Cluster: kafka("0", uninstalled), Want: wants{blocker("is not installed")}},
+		{Name: "a cleaner without pods", Cluster: kafka("0", cleaner(deny, "false")), Want: wants{blocker("shop/events-kafka")}},
+		{Name: "a cleaner that skips Kafka", Cluster: kafka("0", cleaner("STRIMZI_DRAIN_KAFKA", "false", "w1")),
+			Want: wants{blocker("leave its pods alone")}},
+		{Name: "a cleaner for another namespace", Cluster: kafka("1", elsewhere)},
+		{Name: "ZooKeeper", Cluster: strimzi("Kafka", "events-zookeeper", "0")},
 		{Name: "Connect", Cluster: strimzi("KafkaConnect", "events-connect", "0"), Want: wants{blocker("shop/events-connect")}},
+		{Name: "Connect with room", Cluster: strimzi("KafkaConnect", "events-connect", "1")},
+	})
+}
+
+// database returns shop/acid, whose primary is on the first host.
+func database(hosts []string, changes ...func(*cluster)) *cluster {
+	return nodes("v1.34.3", 2, map[string]string{"lifecycle": "ready"}, func(c *cluster) {
+		c.AddStatefulSet("shop", "acid", hosts, labelled("cluster-name", "acid"), labelled("spilo-role", "replica"))
+		c.Pod("acid-0").Labels = labels.Merge(c.Pod("acid-0").Labels, labels.Set{"spilo-role": "master"})
+		c.AddBudget("shop", "primary", policyv1.PodDisruptionBudgetSpec{
+			Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"cluster-name": "acid", "spilo-role": "master"}},
+			MinAvailable: ptr.To(intstr.FromInt32(1)),
+		})
+		for _, change := range changes {
+			change(c)
+		}
 	})
 }
 
 func TestZalando(t *testing.T) {
-	database := func(window func(now time.Time) string) *cluster {
-		return nodes("v1.34.3", 2, nil, func(c *cluster) {
-			c.AddStatefulSet("shop", "acid", on("w1", "w2"), labelled("cluster-name", "acid"), labelled("spilo-role", "replica"))
-			c.Pod("acid-0").Labels = labels.Merge(c.Pod("acid-0").Labels, labels.Set{"spilo-role": "master"})
-			c.AddBudget("shop", "primary", policyv1.PodDisruptionBudgetSpec{
-				Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"cluster-name": "acid", "spilo-role": "master"}},
-				MinAvailable: ptr.To(intstr.FromInt32(1)),
-			})
+	pair := on("w1", "w2")
+	window := func(text string) func(*cluster) {
+		return func(c *cluster) {
 			c.AddYAML(`{apiVersion: acid.zalan.do/v1, kind: postgresql, metadata: {namespace: shop, name: acid},
-				spec: {maintenanceWindows: [%q]}}`, window(c.Now.UTC()))
-		})
+				spec: {maintenanceWindows: [%q]}}`, text)
+		}
 	}
-	today := func(now time.Time) string { return now.Format("Mon") + ":00:00-23:59" }
+	configured := func(settings string) func(*cluster) {
+		return func(c *cluster) {
+			c.AddYAML(`{apiVersion: acid.zalan.do/v1, kind: OperatorConfiguration, metadata: {namespace: ops, name: default},
+				configuration: %s}`, settings)
+		}
+	}
+	readiness := func(label string) func(*cluster) {
+		return func(c *cluster) {
+			c.AddYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ops, name: postgres-operator},
+				data: {node_readiness_label: %q}}`, label)
+		}
+	}
+	wednesday := upgrade.Request{Now: time.Date(2025, 10, 15, 9, 0, 30, 0, time.UTC)}
+	waits := func(until string) wants { return wants{warning("shop/acid", "maintenance windows", "opens "+until)} }
+	sunday := window("Sun:01:00-03:00")
 	run(t, []checktest.Case{
-		{Name: "today", Cluster: database(today)},
-		{Name: "every day", Cluster: database(func(time.Time) string { return "00:00-23:59" })},
-		{Name: "tomorrow", Cluster: database(func(now time.Time) string { return today(now.AddDate(0, 0, 1)) }),
-			Want: wants{warning("shop/acid", "maintenance windows")}},
-		{Name: "Karpenter never cordons for it", Cluster: database(today), Request: upgrade.Request{Upgrader: "karpenter"},
+		{Name: "in a window", Cluster: database(pair, window("Wed:08:00-10:00")), Request: wednesday},
+		{Name: "in its last minute", Cluster: database(pair, window("08:00-09:00")), Request: wednesday},
+		{Name: "on Sunday", Cluster: database(pair, sunday), Request: wednesday, Want: waits("Sun 19 Oct 01:00")},
+		{Name: "each night", Cluster: database(pair, window("01:00-03:00")), Request: wednesday, Want: waits("Thu 16 Oct 01:00")},
+		{Name: "just missed", Cluster: database(pair, window("Wed:01:00-03:00")), Request: wednesday, Want: waits("Wed 22 Oct")},
+		{Name: "the operator's own windows", Cluster: database(pair, configured(`{maintenance_windows: ["Sat:01:00-03:00"]}`)),
+			Request: wednesday, Want: waits("Sat 18 Oct")},
+		{Name: "windows are off", Cluster: database(pair, sunday, configured("{enable_maintenance_windows: false}")), Request: wednesday},
+		{Name: "a lone primary is moved at any time", Cluster: database(on("w1"), sunday), Request: wednesday},
+		{Name: "a replica is moved off a cordoned node first", Cluster: database(on("w1", "w1"))},
+		{Name: "the nodes have the readiness label", Cluster: database(pair, readiness("lifecycle:ready")),
+			Want: wants{blocker("node_readiness_label", "w1 has lifecycle=ready")}},
+		{Name: "they have another", Cluster: database(pair, configured("{kubernetes: {node_readiness_label: {lifecycle: new}}}"))},
+		{Name: "Karpenter never cordons for it", Cluster: database(pair), Request: upgrade.Request{Upgrader: "karpenter"},
 			Want: wants{blocker("shop/primary", "cordons nothing before then")}},
 	})
 }
 
 func TestRook(t *testing.T) {
-	ceph := func(managed bool, name, selector, limit string, changes ...func(*cluster)) *cluster {
+	const host = "topology-location-host"
+	ceph := func(changes ...func(*cluster)) *cluster {
 		return nodes("v1.34.3", 3, nil, func(c *cluster) {
-			for i, node := range on("w1", "w2", "w3") {
+			for i, node := range on("w1", "w2", "w2", "w3") {
 				c.AddStatefulSet("ceph", fmt.Sprint("osd", i), on(node), selects(corev1.LabelHostname, node),
-					labelled("app", "rook-ceph-osd"), labelled("ceph-osd-id", fmt.Sprint(i)), labelled("host", node))
+					labelled("app", "rook-ceph-osd"), labelled("ceph-osd-id", fmt.Sprint(i)), labelled(host, node))
 			}
+			c.AddYAML(`{apiVersion: ceph.rook.io/v1, kind: CephCluster, metadata: {namespace: ceph, name: ceph},
+				spec: {disruptionManagement: {managePodBudgets: true}}}`)
 			for _, change := range changes {
 				change(c)
 			}
-			c.AddYAML(`{apiVersion: ceph.rook.io/v1, kind: CephCluster, metadata: {namespace: ceph, name: ceph},
-				spec: {disruptionManagement: {managePodBudgets: %t}}}`, managed)
+		})
+	}
+	budget := func(name, selector string, limit int32) func(*cluster) {
+		return func(c *cluster) {
 			parsed, err := metav1.ParseToLabelSelector(selector)
 			if err != nil {
 				t.Fatal(err)
 			}
-			c.AddBudget("ceph", name, policyv1.PodDisruptionBudgetSpec{Selector: parsed, MaxUnavailable: ptr.To(intstr.Parse(limit))})
-		})
+			c.AddBudget("ceph", name, policyv1.PodDisruptionBudgetSpec{Selector: parsed, MaxUnavailable: ptr.To(intstr.FromInt32(limit))})
+		}
+	}
+	usual := budget("rook-ceph-osd", "app=rook-ceph-osd", 1)
+	perOSD := budget("rook-ceph-osd-0", "ceph-osd-id=0", 0)
+	closeOthers := func(c *cluster) {
+		budget("rook-ceph-osd-host-w2", host+"=w2", 0)(c)
+		budget("rook-ceph-osd-host-w3", host+"=w3", 0)(c)
 	}
 	dead := func(c *cluster) { c.SetUnready(c.Pod("osd0-0"), 72*time.Hour, "CrashLoopBackOff") }
+	unmanaged := func(c *cluster) { c.Set("CephCluster", "ceph", "spec.disruptionManagement.managePodBudgets", "false") }
+	unread := func(c *cluster) { c.Remove("CephCluster", "ceph") }
+	off := func(c *cluster) { c.AddDeployment("ceph", "rook-ceph-operator", nil) }
+	scaledAway := func(c *cluster) { c.AddDeployment("ceph", "rook-ceph-osd-9", nil, labelled("app", "rook-ceph-osd")) }
 	run(t, []checktest.Case{
-		{Name: "an old budget for each OSD", Cluster: ceph(true, "rook-ceph-osd-0", "ceph-osd-id=0", "0")},
-		{Name: "that nothing manages", Cluster: ceph(false, "rook-ceph-osd-0", "ceph-osd-id=0", "0"), Want: wants{blocker("rook-ceph-osd-0")}},
-		{Name: "a dead OSD closes the others", Cluster: ceph(true, "rook-ceph-osd-host-w2", "host=w2", "0", dead),
-			Want: wants{blocker("rook-ceph-osd-0 is down")}},
-		{Name: "a dead OSD that Ceph has healed from", Cluster: ceph(true, "rook-ceph-osd", "app=rook-ceph-osd,ceph-osd-id notin (0)", "1", dead)},
+		{Name: "a node's OSDs go together", Cluster: ceph(usual)},
+		{Name: "but not where nothing manages the budget", Cluster: ceph(usual, unmanaged), Want: wants{blocker("ceph/rook-ceph-osd")}},
+		{Name: "nor with the operator off", Cluster: ceph(usual, off), Want: wants{blocker("ceph/rook-ceph-osd")}},
+		{Name: "an old budget for each OSD", Cluster: ceph(perOSD)},
+		{Name: "that nothing manages", Cluster: ceph(perOSD, unmanaged), Want: wants{blocker("rook-ceph-osd-0")}},
+		{Name: "that shows no sign of Rook", Cluster: ceph(perOSD, unread), Want: wants{blocker("rook-ceph-osd-0")}},
+		{Name: "a dead OSD closes the others", Cluster: ceph(dead, closeOthers), Want: wants{blocker("rook-ceph-osd-0 is down", "host-w3")}},
+		{Name: "a dead OSD spends the usual budget", Cluster: ceph(dead, usual), Want: wants{blocker("rook-ceph-osd-0 is down")}},
+		{Name: "an OSD without a pod", Cluster: ceph(scaledAway, closeOthers), Want: wants{blocker("rook-ceph-osd-9 is down")}},
+		{Name: "Ceph recovers", Cluster: ceph(closeOthers), Want: wants{warning("Ceph recovers")}},
+		{Name: "a dead OSD that Ceph has healed from", Cluster: ceph(dead, budget("rook-ceph-osd", "app=rook-ceph-osd,ceph-osd-id notin (0)", 1))},
+		{Name: "the same with a raised limit", Cluster: ceph(dead, budget("rook-ceph-osd", "app=rook-ceph-osd", 2))},
 	})
 }

@@ -37,9 +37,10 @@ var builtIn = map[string]string{
 }
 
 var wellKnown = map[string]string{
-	"acid.zalan.do":                     "postgresql:pg",
+	"acid.zalan.do":                     "OperatorConfiguration:opconfig postgresql:pg",
 	"apiserver.openshift.io":            "APIRequestCount",
 	"autoscaling.openshift.io":          "ClusterAutoscaler MachineAutoscaler",
+	"ceph.rook.io":                      "CephCluster",
 	"cluster.x-k8s.io":                  "Cluster Machine MachineDeployment:md MachineSet",
 	"config.openshift.io":               "APIServer Authentication ClusterOperator:co ClusterVersion FeatureGate Image Infrastructure Ingress Network OAuth Proxy",
 	"harvesterhci.io":                   "Addon Setting Upgrade Version VirtualMachineBackup:vmbackup",

@@ -128,6 +128,13 @@ func (g *NodeGroup) setStrategy(strategy Strategy) {
 		CordonsAll: strategy == Retire,
 	}
 	g.Other = nil
+	if strategy == Retire {
+		// The old pool is emptied and deleted, so what its upgrader asks of a rolling replacement doesn't apply.
+		g.Validates = nil
+		g.Halts = nil
+		g.Warnings = nil
+		g.Notes = g.Notes[len(g.Notes)-1:]
+	}
 }
 
 func (r Request) applyTo(drain Drain) Drain {

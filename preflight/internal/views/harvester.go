@@ -150,10 +150,16 @@ type UpgradePlan struct {
 		NodeSelector          *metav1.LabelSelector `json:"nodeSelector,omitempty"`
 		Tolerations           []corev1.Toleration   `json:"tolerations,omitempty"`
 		Concurrency           int                   `json:"concurrency,omitempty"`
-		JobActiveDeadlineSecs int64                 `json:"jobActiveDeadlineSecs,omitempty"`
+		JobActiveDeadlineSecs *int64                `json:"jobActiveDeadlineSecs,omitempty"`
 		Cordon                bool                  `json:"cordon,omitempty"`
 		Drain                 *PlanDrain            `json:"drain,omitempty"`
-		Upgrade               struct {
+		Window                struct {
+			StartTime string   `json:"startTime,omitempty"`
+			EndTime   string   `json:"endTime,omitempty"`
+			Days      []string `json:"days,omitempty"`
+			TimeZone  string   `json:"timeZone,omitempty"`
+		} `json:"window,omitzero"`
+		Upgrade struct {
 			Image string `json:"image,omitempty"`
 		} `json:"upgrade,omitzero"`
 	} `json:"spec"`

@@ -40,6 +40,10 @@ NodeGroups:
   ScaleUp:     %s (ready=2 cloudProviderTarget=2)
 `, most, scaleUp)
 	}
+	const longAgo = "time: 2001-01-01 00:00:00 +0000 UTC\n"
+	running := func(c *cluster) {
+		c.AddDeployment("ops", "scaler", on("w2"), func(t *template) { t.Spec.Containers[0].Image = "mirror.example/cluster-autoscaler:v1.34.0" })
+	}
 	mayAdd := wants{warning("whether the cluster autoscaler adds a node")}
 	atMost := group("general-zone-a", 1, 1, "NoActivity")
 	run(t, []checktest.Case{
@@ -54,7 +58,9 @@ NodeGroups:
 		{Name: "text, at its maximum", Cluster: full(text(2, "NoActivity")), Want: wants{blocker("at its maximum size")}},
 		{Name: "text, backing off", Cluster: full(text(3, "Backoff")), Want: wants{blocker("backing off")}},
 		{Name: "a status that can't be read", Cluster: full("{"), Want: mayAdd},
-		{Name: "a status of long ago", Cluster: full("time: 2001-01-01 00:00:00 +0000 UTC\n" + groups(atMost)), Want: mayAdd},
+		{Name: "an old status, and an autoscaler that runs", Cluster: full(longAgo + groups(atMost)).With(running), Want: mayAdd},
+		{Name: "an old status that is left over", Cluster: full(longAgo + groups(group("general-zone-a", 1, 9, "NoActivity"))),
+			Want: wants{blocker("none of its pods runs")}},
 	})
 }
 

@@ -56,6 +56,10 @@ func TestKarpentersBudgets(t *testing.T) {
 			budgets(`[{nodes: "0", schedule: "0 0 * * *", duration: 13h}, {nodes: "0", schedule: "0 12 * * *", duration: 13h}]`))},
 		{Name: "a schedule that is not valid", Cluster: pool(2, budgets(`[{nodes: "1", schedule: "61 * * * *", duration: 1h}]`)),
 			Want: wants{blocker("not valid")}},
+		{Name: "a pool that is retired spends none", Cluster: pool(2, budgets(`[{nodes: "0"}]`)), Request: upgrade.Request{Strategy: "retire"}},
+		{Name: "a node that never finished starting", Want: wants{blocker("claim-2", "StartupTaintsExist")}, Cluster: pool(2, func(c *cluster) {
+			c.Set("NodeClaim", "claim-2", "status.conditions", "[{type: Initialized, status: Unknown, reason: StartupTaintsExist}]")
+		})},
 		{Name: "spent by a dead node", Cluster: pool(3, dead), Want: wants{blocker("is spent", "w3 counts against it")}},
 		{Name: "room beside a dead node, whose pods are not waited for", Cluster: pool(3, func(c *cluster) {
 			c.AddDeployment("shop", "web", on("w3"))

@@ -31,6 +31,11 @@ func TestPlans(t *testing.T) {
 		{Name: "only a cordon", Cluster: plan("cordon: true", closed())},
 		{Name: "a drain, with the Job's deadline", Cluster: plan("drain: {}", closed()), Want: wants{blocker("fail after 15")}},
 		{Name: "a timeout in nanoseconds", Cluster: plan("drain: {timeout: 300000000000}", closed()), Want: wants{blocker("fail after 5")}},
+		{Name: "no deadline", Cluster: plan("drain: {}, jobActiveDeadlineSecs: 0", closed()), Want: wants{blocker("never finish")}},
+		{Name: "no concurrency", Want: wants{blocker("takes no node")},
+			Cluster: plan("cordon: true", func(c *cluster) { c.Set("Plan", "agents", "spec.concurrency", "0") })},
+		{Name: "a pod that the drain doesn't select", Cluster: plan("drain: {podSelector: {matchLabels: {app: other}}}", closed()),
+			Want: wants{warning("will not be evicted")}},
 		{Name: "not forced", Cluster: plan("drain: {}", bare), Want: wants{blocker("shop/debug", "not forced")}},
 		{Name: "forced", Cluster: plan("drain: {force: true}", bare), Want: wants{warning("deleted for good")}},
 		{Name: "no eviction", Cluster: plan("drain: {disableEviction: true}", closed()), Want: wants{warning("without asking")}},
@@ -55,7 +60,9 @@ func TestTalos(t *testing.T) {
 	run(t, []checktest.Case{
 		{Name: "Kubernetes", Cluster: talos("v1.11.2", closed()), Request: upgrade.Request{To: "1.34"},
 			Want: wants{warning("upgrader-settings", "in an upgrade of Talos itself", "shop/web")}},
-		{Name: "the OS", Cluster: talos("v1.11.2", closed()), Request: upgrade.Request{To: "1.12.0"}, Want: wants{blocker("shop/web", "fail after 5")}},
+		{Name: "the OS", Cluster: talos("v1.13.2", closed()), Request: upgrade.Request{To: "1.14.0"}, Want: wants{blocker("shop/web", "fail after 5")}},
+		{Name: "an OS that reboots regardless", Cluster: talos("v1.11.2", closed()), Request: upgrade.Request{To: "1.12.0"},
+			Want: wants{warning("shop/web", "deletes the pods anyway")}},
 		{Name: "an OS that still caps Kubernetes", Cluster: talos("v1.10.1", func(*cluster) {}), Request: upgrade.Request{To: "1.10.7"},
 			Want: wants{warning("up to 1.33")}},
 	})
@@ -129,6 +136,7 @@ func TestDescheduler(t *testing.T) {
 				"{kind: DeschedulerPolicy, "+policy+"}")
 		})
 	}
+	unread := func(c *cluster) { c.Remove("ConfigMap", "rules") }
 	profile := func(arguments string) string {
 		return fmt.Sprintf("profiles: [{plugins: {deschedule: {enabled: [%s]}}, pluginConfig: [{name: %[1]s, args: {%s}}]}]", taintPlugin, arguments)
 	}
@@ -138,5 +146,8 @@ func TestDescheduler(t *testing.T) {
 		{Name: "it excludes the cordon", Cluster: with(profile("excludedTaints: [node.kubernetes.io/unschedulable]"))},
 		{Name: "it includes only others", Cluster: with(profile("includedTaints: [spot]"))},
 		{Name: "it minds no taint", Cluster: with("profiles: []")},
+		{Name: "its policy was not read", Cluster: with("profiles: []").With(unread), Want: wants{warning("may evict")}},
+		{Name: "nor is any node cordoned early", Cluster: with("profiles: []").With(unread), Request: upgrade.Request{Upgrader: "kubectl-drain"}},
+		{Name: "it is off", Cluster: with(profile("")).With(func(c *cluster) { c.Remove("Deployment", "rebalance") })},
 	})
 }

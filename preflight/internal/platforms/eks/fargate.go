@@ -1,6 +1,8 @@
 package eks
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -22,11 +24,17 @@ func (fargate) Setting(*upgrade.NodeGroup, int) string { return "" }
 
 func (fargate) Recognise(*snapshot.Snapshot) func(*corev1.Node) string {
 	return func(node *corev1.Node) string {
-		if node.Labels[computeType] == "fargate" {
-			return "the nodes have the label " + computeType + "=fargate"
+		if isFargate(node) {
+			return "the nodes are marked " + computeType + "=fargate"
 		}
 		return ""
 	}
+}
+
+func isFargate(node *corev1.Node) bool {
+	return node.Labels[computeType] == "fargate" || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == computeType && taint.Value == "fargate"
+	})
 }
 
 func (fargate) Groups(_ *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {

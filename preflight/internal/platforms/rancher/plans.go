@@ -88,11 +88,16 @@ func (plans) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) 
 		// An agent's Plan waits for the servers', and for nothing else.
 		group.Parallel = !views.IsManager(group.Nodes[0])
 		if plan.Spec.Drain == nil {
+			group.CordonsOnly = plan.Spec.Cordon
 			group.Note("the Plan has no drain, so pods run on while the service restarts")
 		} else {
 			group.Strategy = upgrade.InPlace
 			group.KeepsPods = false
 			group.Drain = drainOf(plan)
+		}
+		if window := plan.Spec.Window; window.StartTime != "" {
+			group.Note("the Plan starts only from %s to %s (%s), on %s", window.StartTime, window.EndTime,
+				cmp.Or(window.TimeZone, "UTC"), cmp.Or(strings.Join(window.Days, ", "), "any day"))
 		}
 		judgePlan(s, group, plan)
 	}
@@ -107,17 +112,18 @@ func drainOf(plan *views.UpgradePlan) upgrade.Drain {
 	options := plan.Spec.Drain
 	drain := upgrade.Drain{
 		Force:            options.Force,
-		DeleteEmptyDir:   ptr.Deref(cmp.Or(options.DeleteEmptyDirData, options.DeleteLocalData), true),
+		DeleteEmptyDir:   ptr.Deref(options.DeleteEmptyDirData, true) && ptr.Deref(options.DeleteLocalData, true),
 		DeletesPods:      options.DisableEviction,
 		IgnoresStuckPods: options.SkipWaitForDeleteTimeout > 0,
 		GracePeriod:      time.Duration(max(options.GracePeriod, 0)) * time.Second,
 		Timeout:          shippedDeadline,
 	}
-	if deadline := plan.Spec.JobActiveDeadlineSecs; deadline > 0 {
+	// A deadline of 0 is none, and a negative one is the controller's.
+	if deadline := ptr.Deref(plan.Spec.JobActiveDeadlineSecs, -1); deadline >= 0 {
 		drain.Timeout = time.Duration(deadline) * time.Second
 	}
 	if timeout := options.Timeout.Duration.Duration; timeout > 0 {
-		drain.Timeout = min(drain.Timeout, timeout)
+		drain.Timeout = min(cmp.Or(drain.Timeout, timeout), timeout)
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(options.PodSelector); options.PodSelector != nil && err == nil {
 		drain.Except = func(pod *corev1.Pod) *upgrade.Exception {
@@ -140,7 +146,15 @@ func judgePlan(s *snapshot.Snapshot, group *upgrade.NodeGroup, plan *views.Upgra
 			Evidence: []string{evidence}, Remedy: report.Remedy{Text: remedy},
 		})
 	}
-	if atOnce := min(plan.Spec.Concurrency, len(group.Nodes)); views.IsManager(group.Nodes[0]) && atOnce > max((len(group.Nodes)-1)/2, 1) {
+	if plan.Spec.Concurrency < 1 {
+		group.Halt(&upgrade.Objection{
+			Reason: "no-concurrency", Object: object, Message: name + " takes no node at a time",
+			Evidence: []string{"its concurrency is 0 or missing, and the controller has no default for it"},
+			Remedy:   report.Remedy{Text: "Set the Plan's concurrency to 1."},
+		}, group.Nodes...)
+	}
+	atOnce := min(plan.Spec.Concurrency, len(group.Nodes))
+	if views.IsManager(group.Nodes[0]) && atOnce > max((len(group.Nodes)-1)/2, 1) {
 		warn("managers-at-once", fmt.Sprintf("restarts %d of %d managers at once, so etcd loses its quorum meanwhile", atOnce, len(group.Nodes)),
 			fmt.Sprintf("its concurrency is %d", plan.Spec.Concurrency), "Set the Plan's concurrency to 1.")
 	}

@@ -13,6 +13,10 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
+// talosctlDrainsFrom is the first release whose nodes talosctl drains, and fails if it can't. An older node drains
+// itself, logs the pods that it could not evict, and reboots.
+const talosctlDrainsFrom = "1.13"
+
 type talosctl struct{ pools.Upgrader }
 
 func newTalosctl() talosctl {
@@ -25,6 +29,10 @@ func newTalosctl() talosctl {
 }
 
 func (t talosctl) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
+	if running := oldestOS(s); running.Known() && !running.AtLeast(talosctlDrainsFrom) {
+		t.Roll.Drain.DeletesAfterTimeout = true
+		t.Roll.Drain.GracePeriod = time.Minute
+	}
 	if isOS(hop.Target) {
 		groups := t.Upgrader.Groups(s, hop, nodes)
 		if nodes[0] == views.Nodes.List(s)[0] { // This is called for the managers and for the workers.

@@ -24,12 +24,15 @@ const (
 	// stale is the age from which a status is taken to be left over. A running autoscaler writes it every few seconds.
 	stale = 24 * time.Hour
 
+	lastUpdated = "cluster-autoscaler.kubernetes.io/last-updated"
+
 	groupSizes snapshot.Revision = "the node groups' sizes"
 )
 
 // statusMap is also the one trace of an autoscaler that runs in a hosted control plane.
 var statusMap = func() snapshot.Of[corev1.ConfigMap] {
 	view := views.ConfigMap("kube-system", "cluster-autoscaler-status", "status")
+	view.Annotations = []string{lastUpdated}
 	view.Revisions = []snapshot.Revision{groupSizes}
 	return view
 }()
@@ -57,7 +60,12 @@ func Supplies(s *snapshot.Snapshot, hop *upgrade.Hop) []*upgrade.Supply {
 		return nil
 	}
 	current := parseStatus(configMaps[0].Data["status"])
-	if len(current.Groups) == 0 || current.age(cmp.Or(s.CapturedAt, hop.Now)) > stale {
+	current.Time = cmp.Or(configMaps[0].Annotations[lastUpdated], current.Time)
+	age := current.age(cmp.Or(s.CapturedAt, hop.Now))
+	if age > stale && !Runs(s, "cluster-autoscaler") {
+		unknown[0].Closed = "it last wrote its status " + words.Age(age) + " ago, and none of its pods runs"
+	}
+	if len(current.Groups) == 0 || age > stale {
 		return unknown
 	}
 	members := matchGroups(current.Groups, views.Nodes.List(s))

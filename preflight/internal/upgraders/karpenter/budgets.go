@@ -31,6 +31,8 @@ const (
 	// patience is how long a node may be NotReady, and longDrain how long it may be deleting, before it is taken to stay so.
 	patience  = 10 * time.Minute
 	longDrain = 24 * time.Hour
+	// longStart is how long a node may take to be initialized.
+	longStart = time.Hour
 	// horizon is how far ahead schedules are followed, and maxWindows through how many windows.
 	horizon    = 366 * 24 * time.Hour
 	maxWindows = 10_000
@@ -130,11 +132,7 @@ func firstOpening(windows []window, size, spent int, now time.Time) (time.Time, 
 func disruptable(members []*corev1.Node, claimOf func(*corev1.Node) *nodeClaim) []*corev1.Node {
 	return slices.DeleteFunc(slices.Clone(members), func(node *corev1.Node) bool {
 		claim := claimOf(node)
-		if claim == nil {
-			return false
-		}
-		initialized := claim.Status.Conditions.Get("Initialized").Status
-		return initialized != "" && initialized != "True" || claim.Status.Conditions.Is("InstanceTerminating", "True")
+		return claim != nil && (!claim.initialized() || claim.Status.Conditions.Is("InstanceTerminating", "True"))
 	})
 }
 

@@ -66,6 +66,7 @@ func (Upgrader) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.N
 		}
 		for _, node := range group.Nodes {
 			haltIfMarked(group, node)
+			haltIfUninitialized(group, node, claimOf(node), hop.Now)
 		}
 		applyGracePeriods(group, nodePools.Get(s, "", group.Name), claimOf)
 	}
@@ -111,6 +112,20 @@ func haltIfMarked(group *upgrade.NodeGroup, node *corev1.Node) {
 			Text:     "Take the mark off once the node may go, and out of the NodePool's template if it is there.",
 			Commands: []string{words.Command("kubectl", "annotate", "node/"+node.Name, doNotDisrupt+"-")},
 		},
+	}, node)
+}
+
+// haltIfUninitialized minds a node that has been starting for long. The claim may be nil.
+func haltIfUninitialized(group *upgrade.NodeGroup, node *corev1.Node, claim *nodeClaim, now time.Time) {
+	if claim == nil || claim.initialized() || now.Sub(claim.CreationTimestamp.Time) < longStart {
+		return
+	}
+	condition := claim.Status.Conditions.Get("Initialized")
+	group.Halt(&upgrade.Objection{
+		Reason: "not-initialized", Object: nodeClaims.Ref(claim),
+		Message:  "NodeClaim " + claim.Name + " has never been initialized",
+		Evidence: []string{words.Clip("Initialized is " + condition.Status + ": " + condition.Reason + " " + condition.Message)},
+		Remedy:   report.Remedy{Text: "Clear what the condition names, such as a startup taint, or delete the NodeClaim."},
 	}, node)
 }
 

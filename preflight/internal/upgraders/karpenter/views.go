@@ -74,6 +74,12 @@ type nodeClaim struct {
 	} `json:"status"`
 }
 
+// initialized is true unless a condition says otherwise.
+func (c *nodeClaim) initialized() bool {
+	status := c.Status.Conditions.Get("Initialized").Status
+	return status == "" || status == "True"
+}
+
 func poolNameOf(node *corev1.Node) string {
 	return cmp.Or(node.Labels[poolLabel], node.Labels[provisionerLabel])
 }

@@ -22,6 +22,7 @@ func newKafka(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
 	o := &kafka{
 		budgets: map[name]*policyv1.PodDisruptionBudget{},
 		brokers: map[name][]*corev1.Pod{},
+		guarded: map[name]bool{},
 		cleaner: FindDrainCleaner(s),
 		seen:    views.ValidatingWebhooks.Complete(s),
 	}
@@ -30,6 +31,7 @@ func newKafka(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
 		if key.name == "" {
 			continue
 		}
+		o.guarded[key] = true
 		brokers := slices.DeleteFunc(slices.Clone(views.Pods.In(s, key.namespace)), func(pod *corev1.Pod) bool {
 			return pod.Labels[strimziName] != key.name || !isBroker(pod) || views.PodFinished(pod)
 		})
@@ -38,7 +40,7 @@ func newKafka(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
 			o.brokers[key] = brokers
 		}
 	}
-	if len(o.budgets) == 0 {
+	if len(o.guarded) == 0 {
 		return nil
 	}
 	return o
@@ -60,6 +62,8 @@ func allowsNothing(budget *policyv1.PodDisruptionBudget) bool {
 }
 
 type kafka struct {
+	// guarded holds each of Strimzi's workloads that has a budget; budgets and brokers, those whose budget is not ordinary.
+	guarded map[name]bool
 	budgets map[name]*policyv1.PodDisruptionBudget
 	brokers map[name][]*corev1.Pod
 	// cleaner is nil where there is none; seen is set when that is known.
@@ -68,8 +72,9 @@ type kafka struct {
 	cluster operator.Cluster
 }
 
+// Claims also takes the pods under ordinary budgets, to say that their operator does nothing on a cordon.
 func (o *kafka) Claims(pod *corev1.Pod) bool {
-	return o.budgets[name{pod.Namespace, pod.Labels[strimziName]}] != nil && isBroker(pod)
+	return o.guarded[name{pod.Namespace, pod.Labels[strimziName]}]
 }
 
 func (o *kafka) Holds(budget *policyv1.PodDisruptionBudget) bool {
@@ -85,6 +90,9 @@ func (o *kafka) Start(cluster operator.Cluster) operator.Play {
 func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 	key := name{pod.Namespace, pod.Labels[strimziName]}
 	budget := o.budgets[key]
+	if budget == nil {
+		return operator.Answer{}
+	}
 	if !o.cleaner.Restarts(pod) {
 		hold := &operator.Hold{
 			Kind: operator.NeverReleases, Reason: "no-drain-cleaner", Object: views.Budgets.Ref(budget),

@@ -60,6 +60,17 @@ func TestStrimzi(t *testing.T) {
 		{Name: "a cleaner for another namespace", Cluster: kafka("1", elsewhere)},
 		{Name: "ZooKeeper", Cluster: strimzi("Kafka", "events-zookeeper", "0")},
 		{Name: "Connect", Cluster: strimzi("KafkaConnect", "events-connect", "0"), Want: wants{blocker("shop/events-connect")}},
+		{Name: "Connect in a pod set", Want: wants{blocker("shop/events-connect")},
+			Cluster: strimzi("KafkaConnect", "events-connect", "0", func(c *cluster) {
+				c.Remove("StatefulSet", "events-connect")
+				c.Remove("PodDisruptionBudget", "events-connect")
+				for i := range 3 {
+					owner := &c.Pod(fmt.Sprint("events-connect-", i)).OwnerReferences[0]
+					owner.APIVersion = "core.strimzi.io/v1beta2"
+					owner.Kind = "StrimziPodSet"
+				}
+				c.MinAvailable("shop", "events-connect", "3").Spec.Selector.MatchLabels = map[string]string{"strimzi.io/name": "events-connect"}
+			})},
 		{Name: "Connect with room", Cluster: strimzi("KafkaConnect", "events-connect", "1")},
 	})
 }

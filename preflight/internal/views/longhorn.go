@@ -45,15 +45,16 @@ func longhornView(kind, resource string) snapshot.View {
 type LonghornVolume struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Size             LenientInt `json:"size,omitempty"`
-		Replicas         int        `json:"numberOfReplicas,omitempty"`
-		AccessMode       string     `json:"accessMode,omitempty"`
-		DataLocality     string     `json:"dataLocality,omitempty"`
-		Migratable       bool       `json:"migratable,omitempty"`
-		Standby          bool       `json:"Standby,omitempty"`
-		SoftAntiAffinity string     `json:"replicaSoftAntiAffinity,omitempty"`
-		NodeSelector     []string   `json:"nodeSelector,omitempty"`
-		DiskSelector     []string   `json:"diskSelector,omitempty"`
+		Size              LenientInt `json:"size,omitempty"`
+		Replicas          int        `json:"numberOfReplicas,omitempty"`
+		AccessMode        string     `json:"accessMode,omitempty"`
+		DataLocality      string     `json:"dataLocality,omitempty"`
+		Migratable        bool       `json:"migratable,omitempty"`
+		Standby           bool       `json:"Standby,omitempty"`
+		SoftAntiAffinity  string     `json:"replicaSoftAntiAffinity,omitempty"`
+		OfflineRebuilding string     `json:"offlineRebuilding,omitempty"`
+		NodeSelector      []string   `json:"nodeSelector,omitempty"`
+		DiskSelector      []string   `json:"diskSelector,omitempty"`
 	} `json:"spec"`
 	Status struct {
 		State           string             `json:"state,omitempty"`

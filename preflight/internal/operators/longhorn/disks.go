@@ -77,7 +77,7 @@ func (p *play) evict(volumes []*Volume, from *corev1.Node) []*operator.Hold {
 
 // inService tells whether a disk takes replicas now. A replaced node's successor is taken to have the like of it.
 func (p *play) inService(d disk) bool {
-	return p.cluster.Schedulable(d.node.Name) || p.wiped[d.node.Name] && p.hop.FateOf(d.node) == upgrade.Replaced
+	return p.cluster.Schedulable(d.node.Name) || p.wiped[d.node.Name] && p.hop.FateOf(d.node) != upgrade.Retired
 }
 
 // fitTogether tells whether the disks in service have, between them, the room for all these volumes.

@@ -56,7 +56,7 @@ func (p *play) Cordoned(*corev1.Node) {}
 
 // Upgraded implements operator.Watcher.
 func (p *play) Upgraded(node, _ *corev1.Node) {
-	if p.hop.Removes(node) {
+	if p.hop.Removes(node) || p.hop.FateOf(node) == upgrade.Reimaged {
 		p.wiped[node.Name] = true
 	}
 }

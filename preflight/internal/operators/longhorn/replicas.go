@@ -112,7 +112,10 @@ func (p *play) discounts(volume *Volume, name string) string {
 
 // Rebuilds tells whether Longhorn makes up for a copy that goes with its node.
 func (st *Storage) Rebuilds(volume *Volume) bool {
-	offline := st.setting("offline-replica-rebuilding")
+	offline := volume.Spec.OfflineRebuilding
+	if offline == "" || offline == "ignored" {
+		offline = st.setting("offline-replica-rebuilding")
+	}
 	return volume.InUse() || st.Evicts() || offline == "enabled" || offline == "true" ||
 		strings.Contains(strings.ReplaceAll(offline, " ", ""), `"v1":"true"`)
 }
@@ -147,7 +150,11 @@ func (p *play) lastReplica(volume *Volume, node *corev1.Node) *operator.Hold {
 	case cordonedByRoll != "":
 		hold.Remedy.Text = fmt.Sprintf("Upgrade at most %s at a time.", words.Count(len(volume.HealthyNodes())-1, "node"))
 	case wiped != "":
-		hold.Remedy.Text = "Attach the volume for the upgrade, or set node-drain-policy to " + EvictLast + "."
+		hold.Remedy.Text = "Attach the volume for the upgrade, turn on offline-replica-rebuilding, or set " +
+			"node-drain-policy to " + EvictLast + "."
+		if p.hop.FateOf(node) == upgrade.Reimaged {
+			hold.Doubt = "whether Longhorn keeps its replicas on the system disk, which a reimage wipes"
+		}
 	case volume.Spec.Replicas == 1:
 		hold.Remedy = p.AddReplica(volume)
 	default:

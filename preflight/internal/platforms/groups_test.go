@@ -63,6 +63,33 @@ func TestNodeGroups(t *testing.T) {
 	}
 }
 
+func TestSettings(t *testing.T) {
+	pool := labelledNodes("v1.34.3-eks-1", "eks.amazonaws.com/nodegroup=core")
+	for want, request := range map[string]upgrade.Request{
+		"of node group core to 2":         {},
+		"drain at most 2":                 {Strategy: "retire"},
+		"<name> to maxSurge 2":            {Upgrader: "cluster-api"},
+		"maxSurge 0 and maxUnavailable 2": {Upgrader: "cluster-api", Strategy: "replace"},
+	} {
+		if got := hop(t, pool, request).Groups[0].Setting(2); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}
+
+func TestAHopRestartsOnlyWhereNoGroupIsDrained(t *testing.T) {
+	c := labelledNodes("v1.34.3+rke2r1", "plan=gentle", "plan=gentle", "plan=thorough")
+	for name, setting := range map[string]string{"gentle": "cordon: true", "thorough": "drain: {}"} {
+		c.AddYAML(`{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {namespace: up, name: %s},
+			spec: {upgrade: {image: rancher/rke2-upgrade}, nodeSelector: {matchLabels: {plan: %[1]s}}, concurrency: 1, %s}}`, name, setting)
+	}
+	for nodes, want := range map[string]upgrade.Strategy{"": upgrade.InPlace, "plan=gentle": upgrade.Restart} {
+		if got := hop(t, c, upgrade.Request{Nodes: nodes}).Strategy; got != want {
+			t.Errorf("--nodes %q: got %s, want %s", nodes, got, want)
+		}
+	}
+}
+
 func TestManagersInSightAreNotHosted(t *testing.T) {
 	for _, version := range []string{"v1.34.3-eks-1", "v1.34.3-gke.100"} {
 		c := fixtures.New(version)

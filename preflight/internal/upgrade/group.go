@@ -30,6 +30,8 @@ type Upgrader interface {
 type NodeGroup struct {
 	// Name is unique in a hop.
 	Name string
+	// unnamed is set where nothing shows what the upgrader calls the pool.
+	unnamed bool
 	// Nodes are in the order of the roll, as far as that is known.
 	Nodes    []*corev1.Node
 	Managers bool
@@ -166,7 +168,16 @@ func (r *Roll) Fate() Fate {
 }
 
 // Setting says, in the upgrader's own terms, how to take this many nodes at once, or "" if that can't be set.
-func (g *NodeGroup) Setting(atOnce int) string { return g.Upgrader.Setting(g, atOnce) }
+func (g *NodeGroup) Setting(atOnce int) string {
+	if g.Strategy == Retire {
+		return fmt.Sprintf("drain at most %d at a time", atOnce)
+	}
+	pool := *g
+	if g.unnamed {
+		pool.Name = "<name>"
+	}
+	return g.Upgrader.Setting(&pool, atOnce)
+}
 
 // DrainOf returns how one of the group's nodes is drained.
 func (g *NodeGroup) DrainOf(node *corev1.Node) Drain {

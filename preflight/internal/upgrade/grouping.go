@@ -73,6 +73,7 @@ func byName(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) }
 func nameApart(groups []*NodeGroup) {
 	seen := map[string]int{}
 	for _, group := range groups {
+		group.unnamed = group.Name == ""
 		switch {
 		case group.Name == "" && group.Managers:
 			group.Name = "managers"

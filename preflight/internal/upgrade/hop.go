@@ -25,7 +25,8 @@ type Hop struct {
 	// Groups are in the order of the roll, managers first. Nodes are theirs, in the likeliest order.
 	Groups []*NodeGroup
 	Nodes  []*corev1.Node
-	// Strategy and Drain are those of the largest group of workers. Prefer GroupOf and DrainOf.
+	// Strategy and Drain are those of the largest group that is drained, of workers if there is one. So Strategy is
+	// Restart only where no node is drained. Prefer GroupOf and DrainOf.
 	Strategy Strategy
 	Drain    Drain
 	// NameOrder is set where the user picks the whole order, which is then taken to be that of Nodes.
@@ -94,7 +95,7 @@ func (h *Hop) index() {
 		for _, node := range group.Nodes {
 			h.groupOf[node.Name] = group
 		}
-		if largest.Managers && !group.Managers || len(group.Nodes) > len(largest.Nodes) {
+		if slices.Compare(weightOf(group), weightOf(largest)) > 0 {
 			largest = group
 		}
 	}
@@ -104,6 +105,18 @@ func (h *Hop) index() {
 	if !h.MaxUnavailableGiven {
 		h.MaxUnavailable = max(largest.MaxUnavailable, 1)
 	}
+}
+
+// weightOf ranks groups that are drained above others, then workers above managers, then by size.
+func weightOf(group *NodeGroup) []int {
+	weight := []int{0, 0, len(group.Nodes)}
+	if group.Strategy != Restart && len(group.Nodes) > 0 {
+		weight[0] = 1
+	}
+	if !group.Managers {
+		weight[1] = 1
+	}
+	return weight
 }
 
 // rollOrder takes the groups one after another, but for those that roll side by side, which come after the managers.

@@ -44,6 +44,8 @@ type Platform interface {
 type Traits struct {
 	// Name, and Alias if there is one, are what --platform takes.
 	Name, Alias, Title string
+	// VersionTitle is what the hop's versions are of, where that is not Title.
+	VersionTitle string
 	// APIGroups are the custom API groups that every cluster of the platform serves.
 	APIGroups []string
 	// InstanceLabel holds the name by which the platform's own tools know a node; InstanceFormat prints it.

@@ -2,6 +2,7 @@
 package versions
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -91,9 +92,10 @@ func reportSkip(p *check.Pass) {
 
 func reportPath(p *check.Pass, severity report.Severity, reason, fault, remedy string, evidence ...string) {
 	from, to := p.Hop.Version, p.Hop.Target
+	title := cmp.Or(p.Hop.VersionTitle, p.Hop.Title)
 	p.Report(check.Finding{
 		Severity: severity, Reason: reason, Message: fmt.Sprintf("going from %s to %s %s", from, to, fault),
-		Evidence: append([]string{fmt.Sprintf("the cluster runs %s %s, and the target is %s", p.Hop.Title, from, to)}, evidence...),
+		Evidence: append([]string{fmt.Sprintf("the cluster runs %s %s, and the target is %s", title, from, to)}, evidence...),
 		Remedy:   report.Remedy{Text: remedy},
 	})
 }

@@ -47,6 +47,9 @@ type Fate struct {
 
 // fateOf gives what holds for a VM in any roll. Whether one that may migrate finds a target is left to the roll.
 func (f *Fleet) fateOf(vm *VM) Fate {
+	if group := f.hop.GroupOf(vm.Node); group != nil && group.KeepsPods {
+		return Fate{}
+	}
 	if f.stopsAll() {
 		return Fate{Outcome: Stops, Obstacle: Restarted}
 	}

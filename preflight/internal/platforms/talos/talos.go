@@ -86,10 +86,12 @@ func (Platform) KubernetesOf(release upgrade.Version) upgrade.Version {
 	return release
 }
 
-// Refine leaves Kubernetes as it is when the OS is upgraded.
+// Refine leaves Kubernetes as it is when the OS is upgraded. Otherwise the hop's versions are Kubernetes' own.
 func (Platform) Refine(_ *snapshot.Snapshot, hop *upgrade.Hop) {
 	if isOS(hop.Target) {
 		hop.TargetKubernetes = hop.Kubernetes
+	} else {
+		hop.VersionTitle = "Kubernetes"
 	}
 }
 

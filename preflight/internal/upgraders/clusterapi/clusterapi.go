@@ -83,7 +83,11 @@ func (Upgrader) Setting(group *upgrade.NodeGroup, atOnce int) string {
 	if group.Managers {
 		return ""
 	}
-	return fmt.Sprintf("set the rolling update of MachineDeployment %s to maxSurge %d and maxUnavailable 0", group.Name, atOnce)
+	const phrase = "set the rolling update of MachineDeployment %s to maxSurge %d and maxUnavailable %d"
+	if group.Strategy == upgrade.Replace {
+		return fmt.Sprintf(phrase, group.Name, 0, atOnce)
+	}
+	return fmt.Sprintf(phrase, group.Name, atOnce, 0)
 }
 
 // Groups implements upgrade.Upgrader.

@@ -16,14 +16,14 @@ import (
 
 // Views of Longhorn's kinds, in v1beta1 or v1beta2.
 var (
-	LonghornVolumes          = snapshot.Define[LonghornVolume](longhornView("Volume", "volumes"), nil)
+	LonghornVolumes          = snapshot.Define[LonghornVolume](withRebuilding(longhornView("Volume", "volumes")), nil)
 	LonghornReplicas         = snapshot.Define[LonghornReplica](longhornView("Replica", "replicas"), nil)
 	LonghornNodes            = snapshot.Define[LonghornNode](longhornView("Node", "nodes"), nil)
 	LonghornInstanceManagers = snapshot.Define[LonghornInstanceManager](longhornView("InstanceManager", "instancemanagers"), nil)
 	LonghornAttachments      = snapshot.Define[LonghornAttachment](longhornView("VolumeAttachment", "volumeattachments"), nil)
 
 	// LonghornSettings keeps only the settings that checks read; a backup target's address can hold a credential.
-	LonghornSettings = snapshot.Define(longhornView("Setting", "settings"), func(setting *Setting, _ snapshot.Trim) bool {
+	LonghornSettings = snapshot.Define(withRebuilding(longhornView("Setting", "settings")), func(setting *Setting, _ snapshot.Trim) bool {
 		return slices.Contains(longhornSettings, setting.Name)
 	})
 )
@@ -32,6 +32,7 @@ var longhornSettings = []string{
 	"allow-node-drain-with-last-healthy-replica",
 	"detach-manually-attached-volumes-when-cordoned",
 	"node-drain-policy",
+	"offline-replica-rebuilding",
 	"replica-soft-anti-affinity",
 	"storage-minimal-available-percentage",
 	"storage-over-provisioning-percentage",
@@ -39,6 +40,11 @@ var longhornSettings = []string{
 
 func longhornView(kind, resource string) snapshot.View {
 	return snapshot.View{Group: "longhorn.io", Version: "v1beta2", Kind: kind, Resource: resource, Namespaced: true, Custom: true}
+}
+
+func withRebuilding(view snapshot.View) snapshot.View {
+	view.Revisions = []snapshot.Revision{"offline rebuilding"}
+	return view
 }
 
 // LonghornVolume is a replicated volume.

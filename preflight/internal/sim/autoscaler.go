@@ -296,3 +296,14 @@ func (p *play) whyUnsupplied(q *pod) []SupplyRefusal {
 	}
 	return refusals
 }
+
+// toSupply ties a pod to every node of its pool, which may be nil, if that has limits: even an empty node's turn
+// makes room under them.
+func (t *ties) toSupply(q *pod, s *supply) {
+	if s == nil || len(s.Limits) == 0 || !t.share(q, s) {
+		return
+	}
+	for _, member := range s.Members {
+		t.toNode(q, t.world.nodeOf(member))
+	}
+}

@@ -88,9 +88,7 @@ func (w *World) findParts() {
 			}
 		}
 		t.share(q, q.owner.workload)
-		if s := w.memberOf[q.first.node]; s != nil && len(s.Limits) > 0 {
-			t.share(q, s)
-		}
+		t.toSupply(q, w.memberOf[q.first.node])
 		if q.claimedBy >= 0 {
 			t.share(q, q.claimedBy)
 		}

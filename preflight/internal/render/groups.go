@@ -20,7 +20,7 @@ func describeGroups(r *report.Rehearsal, verbose bool) []string {
 	var ways []string
 	names := map[string][]string{}
 	for _, g := range r.Groups {
-		way := describeWay(g)
+		way := describeGroupRoll(g)
 		if names[way] == nil {
 			ways = append(ways, way)
 		}
@@ -40,7 +40,7 @@ func describeGroups(r *report.Rehearsal, verbose bool) []string {
 	return lines
 }
 
-func describeWay(g report.NodeGroup) string {
+func describeGroupRoll(g report.NodeGroup) string {
 	upgrader := g.Upgrader + ", since " + g.Why
 	if g.UpgraderAssumed {
 		upgrader = g.Upgrader + " is assumed, since " + g.Why + " (--upgrader names another)"

@@ -3,7 +3,6 @@ package suites
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/internal/atomicfile"
 	"github.com/shakedown-k8s/shakedown/preflight"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
+	"github.com/shakedown-k8s/shakedown/suites/internal/kubeadm"
 	"github.com/shakedown-k8s/shakedown/suites/matchers"
 )
 
@@ -77,13 +77,9 @@ func (s *stage) Remedy(finding report.Finding) func(context.Context) error {
 		if len(finding.Remedy.Commands) == 0 {
 			return fmt.Errorf("the remedy has no command: %s", finding.Remedy.Text)
 		}
-		managers, err := s.Cluster.Managers(ctx)
-		if err != nil || len(managers) == 0 {
-			return errors.Join(errors.New("no manager to run kubectl on"), err)
-		}
 		for _, command := range finding.Remedy.Commands {
 			s.Note("$ %s", command)
-			if _, err := s.Kind.Exec(ctx, managers[0], "env", "KUBECONFIG=/etc/kubernetes/admin.conf", "sh", "-c", command); err != nil {
+			if err := kubeadm.AsAdministrator(ctx, s.Kind, "sh", "-c", command); err != nil {
 				return err
 			}
 		}

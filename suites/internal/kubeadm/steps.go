@@ -150,24 +150,24 @@ func (u *Upgrade) uncordon(ctx context.Context, node *corev1.Node) error {
 // Drain empties a node with kubectl, as the manual's `generic` platform does.
 func Drain(ctx context.Context, cluster *kind.Cluster, node string) error {
 	return Patiently(ctx, func(ctx context.Context) error {
-		_, err := kubectl(ctx, cluster, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force")
-		return err
+		return AsAdministrator(ctx, cluster, "kubectl", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force")
 	})
 }
 
-// kubectl runs as the administrator, on a manager that is running.
-func kubectl(ctx context.Context, cluster *kind.Cluster, args ...string) (string, error) {
+// AsAdministrator runs a command on a manager that is running, cordoned or not, where kubectl has every right.
+func AsAdministrator(ctx context.Context, cluster *kind.Cluster, command ...string) error {
 	machines, err := cluster.Nodes(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	for _, machine := range machines {
 		if machine.State == kind.Running && machine.Role == kind.Manager {
-			command := append([]string{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}, args...)
-			return cluster.Exec(ctx, machine.Name, command...)
+			command := append([]string{"env", "KUBECONFIG=/etc/kubernetes/admin.conf"}, command...)
+			_, err := cluster.Exec(ctx, machine.Name, command...)
+			return err
 		}
 	}
-	return "", errors.New("no manager is running")
+	return errors.New("no manager is running")
 }
 
 // Patiently repeats a request, since any may be sent while an API server restarts or a manager is being lost.

@@ -74,10 +74,11 @@ func (s *stage) Remedy(finding report.Finding) func(context.Context) error {
 		if s.Kind == nil {
 			return s.applyFix(ctx, finding.Remedy)
 		}
-		if len(finding.Remedy.Commands) == 0 {
+		commands := printedCommands(finding.Remedy)
+		if len(commands) == 0 {
 			return fmt.Errorf("the remedy has no command: %s", finding.Remedy.Text)
 		}
-		for _, command := range finding.Remedy.Commands {
+		for _, command := range commands {
 			s.Note("$ %s", command)
 			if err := kubeadm.AsAdministrator(ctx, s.Kind, "sh", "-c", command); err != nil {
 				return err
@@ -85,6 +86,19 @@ func (s *stage) Remedy(finding report.Finding) func(context.Context) error {
 		}
 		return nil
 	}
+}
+
+// printedCommands returns the remedy's own commands. Where its advice has none, the first alternative that has one will do.
+func printedCommands(remedy report.Remedy) []string {
+	if len(remedy.Commands) > 0 {
+		return remedy.Commands
+	}
+	for _, fix := range remedy.Fixes {
+		if fix.Command != "" {
+			return []string{fix.Command}
+		}
+	}
+	return nil
 }
 
 func (s *stage) applyFix(ctx context.Context, remedy report.Remedy) error {

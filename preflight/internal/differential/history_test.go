@@ -26,8 +26,9 @@ func (b bed) establish(ctx context.Context, sample *random.Sample) error {
 	if err != nil || len(sample.History) == 0 {
 		return err
 	}
-	// Timestamps count whole seconds, and what the history makes must look newer than what was loaded.
-	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	// A history stands for days, and no timestamp can be set. Its pods must at least not look like one batch with
+	// those that were loaded.
+	time.Sleep(3 * time.Second)
 	return b.play(ctx, sample.History)
 }
 

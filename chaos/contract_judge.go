@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -184,18 +185,12 @@ func (s alertStory) resolves() (Verdict, string) {
 	return Passed, fmt.Sprintf("resolved %s after the healing, of %s allowed", short(last.Sub(s.healed)), s.limit)
 }
 
-// judgeNoOthers passes over the reminders of alerts that were firing when the watch began.
+// judgeNoOthers passes over the pages that are expected, and the reminders of alerts that fired when the watch began.
 func judgeNoOthers(r Record, invariant Invariant) (Verdict, string) {
-	excused := slices.Clone(invariant.Args)
-	samples := r.Select(KindProbe, AlertPipeline)
-	for _, in := range r.Select(KindAlert, "") {
-		if name, _, _ := strings.Cut(in.Name, "{"); len(samples) > 0 && !in.Start.After(samples[0].Start) {
-			excused = append(excused, name)
-		}
-	}
 	var others []string
 	for _, page := range r.Select(KindPage, "") {
-		if name, _, _ := strings.Cut(page.Name, "{"); page.State == Bad && !slices.Contains(excused, name) && !slices.Contains(others, page.Name) {
+		excused := r.expectsPage(page.Name, invariant.Args) || r.firedFromTheStart(page.Name)
+		if page.State == Bad && !excused && !slices.Contains(others, page.Name) {
 			others = append(others, page.Name)
 		}
 	}
@@ -203,6 +198,37 @@ func judgeNoOthers(r Record, invariant Invariant) (Verdict, string) {
 		return Failed, "the receiver got " + strings.Join(others, ", ")
 	}
 	return judgePipeline(r, invariant)
+}
+
+// expectsPage goes by an alert's name, unless contracts are about it. Then it must have the labels of one of them,
+// since a page for another node is not the one that is owed.
+func (r Record) expectsPage(page string, allowed []string) bool {
+	alert, _, _ := strings.Cut(page, "{")
+	expected := slices.Contains(allowed, alert)
+	for _, clause := range r.Invariants {
+		if clause.Rule != "alert-fires" || clause.Subject != alert {
+			continue
+		}
+		if isAlert(page, alert, clause.Args) {
+			return true
+		}
+		expected = false
+	}
+	return expected
+}
+
+var labelPair = regexp.MustCompile(`[^{,=]+="(\\.|[^"\\])*"`)
+
+// firedFromTheStart allows a page more labels than its alert has in Prometheus, which adds its external ones.
+func (r Record) firedFromTheStart(page string) bool {
+	samples := r.Select(KindProbe, AlertPipeline)
+	if len(samples) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(r.Select(KindAlert, ""), func(firing Interval) bool {
+		alert, labels, _ := strings.Cut(firing.Name, "{")
+		return !firing.Start.After(samples[0].Start) && isAlert(page, alert, labelPair.FindAllString(labels, -1))
+	})
 }
 
 // caught turns a clause into the promise that it is broken.

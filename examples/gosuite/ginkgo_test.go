@@ -2,7 +2,6 @@ package shop_test
 
 import (
 	"context"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -45,26 +44,15 @@ var tightBudget = suites.New(suites.Story{
 	},
 })
 
-// Our own scenario runs beside one of Shakedown's.
+// Our own story runs beside a scenario file and two of Shakedown's.
 func scenarios() []suites.Scenario {
-	builtIn, err := suites.Select([]string{"pruned-config"})
+	files, err := suites.Load("roll.yaml")
 	check(err)
-	return slices.Concat([]suites.Scenario{tightBudget}, builtIn)
+	builtIn, err := suites.Select([]string{"pruned-config", "cordon-race"})
+	check(err)
+	return slices.Concat([]suites.Scenario{tightBudget}, files, builtIn)
 }
 
-var artifacts string
+var _ = suites.Describe("chaos", suites.FromEnvironment, scenarios()...)
 
-// suites.FromEnvironment would take the cluster from SHAKEDOWN_CONTEXT, or make one with kind.
-func onStaging() (suites.Options, error) {
-	return suites.Options{Existing: &chaos.Target{Kubeconfig: staging.Kubeconfig, Context: stagingContext}, Artifacts: artifacts}, nil
-}
-
-var _ = suites.Describe("the shop", onStaging, scenarios()...)
-
-func TestWithGinkgo(t *testing.T) {
-	artifacts = t.ArtifactDir()
-	RunSpecs(t, "Shop")
-
-	junit, err := os.ReadFile(artifacts + "/junit.xml")
-	NewWithT(t).Expect(string(junit), err).To(ContainSubstring("a-tight-budget-holds-the-drain: preflight names the budget"))
-}
+func TestWithGinkgo(t *testing.T) { RunSpecs(t, "Shop") }

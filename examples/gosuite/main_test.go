@@ -37,6 +37,11 @@ func TestMain(m *testing.M) {
 	}
 	check(staging.Load(ctx, objects...))
 	check(staging.Settle(ctx))
+	// suites.FromEnvironment reads these. Without them it would make a cluster with kind.
+	check(os.Setenv("KUBECONFIG", staging.Kubeconfig))
+	check(os.Setenv("SHAKEDOWN_CONTEXT", stagingContext))
+	check(os.Setenv("SHAKEDOWN_CONFIRM", stagingContext))
+
 	m.Run()
 }
 

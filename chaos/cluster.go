@@ -80,6 +80,10 @@ func Connect(ctx context.Context, target Target) (*Cluster, error) {
 	return c, nil
 }
 
+// ConnectToWatch is Connect for probes alone. It sends no request, and so needs no right beyond those of the probes.
+// Don't give it to an experiment with faults: it spares no node.
+func ConnectToWatch(target Target) (*Cluster, error) { return open(target) }
+
 // open sends no request, since a heal may have to bring the API server back first.
 func open(target Target) (*Cluster, error) {
 	config, err := target.load()
@@ -184,7 +188,13 @@ func (c *Cluster) Eligible(node *corev1.Node) bool {
 	return inService(node) && !slices.Contains(c.Spared, node.Name) && c.Scope.HasNode(node)
 }
 
-func inService(node *corev1.Node) bool { return NodeReady(node) && !node.Spec.Unschedulable }
+// removalTaints are what an autoscaler puts on a node that it drains, in place of a cordon.
+var removalTaints = []string{"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
+
+func inService(node *corev1.Node) bool {
+	leaving := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(removalTaints, t.Key) })
+	return NodeReady(node) && !node.Spec.Unschedulable && !leaving
+}
 
 // Pick draws n of the names.
 func Pick(random *rand.Rand, names []string, n int) ([]string, error) {

@@ -203,7 +203,7 @@ func (e *Experiment) enterCluster(ctx context.Context, rights []Right) error {
 	if err != nil {
 		return err
 	}
-	if err := e.gate(ctx); err != nil {
+	if err := gate(ctx, e.cluster); err != nil {
 		return errors.Join(err, release(context.WithoutCancel(ctx)))
 	}
 	e.lease, e.releaseLease = held, release

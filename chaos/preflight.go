@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight"
@@ -45,10 +46,27 @@ func askPreflight(ctx context.Context, c *Cluster) (objection string, err error)
 }
 
 // gate keeps an experiment's first change off an existing cluster that is in trouble already.
-func (e *Experiment) gate(ctx context.Context) error {
-	objection, err := askPreflight(ctx, e.cluster)
+func gate(ctx context.Context, c *Cluster) error {
+	objection, err := askPreflight(ctx, c)
 	if objection != "" {
-		return fmt.Errorf("%w to touch the cluster: preflight already says %s", ErrRefused, objection)
+		return fmt.Errorf("%w to touch the cluster: preflight already says %s; mend that, or waive it with --config",
+			ErrRefused, objection)
 	}
 	return err
+}
+
+// MayEnter tells a dry run whether an experiment would get to its first change on an existing cluster: it has the
+// rights, no other run has faults there, and preflight says go. It changes nothing.
+func MayEnter(ctx context.Context, c *Cluster, rights ...Right) error {
+	if err := (grants{}).check(ctx, c, slices.Concat(EngineRights(), rights)); err != nil {
+		return err
+	}
+	_, entries, err := readLease(ctx, leasesOf(c))
+	if err != nil {
+		return err
+	}
+	if len(entries) > 0 {
+		return fmt.Errorf("%w: another run has faults in it (%s)", ErrBusy, strings.Join(summaries(entries), "; "))
+	}
+	return gate(ctx, c)
 }

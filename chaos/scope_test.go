@@ -111,6 +111,11 @@ func (b bench) othersCordonsCount(t *testing.T) {
 	g.Expect(e.Inject(ctx, &faults.Cordon{Nodes: []string{"worker-1"}})).To(MatchError(ContainSubstring("(worker-1, worker-3), and the scope allows 1")))
 	e, _ = b.start(t, chaos.Options{})
 	g.Expect(e.Inject(ctx, &faults.Cordon{Nodes: []string{"worker-1", "worker-2"}})).To(MatchError(ContainSubstring("no worker would be left")))
+
+	b.patchNode(t, "worker-3", `{"spec": {"unschedulable": false, "taints": [{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]}}`)
+	defer b.patchNode(t, "worker-3", `{"spec": {"taints": []}}`)
+	e, _ = b.start(t, inStore())
+	g.Expect(e.Inject(ctx, &faults.Cordon{Nodes: []string{"worker-1"}})).To(MatchError(ContainSubstring("(worker-1, worker-3)")))
 }
 
 func (b bench) aCordonThatIsNoLongerOursStays(t *testing.T) {
@@ -130,6 +135,8 @@ func (b bench) othersTaintsStay(t *testing.T) {
 	g, ctx := NewWithT(t), t.Context()
 	const ours, theirs = `{"key": "ours", "effect": "NoSchedule"}`, `{"key": "theirs", "effect": "PreferNoSchedule"}`
 	taints := func(list string) string { return fmt.Sprintf(`{"spec": {"taints": [%s]}}`, list) }
+	// A controller takes off the taint of an earlier cordon in its own time.
+	g.Eventually(func() []corev1.Taint { return b.node(t, "worker-1").Spec.Taints }, time.Minute, "100ms").Should(BeEmpty())
 	labels := b.node(t, "worker-1").Labels
 	e, _ := b.start(t, inStore())
 	must(t, e.Inject(ctx, &faults.Patch{Ref: faults.Ref{Version: "v1", Resource: "nodes", Name: "worker-1"}, Patch: taints(ours)}))

@@ -142,10 +142,14 @@ func (a *alerting) AwaitResolved(ctx context.Context, contract chaos.AlertContra
 	a.Listen(ctx, 3*time.Minute)
 }
 
-// Listen lets a span of real time pass, at the pipeline's speed.
+// Listen lets a span of real time pass, at the pipeline's speed, but no more than the user's alert needs to arrive.
 func (a *alerting) Listen(ctx context.Context, span time.Duration) {
 	ginkgo.GinkgoHelper()
-	a.stage.Must(a.observer.Listen(ctx, a.Scale(span)))
+	span = a.Scale(span)
+	if own := a.stage.options.Alerting; own.Deadline > 0 {
+		span = min(span, own.Deadline)
+	}
+	a.stage.Must(a.observer.Listen(ctx, span))
 }
 
 // Validate finds what is missing or malformed. The zero value is valid: it names no monitoring.

@@ -14,6 +14,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/kind"
 	"github.com/shakedown-k8s/shakedown/kind/controlplane"
+	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 
 // A site is a cluster that a scenario can play on.
@@ -44,6 +45,11 @@ func newProvider(ctx context.Context, o Options, p *progress) (provider, error) 
 		versions = append(append(versions, scenario.shape.complete(o.Kubernetes).version), scenario.versions...)
 		if err := o.checkInputs(ctx, scenario); err != nil {
 			return nil, fmt.Errorf("%s: %w", scenario.Name, err)
+		}
+		if scenario.file != nil && scenario.file.helm {
+			if _, err := tools.Path(ctx, "helm"); err != nil {
+				return nil, fmt.Errorf("%s: %w", scenario.Name, err)
+			}
 		}
 		if scenario.prepare != nil && o.Existing == nil {
 			if err := scenario.prepare(ctx); err != nil {
@@ -78,7 +84,7 @@ func (o Options) checkInputs(ctx context.Context, scenario Scenario) error {
 	if scenario.file == nil {
 		return nil
 	}
-	return scenario.file.checkInputs(ctx)
+	return scenario.file.checkInputs()
 }
 
 func suffix() string { return strings.ToLower(rand.Text()[:5]) }

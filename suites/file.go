@@ -1,7 +1,6 @@
 package suites
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -63,13 +62,13 @@ type needs struct {
 	machines string
 	// prometheus is for a query, and pipeline for a contract, which also needs Alertmanager.
 	prometheus, pipeline bool
-	chaosMesh            bool
+	chaosMesh, helm      bool
 	// mayPage names the alerts that its contracts expect or allow.
 	mayPage []string
 	// waiting is how long its steps may wait in all, which a fault that ends by itself must outlast.
 	waiting time.Duration
 	// inputs look for the files and programs that it names. They run before a cluster is made or touched.
-	inputs []func(context.Context) error
+	inputs []func() error
 }
 
 // Load reads scenario files. A folder stands for its .yaml and .yml files, without those in its subfolders.
@@ -182,11 +181,10 @@ func (f *scenarioFile) path(given string) string {
 	return filepath.Join(f.dir, given)
 }
 
-func (f *scenarioFile) checkInputs(ctx context.Context) error {
+func (f *scenarioFile) checkInputs() error {
+	var errs []error
 	for _, check := range f.inputs {
-		if err := check(ctx); err != nil {
-			return err
-		}
+		errs = append(errs, check())
 	}
-	return nil
+	return errors.Join(errs...)
 }

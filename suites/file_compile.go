@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/onsi/ginkgo/v2/types"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -19,7 +20,10 @@ import (
 	"github.com/shakedown-k8s/shakedown/chaos"
 )
 
-const fileTimeout = 6 * time.Hour
+const (
+	fileTimeout   = 6 * time.Hour
+	maxNameLength = 200
+)
 
 // A compiler turns a file into a Scenario. Each watch and step tells it what it promises and what it needs.
 type compiler struct {
@@ -35,7 +39,6 @@ type compiler struct {
 }
 
 var (
-	namePattern    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 	idPattern      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
 	versionPattern = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
 )
@@ -62,8 +65,9 @@ func compile(f *scenarioFile) (Scenario, error) {
 
 func (c *compiler) header() error {
 	f := c.file
-	if !namePattern.MatchString(f.Name) {
-		return fmt.Errorf("the name %q must be of letters, digits, dots, dashes and underscores", f.Name)
+	// The name is also that of a folder in the artifacts.
+	if len(f.Name) > maxNameLength || strings.ContainsAny(f.Name, `/\`) || strings.ContainsFunc(f.Name, unicode.IsControl) {
+		return fmt.Errorf("the name %q must be one line of up to %d bytes, with no slash", f.Name, maxNameLength)
 	}
 	for _, label := range f.Labels {
 		if _, err := types.ValidateAndCleanupLabel(label, types.CodeLocation{}); err != nil {
@@ -202,6 +206,11 @@ func (c *compiler) needsRights(rights ...chaos.Right) {
 	c.scenario.rights = append(c.scenario.rights, rights...)
 }
 
+// needsRightsOn is for rights that depend on the cluster, which is nil where there is none to ask.
+func (c *compiler) needsRightsOn(find func(context.Context, *chaos.Cluster) ([]chaos.Right, error)) {
+	c.scenario.objectRights = append(c.scenario.objectRights, find)
+}
+
 // scopeNamespaces are those that rights are asked for. "" stands for all.
 func (c *compiler) scopeNamespaces() []string {
 	if c.scenario.scope.HasNamespace(chaos.AllNamespaces) {
@@ -223,7 +232,7 @@ func (c *compiler) needsFile(given string) {
 	if given == "" {
 		return
 	}
-	c.file.inputs = append(c.file.inputs, func(context.Context) error {
+	c.file.inputs = append(c.file.inputs, func() error {
 		_, err := os.Stat(c.file.path(given))
 		return err
 	})
@@ -234,7 +243,7 @@ func (c *compiler) command(argv []string) error {
 	if len(argv) == 0 || argv[0] == "" {
 		return errors.New("the command is empty")
 	}
-	c.file.inputs = append(c.file.inputs, func(context.Context) error {
+	c.file.inputs = append(c.file.inputs, func() error {
 		program := argv[0]
 		if filepath.Base(program) != program {
 			program = c.file.path(program)

@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/yaml"
@@ -117,7 +118,7 @@ func (p *play) startMonitoring(ctx context.Context) {
 		pipeline.Receiver, err = net.Listen("tcp", cmp.Or(flags.Receiver, f.Monitoring.Receiver))
 		p.Must(err)
 	}
-	p.Experiment.Require(pipelineInvariants(append(flags.Allow, f.mayPage...))...)
+	p.Experiment.Require(pipelineInvariants(slices.Concat(flags.Allow, f.mayPage))...)
 	alerts.observer, err = monitoring.Observe(ctx, p.Experiment, pipeline)
 	p.Must(err)
 	if !p.Cluster.Existing() {

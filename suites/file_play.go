@@ -60,9 +60,7 @@ func (f *scenarioFile) prepare(ctx context.Context) error {
 func (f *scenarioFile) play(ctx context.Context, s *stage) {
 	p := &play{stage: s, chooser: &chooser{file: f, cluster: s.Cluster, random: s.Experiment.Random()}}
 	p.lookout = &lookout{file: f, experiment: s.Experiment, cluster: s.Cluster, kind: s.Kind}
-	s.Steady(ctx, "the API server answers", noticeDeadline, func(ctx context.Context) error {
-		return s.Cluster.Client.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error()
-	})
+	s.Steady(ctx, "the API server answers", noticeDeadline, apiServerAnswers(s.Cluster))
 	p.steps(ctx, f.Setup)
 	if f.chaosMesh && !f.installsChaosMesh() {
 		s.NeedChaosMesh(ctx)
@@ -80,6 +78,12 @@ func (f *scenarioFile) play(ctx context.Context, s *stage) {
 		s.Must(p.alerts.observer.AwaitResolved(ctx, contract))
 	}
 	s.Must(p.lookout.settle(ctx))
+}
+
+func apiServerAnswers(c *chaos.Cluster) chaos.Condition {
+	return func(ctx context.Context) error {
+		return c.Client.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error()
+	}
 }
 
 // steps runs a list of steps, which may be nested in another step.

@@ -49,6 +49,9 @@ func TestABadFileNamesItsLine(t *testing.T) {
 		"scope: {namespaces: [a]}\nsteps:\n- drain: {hosting: b/deployment/c}":     "line 4: the namespace b is not in scope",
 		"scope: {namespaces: [a], maxUnavailable: 1}\nsteps:\n- roll: {atOnce: 2}": "line 4: atOnce is 2",
 		"scope: {nodes: 'a in'}":                                                   "no label selector",
+		"name: ../up":                                                              "with no slash",
+		"steps:\n\t- roll: {}":                                                     "line 3: found character that cannot start any token; this is not valid YAML",
+		"steps:\n- create: {objects: [{apiVersion: chaos-mesh.org/v1alpha1, kind: PodChaos, metadata: {name: a}}]}": "line 3: run a PodChaos with the step chaosMesh",
 	} {
 		_, err := parseFile("x.yaml", []byte("version: 1\n"+text))
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), text)
@@ -64,6 +67,12 @@ func TestAFileFromWindowsIsTheSame(t *testing.T) {
 	scenario, err := parseFile("x.yaml", []byte("\ufeffversion: 1\r\nsteps:\r\n- roll:\r\n"))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(scenario.promises).To(ConsistOf(drainsFinish, workloadsRecover))
+}
+
+func TestANameIsAnyLineOfText(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(parseFile("my shop (1).yaml", []byte("version: 1"))).To(HaveField("Name", "my shop (1)"))
+	g.Expect(parseFile("x.yaml", []byte("version: 1\nname: Laden übersteht den Umzug"))).To(HaveField("Name", "Laden übersteht den Umzug"))
 }
 
 // Every shipped file, and every whole file in the manual, compiles and is valid under the schema.
@@ -93,9 +102,6 @@ func TestExamples(t *testing.T) {
 			texts = regexp.MustCompile("(?s)\nversion: 1\n[^`]*").FindAllString(string(content), -1)
 		}
 		for _, text := range texts {
-			if !strings.Contains(text, "version: 1\n") {
-				continue // A file of rules.
-			}
 			checked++
 			g.Expect(parseFile(path, []byte(text))).Error().NotTo(HaveOccurred(), path)
 			g.Expect(validate(text)).To(Succeed(), path)

@@ -97,7 +97,7 @@ func (o ObserveOptions) lookout(ctx context.Context, progress *progress) (*looko
 		return nil, err
 	}
 	flags := OwnAlerting{Prometheus: o.Prometheus}
-	if err := errors.Join(flags.Validate(), o.Command.Err, f.checkInputs(ctx)); err != nil {
+	if err := errors.Join(flags.Validate(), o.Command.Err, f.checkInputs()); err != nil {
 		return nil, err
 	}
 	if _, err := exec.LookPath(o.Command.Path); err != nil {
@@ -127,8 +127,16 @@ func (o ObserveOptions) lookout(ctx context.Context, progress *progress) (*looko
 	if current, err := clientcmd.NewDefaultClientConfigLoadingRules().Load(); err == nil && current.CurrentContext != o.Cluster.Context {
 		progress.printf("The watches read context %s, but the command's current context is %q", o.Cluster.Context, current.CurrentContext)
 	}
-	l.cluster, err = chaos.Connect(ctx, *o.Cluster)
-	return l, err
+	l.cluster, err = chaos.ConnectToWatch(*o.Cluster)
+	if err != nil || !slices.ContainsFunc(f.Watch, (*watchSpec).needsCluster) {
+		return l, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	if err := apiServerAnswers(l.cluster)(ctx); err != nil {
+		return nil, fmt.Errorf("reach %s: %w", o.Cluster, err)
+	}
+	return l, nil
 }
 
 // runToItsEnd names only the program, since its arguments may hold secrets.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/report"
 )
@@ -18,7 +20,7 @@ func WritePlan(w io.Writer, o Options) error { return writePlan(context.Backgrou
 // DryRun is WritePlan that also reads the existing cluster, if there is one, and names each node and pod that a
 // scenario file would touch there. It changes nothing.
 func DryRun(ctx context.Context, w io.Writer, o Options) error {
-	reads := slices.ContainsFunc(o.Scenarios, func(s Scenario) bool { return s.file != nil && o.skipReason(s) == "" })
+	reads := slices.ContainsFunc(o.Scenarios, func(s Scenario) bool { return s.file != nil && s.anywhere })
 	if o.Existing == nil || !reads {
 		return writePlan(ctx, w, o, nil)
 	}
@@ -57,7 +59,10 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 	for _, t := range o.turns() {
 		if reason := o.skipReason(t.Scenario); reason != "" {
 			plan.heading("%s is skipped: %s", t.Name, reason)
-			continue
+			if c == nil || t.file == nil || !t.anywhere {
+				continue
+			}
+			plan.line("Given that, it would do this.") // All that such a file can lack is its monitoring.
 		}
 		if wanted := t.shape.complete(o.Kubernetes); o.Existing == nil && o.Twin == "" && wanted != current {
 			current = wanted
@@ -69,6 +74,7 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 		}
 		if t.file != nil {
 			plan.file(ctx, t, c)
+			plan.beforeTheStart(ctx, o, t, c)
 		}
 		if t.draws != nil {
 			plan.line("  From the seed: %s", t.draws(chaos.NewRandom(t.Name, t.seed)))
@@ -83,6 +89,9 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 
 func (p *planText) file(ctx context.Context, t turn, c *chaos.Cluster) {
 	f := t.file
+	if t.scope != nil {
+		p.line("  Scope: %s", describeScope(t.scope))
+	}
 	for _, setup := range f.Setup {
 		p.line("  Set up: %s", setup.outline())
 	}
@@ -110,22 +119,46 @@ func (p *planText) file(ctx context.Context, t turn, c *chaos.Cluster) {
 	}
 }
 
+func describeScope(scope *chaos.Scope) string {
+	nodes := "every worker"
+	if scope.Nodes != "" {
+		nodes = "the nodes with " + scope.Nodes
+	}
+	return fmt.Sprintf("the namespaces %v; %s, at most %d out of service", scope.Namespaces, nodes, scope.MaxUnavailable)
+}
+
+// beforeTheStart asks what a run asks before its first change.
+func (p *planText) beforeTheStart(ctx context.Context, o Options, t turn, c *chaos.Cluster) {
+	problems := []error{o.checkInputs(ctx, t.Scenario)}
+	if c != nil {
+		c = c.Within(t.scope)
+		c.Preflight = o.preflightOptions(t.Scenario)
+		rights, err := t.rightsOn(ctx, c)
+		problems = append(problems, err, chaos.MayEnter(ctx, c, rights...))
+	}
+	for _, problem := range problems {
+		if problem != nil {
+			p.line("  The run would not start: %v", problem)
+		}
+	}
+}
+
 func (p *planText) faults(ctx context.Context, c *chooser, s faultStep) {
 	chosen, err := s.choose(ctx, c)
 	if err != nil {
-		p.obstacle(err)
+		p.obstacle(c.file, err)
 		return
 	}
 	var standing []chaos.Plan
 	for _, entry := range c.standing("") {
 		standing = append(standing, entry.plans...)
 	}
-	_, rolls := s.(*rollStep)
+	roll, rolls := s.(*rollStep)
 	entry := &injected{id: s.base().ID, faults: chosen, healed: rolls}
 	for _, fault := range chosen {
 		plan, err := fault.Plan(ctx, c.cluster, c.random)
 		if err != nil {
-			p.obstacle(err)
+			p.obstacle(c.file, err)
 			continue
 		}
 		p.line("       %s", plan.Summary)
@@ -137,7 +170,7 @@ func (p *planText) faults(ctx context.Context, c *chooser, s faultStep) {
 			p.line("         %s %s", verb, victim)
 		}
 		if err := chaos.Guard(ctx, c.cluster, plan, standing...); err != nil {
-			p.obstacle(err)
+			p.obstacle(c.file, err)
 		}
 		entry.plans = append(entry.plans, plan)
 		if !rolls {
@@ -145,9 +178,22 @@ func (p *planText) faults(ctx context.Context, c *chooser, s faultStep) {
 		}
 	}
 	c.remember(entry)
+	if !rolls {
+		return
+	}
+	left, err := roll.leftOut(ctx, c.cluster, chosen)
+	if err != nil {
+		p.obstacle(c.file, err)
+	} else if left != "" {
+		p.line("       %s", left)
+	}
 }
 
-func (p *planText) obstacle(err error) {
+func (p *planText) obstacle(f *scenarioFile, err error) {
+	if len(f.Setup) > 0 && (errors.Is(err, chaos.ErrNothingTouched) || apierrors.IsNotFound(err)) {
+		p.line("       Its target is not there now, and must come from the setup: %v", err)
+		return
+	}
 	outcome := "stop"
 	if errors.Is(err, chaos.ErrNothingTouched) {
 		outcome = "be inconclusive"

@@ -117,8 +117,12 @@ func (o Options) rules(ctx context.Context) (map[string][]rbacv1.PolicyRule, err
 
 // preflightRights are for the gate, which every run on an existing cluster passes first.
 func preflightRights(ctx context.Context, config string) ([]chaos.Right, error) {
+	args := []string{"gen", "rbac"}
+	if config != "" {
+		args = append(args, "--config="+config)
+	}
 	var out, complaint strings.Builder
-	if cli.Main(ctx, []string{"gen", "rbac", "--config=" + config}, cli.Config{Out: &out, Err: &complaint}) != 0 {
+	if cli.Main(ctx, args, cli.Config{Out: &out, Err: &complaint}) != 0 {
 		return nil, errors.New(strings.TrimSpace(complaint.String()))
 	}
 	var rights []chaos.Right

@@ -25,7 +25,7 @@ type runningWorkload struct {
 
 // WriteStarter prints a first scenario file for a namespace: a roll of the workers, with a watch for each workload.
 func WriteStarter(ctx context.Context, w io.Writer, target chaos.Target, namespace string) error {
-	c, err := chaos.Connect(ctx, target)
+	c, err := chaos.ConnectToWatch(target)
 	if err != nil {
 		return err
 	}

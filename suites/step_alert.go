@@ -92,7 +92,7 @@ func (s *expectStep) runContract(ctx context.Context, p *play) {
 	p.contracts = append(p.contracts, contract)
 	p.alerts.AwaitPage(ctx, contract)
 	if len(p.alerts.observer.Paging(contract)) > 0 {
-		p.alerts.Listen(ctx, s.steadyFor())
+		p.Must(p.alerts.observer.Listen(ctx, p.alerts.Scale(s.steadyFor())))
 	}
 }
 

@@ -3,8 +3,11 @@ package suites
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
@@ -31,17 +34,38 @@ func (d drainSettings) compile(c *compiler) error {
 		c.onlyOnKind("its scope has no namespaces, so a drain would have nothing to evict")
 	}
 	c.needsRights(faults.DrainRights(c.scopeNamespaces()...)...)
+	c.needsRights(chaos.Needs("", "namespaces", "list"))
 	return d.nodeChoice.compile(c)
 }
 
 // drains returns one for each chosen node. At least one of them has a pod to evict.
 func (d drainSettings) drains(ctx context.Context, c *chooser, all bool) ([]*faults.Drain, error) {
+	if err := scopeExists(ctx, c.cluster); err != nil {
+		return nil, err
+	}
 	nodes, err := c.nodes(ctx, d.nodeChoice, nodeWish{all: all, withPods: true, pods: d.Pods})
 	var drains []*faults.Drain
 	for _, node := range nodes {
 		drains = append(drains, &faults.Drain{Node: node, PodSelector: d.Pods, MayBeEmpty: len(nodes) > 1})
 	}
 	return drains, err
+}
+
+// scopeExists finds a mistyped namespace, which would go untested while the others' pods make the drain look real.
+func scopeExists(ctx context.Context, c *chaos.Cluster) error {
+	if c.Scope.HasNamespace(chaos.AllNamespaces) {
+		return nil
+	}
+	list, err := c.Client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, name := range c.Scope.Namespaces {
+		if !slices.ContainsFunc(list.Items, func(namespace corev1.Namespace) bool { return namespace.Name == name }) {
+			return fmt.Errorf("%w in the scope's namespace %s, which the cluster doesn't have", chaos.ErrNothingTouched, name)
+		}
+	}
+	return nil
 }
 
 // admitAll asks the guards about each drain before the first begins, so that a refusal doesn't come halfway.

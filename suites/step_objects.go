@@ -59,6 +59,9 @@ func (m *manifestSource) add(text []byte) error {
 		if object.GetName() == "" {
 			return fmt.Errorf("a %s has no name", object.GetKind())
 		}
+		if object.GroupVersionKind().Group == "chaos-mesh.org" {
+			return fmt.Errorf("run a %s with the step chaosMesh, which keeps it in scope and gives it a duration", object.GetKind())
+		}
 	}
 	m.objects = append(m.objects, objects...)
 	return err
@@ -92,7 +95,7 @@ func (c *compiler) namespaceOr(given string) string {
 }
 
 func (c *compiler) needsObjectRights(objects []*unstructured.Unstructured, namespace string, rightsFor func(faults.Ref) []chaos.Right) {
-	c.scenario.objectRights = append(c.scenario.objectRights, func(ctx context.Context, cluster *chaos.Cluster) ([]chaos.Right, error) {
+	c.needsRightsOn(func(ctx context.Context, cluster *chaos.Cluster) ([]chaos.Right, error) {
 		var rights []chaos.Right
 		for _, object := range objects {
 			rights = append(rights, rightsFor(faults.RefOf(ctx, cluster, object, namespace))...)

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
@@ -68,11 +70,21 @@ func (s *rollStep) run(ctx context.Context, p *play) {
 	drains, err := s.Roll.drains(ctx, p.chooser, true)
 	p.Must(err)
 	admitAll(ctx, p, drains)
+	left, err := s.leftOut(ctx, p.cluster, asFaults(drains))
+	p.Must(err)
+	if left != "" {
+		p.Note("%s", left)
+	}
 	whole, err := asWholeAsNow(ctx, p.cluster)
 	p.Must(err)
 	for batch := range slices.Chunk(drains, s.atOnce()) {
 		var finished []chaos.Condition
 		for _, drain := range batch {
+			// An autoscaler may remove nodes while the roll is at the earlier ones.
+			if _, err := p.cluster.Client.CoreV1().Nodes().Get(ctx, drain.Node, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+				p.Note("%s is gone before its turn", drain.Node)
+				continue
+			}
 			p.Inject(ctx, drain)
 			finished = append(finished, drain.Finished)
 		}
@@ -86,6 +98,32 @@ func (s *rollStep) run(ctx context.Context, p *play) {
 		p.Expect(ctx, workloadsRecover, s.Roll.ReadyWithin.or(5*time.Minute), whole)
 	}
 	mustHaveEvicted(p, drains)
+}
+
+// leftOut names the pods in scope that are on nodes which the roll doesn't take, since a pass says nothing about them.
+func (s *rollStep) leftOut(ctx context.Context, c *chaos.Cluster, drains []chaos.Fault) (string, error) {
+	pods, err := faults.Evictable(ctx, c, s.Roll.Pods, "")
+	if err != nil {
+		return "", err
+	}
+	rolled := map[string]bool{}
+	for _, drain := range drains {
+		rolled[drain.(*faults.Drain).Node] = true
+	}
+	var names []string
+	for _, pod := range pods {
+		if !rolled[pod.Node] {
+			names = append(names, pod.String()+" on "+pod.Node)
+		}
+	}
+	const shown = 5
+	switch {
+	case len(names) == 0:
+		return "", nil
+	case len(names) > shown:
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return "not tested, since the roll leaves their nodes out: " + strings.Join(names, ", "), nil
 }
 
 // asWholeAsNow is the condition that each Deployment and StatefulSet in scope has as many Ready pods as now,

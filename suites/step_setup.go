@@ -15,14 +15,20 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
-	"github.com/shakedown-k8s/shakedown/kind/tools"
 )
 
 const defaultSetupTime = 5 * time.Minute
 
-// mayMakeNamespace declares the rights of ensureNamespace.
+// mayMakeNamespace declares the rights of ensureNamespace. One that is seen to exist need only be read.
 func (c *compiler) mayMakeNamespace(name string) {
-	c.needsRights(faults.CreateRights(faults.Ref{Resource: "namespaces", Name: name})...)
+	c.needsRightsOn(func(ctx context.Context, cluster *chaos.Cluster) ([]chaos.Right, error) {
+		if cluster != nil {
+			if _, err := cluster.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); err == nil {
+				return []chaos.Right{chaos.Needs("", "namespaces", "get").Named(name)}, nil
+			}
+		}
+		return faults.CreateRights(faults.Ref{Resource: "namespaces", Name: name}), nil
+	})
 }
 
 // ensureNamespace makes one that is missing, and then deletes it at the end.
@@ -131,13 +137,10 @@ func (s *helmSetup) compile(c *compiler) error {
 	for _, values := range given.Values {
 		c.needsFile(values)
 	}
-	c.file.inputs = append(c.file.inputs, func(ctx context.Context) error {
-		_, err := tools.Path(ctx, "helm")
-		return err
-	})
+	c.file.helm = true
 	c.mayMakeNamespace(given.Namespace)
-	c.scenario.objectRights = append(c.scenario.objectRights, func(ctx context.Context, cluster *chaos.Cluster) ([]chaos.Right, error) {
-		objects, err := s.release(c.file).Objects(ctx, cluster)
+	c.needsRightsOn(func(ctx context.Context, cluster *chaos.Cluster) ([]chaos.Right, error) {
+		objects, err := s.release(c.file).Refs(ctx, cluster)
 		return faults.HelmRights(given.Namespace, objects), err
 	})
 	return nil

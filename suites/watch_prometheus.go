@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/chaos/monitoring"
 )
 
 type promQLCheck struct {
@@ -80,7 +82,7 @@ func (a *alertsCheck) condition(l *lookout) chaos.Condition {
 	hasRules := false
 	return func(ctx context.Context) error {
 		if !hasRules {
-			if err := l.pipeline.HasAlertingRules(ctx); err != nil {
+			if err := a.canFire(ctx, l.pipeline); err != nil {
 				return fmt.Errorf("%w: %w", chaos.ErrBlind, err)
 			}
 			hasRules = true
@@ -98,4 +100,28 @@ func (a *alertsCheck) condition(l *lookout) chaos.Condition {
 		}
 		return nil
 	}
+}
+
+// ruleMatcher finds the matchers on the two labels that come from a rule itself, and not from its series.
+var ruleMatcher = regexp.MustCompile(`(?:^|,)\s*(alertname|severity)\s*=\s*["']([^"'\\]+)["']`)
+
+// canFire returns an error where no rule could give such an alert, so that silence would mean nothing.
+func (a *alertsCheck) canFire(ctx context.Context, pipeline monitoring.Pipeline) error {
+	rules, err := pipeline.AlertingRules(ctx)
+	if err != nil {
+		return err
+	}
+	for _, match := range ruleMatcher.FindAllStringSubmatch(a.Silent, -1) {
+		label, wanted := match[1], match[2]
+		rules = slices.DeleteFunc(rules, func(rule monitoring.Rule) bool {
+			if label == "alertname" {
+				return rule.Name != wanted
+			}
+			return rule.Labels[label] != wanted && !strings.Contains(rule.Labels[label], "{{")
+		})
+	}
+	if len(rules) == 0 {
+		return fmt.Errorf("this Prometheus has no alerting rule that could match %s", a.Silent)
+	}
+	return nil
 }

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/internal/manifests"
@@ -31,6 +33,9 @@ type Helm struct {
 	Timeout time.Duration `json:"-"`
 	// Mark is filled by Plan.
 	Mark string `json:"mark"`
+
+	// refs are what the chart makes on an existing cluster.
+	refs []Ref
 }
 
 // Kind implements chaos.Fault.
@@ -45,17 +50,20 @@ func (f *Helm) Plan(ctx context.Context, c *chaos.Cluster, _ *rand.Rand) (chaos.
 	if !c.Existing() {
 		return plan, nil
 	}
-	objects, err := f.Objects(ctx, c)
+	refs, err := f.Refs(ctx, c)
 	if err != nil {
 		return plan, err
 	}
-	plan.Objects = objects
-	plan.Rights = HelmRights(f.Namespace, objects)
+	f.refs = refs
+	for _, ref := range refs {
+		plan.Objects = append(plan.Objects, ref.object(true))
+	}
+	plan.Rights = HelmRights(f.Namespace, refs)
 	return plan, nil
 }
 
 // HelmRights are those to install and uninstall a release of these objects. Helm keeps a release in a Secret.
-func HelmRights(namespace string, objects []chaos.Object) []chaos.Right {
+func HelmRights(namespace string, objects []Ref) []chaos.Right {
 	rights := []chaos.Right{
 		chaos.Needs(namespace, "secrets", "get", "list", "create", "update", "delete"),
 		chaos.Needs(namespace, "pods", "list", "watch"),
@@ -68,8 +76,8 @@ func HelmRights(namespace string, objects []chaos.Object) []chaos.Right {
 	return rights
 }
 
-// Objects lists what the chart would make. The cluster may be nil.
-func (f *Helm) Objects(ctx context.Context, c *chaos.Cluster) ([]chaos.Object, error) {
+// Refs lists what the chart would make. The cluster may be nil.
+func (f *Helm) Refs(ctx context.Context, c *chaos.Cluster) ([]Ref, error) {
 	flags := slices.Concat(f.Flags, []string{"--include-crds", "--skip-tests"})
 	if c != nil {
 		version, err := c.Client.Discovery().ServerVersion()
@@ -86,11 +94,11 @@ func (f *Helm) Objects(ctx context.Context, c *chaos.Cluster) ([]chaos.Object, e
 	if err != nil {
 		return nil, fmt.Errorf("read the chart's objects: %w", err)
 	}
-	var objects []chaos.Object
+	var refs []Ref
 	for _, object := range rendered {
-		objects = append(objects, RefOf(ctx, c, object, f.Namespace).object(true))
+		refs = append(refs, RefOf(ctx, c, object, f.Namespace))
 	}
-	return objects, nil
+	return refs, nil
 }
 
 // Inject implements chaos.Fault.
@@ -98,7 +106,26 @@ func (f *Helm) Inject(ctx context.Context, c *chaos.Cluster) error {
 	flags := slices.Concat(f.Flags, []string{
 		"--labels=" + marks.MadeBy + "=" + f.Mark, "--wait", "--timeout=" + cmp.Or(f.Timeout, 5*time.Minute).String(),
 	})
-	_, err := f.helm(ctx, c, "install", flags, f.Release, f.Chart)
+	if _, err := f.helm(ctx, c, "install", flags, f.Release, f.Chart); err != nil {
+		return err
+	}
+	for _, ref := range f.refs {
+		if err := f.label(ctx, c, ref); err != nil && !apierrors.IsNotFound(err) { // A hook's object may be gone.
+			return fmt.Errorf("label %s: %w", ref, err)
+		}
+	}
+	return nil
+}
+
+// label marks an object of the release, so that preflight knows it for a leftover. Helm labels only its own record.
+// A CRD that was there before is in the chart too, but not in the release.
+func (f *Helm) label(ctx context.Context, c *chaos.Cluster, ref Ref) error {
+	object, err := ref.in(c).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil || object.GetAnnotations()["meta.helm.sh/release-name"] != f.Release {
+		return err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, marks.MadeBy, runOf(c))
+	_, err = ref.in(c).Patch(ctx, ref.Name, types.MergePatchType, patch, asChaos)
 	return err
 }
 

@@ -37,24 +37,29 @@ func (p Pipeline) Query(ctx context.Context, query string) (model.Vector, error)
 	return nil, fmt.Errorf("the query gives a %s: want an instant vector or a scalar", answer.Data.Type)
 }
 
-// HasAlertingRules returns an error if the Prometheus has none, so that its silence would mean nothing.
-func (p Pipeline) HasAlertingRules(ctx context.Context) error {
+// A Rule is an alerting rule, with the labels that it adds to those of its series.
+type Rule struct {
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels"`
+}
+
+// AlertingRules returns those that the pipeline's Prometheus has loaded.
+func (p Pipeline) AlertingRules(ctx context.Context) ([]Rule, error) {
 	var answer struct {
 		Data struct {
 			Groups []struct {
-				Rules []struct{} `json:"rules"`
+				Rules []Rule `json:"rules"`
 			} `json:"groups"`
 		} `json:"data"`
 	}
 	if err := p.get(ctx, p.Prometheus, "/api/v1/rules?type=alert", &answer); err != nil {
-		return fmt.Errorf("ask Prometheus: %w", err)
+		return nil, fmt.Errorf("ask Prometheus: %w", err)
 	}
+	var rules []Rule
 	for _, group := range answer.Data.Groups {
-		if len(group.Rules) > 0 {
-			return nil
-		}
+		rules = append(rules, group.Rules...)
 	}
-	return errors.New("this Prometheus has no alerting rules")
+	return rules, nil
 }
 
 func (p Pipeline) get(ctx context.Context, base, path string, into any) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
@@ -53,6 +54,12 @@ func TestOnAnExistingCluster(t *testing.T) {
 		{"an outage aborts", c.anOutageAborts},
 		{"the examples", c.examplesRun},
 		{"a chart", c.aChartFailsAndThenPasses},
+		{"a chart's objects are marked", c.aChartIsMarked},
+		{"a dry run's warnings", c.dryRunWarns},
+		{"a node goes in the middle of a roll", c.aNodeGoes},
+		{"hangs are downtime", c.hangsAreDowntime},
+		{"your own alert", c.yourOwnAlert},
+		{"observe with a namespace's rights", c.observeWithFewRights},
 		{"the least rights", c.leastRights},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -129,6 +136,11 @@ func (c existing) startStuck(t *testing.T, u user) *running {
 
 func (c existing) interrupted(t *testing.T, u user) {
 	cmd := c.startStuck(t, u)
+	ours, err := c.Client.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{LabelSelector: marks.Workload})
+	must(t, err)
+	bounded := And(HaveField("Resources.Requests", HaveLen(2)), HaveField("Resources.Limits", HaveLen(2)))
+	NewWithT(t).Expect(ours.Items).To(HaveEach(HaveField("Spec.Containers", HaveEach(bounded))))
+
 	must(t, cmd.Process.Signal(os.Interrupt))
 	cmd.wantExit(t, 3)
 	wantText(t, u.run(t, 0, "heal"), "Nothing to heal")

@@ -1,10 +1,15 @@
 package main
 
 import (
+	"context"
 	"encoding/xml"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -12,8 +17,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/internal/manifests"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
 	"github.com/shakedown-k8s/shakedown/preflight"
@@ -63,10 +70,14 @@ watch: [{name: web keeps a pod, ready: {workload: chart/deployment/web}}]
 steps: [roll: {}]
 `
 
-func (c existing) aChartFailsAndThenPasses(t *testing.T, u user) {
+func (u user) installHelm(t *testing.T) {
 	helm, err := tools.Path(t.Context(), "helm")
 	must(t, err)
 	must(t, os.Symlink(helm, filepath.Join(u.dir, "helm")))
+}
+
+func (c existing) aChartFailsAndThenPasses(t *testing.T, u user) {
+	u.installHelm(t)
 	file := func(set string) string {
 		return u.write(t, "roll.yaml", strings.NewReplacer("CHART", example(t, "shop/chart"), "SET", set).Replace(chartRoll))
 	}
@@ -78,6 +89,121 @@ func (c existing) aChartFailsAndThenPasses(t *testing.T, u user) {
 	wantText(t, u.run(t, 0, c.args("-f", file("replicas: 2, budget: true"), "--seed", "2")...), "PASSED roll")
 	NewWithT(t).Expect(u.junitCases(t)).To(Equal(failed))
 	wantText(t, u.read(t, "artifacts/junit.xml"), `<property name="seed" value="2">`, `<property name="version"`, `<property name="kubernetes"`)
+}
+
+const markedChart = `version: 1
+scope: {namespaces: [default]}
+setup: [{helm: {chart: CHART, set: {replicas: 2, budget: true}}}]
+steps:
+  - cordon: {}
+  - expect: {preflight: {finding: node-cordoned, mentions: [PodDisruptionBudget default/web, chaos run]}, within: 30s}
+`
+
+func (c existing) aChartIsMarked(t *testing.T, u user) {
+	u.installHelm(t)
+	u.run(t, 0, c.args("-f", u.write(t, "marked.yaml", strings.ReplaceAll(markedChart, "CHART", example(t, "shop/chart"))))...)
+}
+
+const lacksThings = `version: 1
+scope: {namespaces: [shop]}
+watch: [{name: few errors, promql: {query: errors, below: 1}}]
+steps: [roll: {}, expect: {run: [./smoke.sh]}]
+`
+
+func (c existing) dryRunWarns(t *testing.T, u user) {
+	dryRun := func(text string, more ...string) string {
+		return u.run(t, 0, append([]string{"run", "--dry-run", "--context", c.context, "-f", u.write(t, "dry.yaml", text)}, more...)...)
+	}
+	wantText(t, dryRun(lacksThings), "needs a Prometheus", "evicts shop/bystander-0", "would not start", "smoke.sh",
+		"not tested, since the roll leaves their nodes out: shop/bystander-2 on worker-3")
+
+	const typo = "version: 1\nscope: {namespaces: [shop, shpo]}\nsteps: [roll: {}]"
+	wantText(t, dryRun(typo), "would be inconclusive", "namespace shpo")
+	wantText(t, u.run(t, 3, c.args("-f", "dry.yaml")...), "namespace shpo, which the cluster doesn't have")
+	NewWithT(t).Expect(dryRun(typo)).NotTo(ContainSubstring("would not start"))
+}
+
+const slowRoll = `version: 1
+scope: {namespaces: [demo]}
+setup: [manifests: {files: [WEB]}]
+steps: [roll: {outFor: 1s}]
+`
+
+func (c existing) aNodeGoes(t *testing.T, u user) {
+	extra := fixtures.New("v1.34.3")
+	must(t, c.Load(t.Context(), extra.AddNode("worker-9")))
+	file := u.write(t, "roll.yaml", strings.ReplaceAll(slowRoll, "WEB", example(t, "scenarios/manifests/web.yaml")))
+	u.env = append(u.env, "NODE_NAME=")
+	// Nothing may be placed there, or its pods would have to be collected first.
+	taint := []byte(`{"spec": {"taints": [{"key": "special", "effect": "NoSchedule"}]}}`)
+	_, err := c.Client.CoreV1().Nodes().Patch(t.Context(), "worker-9", types.MergePatchType, taint, metav1.PatchOptions{})
+	must(t, err)
+
+	cmd := u.startUntil(t, "drain worker-1", c.args("-f", file)...)
+	must(t, c.Client.CoreV1().Nodes().Delete(t.Context(), "worker-9", metav1.DeleteOptions{}))
+	wantText(t, cmd.wantExit(t, 0), "worker-9 is gone before its turn")
+}
+
+// Each hang is within the longest that is allowed, and their sum is not.
+const hangs = `version: 1
+scope: {namespaces: [shop]}
+watch: [{name: the shop answers, http: {url: URL, timeout: 1s}, allow: {total: 2500ms, longest: 1m}}]
+steps:
+  - cordon: {node: worker-1}
+  - expect: {run: [/bin/sh, -c, "test -e done"]}
+`
+
+func (c existing) hangsAreDowntime(t *testing.T, u user) {
+	var sinceTheFault atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if c.cordoned(r.Context()) == "" {
+			return
+		}
+		switch sinceTheFault.Add(1) {
+		case 1, 3, 5:
+			<-r.Context().Done()
+		case 6:
+			u.write(t, "done", "")
+		}
+	}))
+	defer server.Close()
+	out := u.run(t, 1, c.args("-f", u.write(t, "hangs.yaml", strings.ReplaceAll(hangs, "URL", server.URL)))...)
+	wantText(t, out, "the shop answers was down for", "and 2.5s are allowed", "gave no answer in 1s")
+}
+
+// cordoned names a node that is, if any.
+func (c existing) cordoned(ctx context.Context) string {
+	nodes, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{FieldSelector: "spec.unschedulable=true"})
+	if err != nil || len(nodes.Items) == 0 {
+		return ""
+	}
+	return nodes.Items[0].Name
+}
+
+func (c existing) observeWithFewRights(t *testing.T, u user) {
+	access, err := c.ServiceAccount(t.Context(), "shop", "team")
+	must(t, err)
+	c.grant(t, `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: shop, name: team},
+ rules: [{apiGroups: ["", apps, policy], resources: ["*"], verbs: [get, list, watch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: shop, name: team},
+ roleRef: {kind: Role, name: team}, subjects: [{kind: ServiceAccount, namespace: shop, name: team}]}`)
+	asTeam := []string{"--kubeconfig", access.Kubeconfig, "--context", c.context}
+	file := u.write(t, "shop.yaml", u.run(t, 0, append([]string{"init", "-n", "shop"}, asTeam...)...))
+	out := u.run(t, 0, slices.Concat([]string{"observe", "-f", file}, asTeam, []string{"--", "/bin/sh", "-c", ":"})...)
+	wantText(t, out, "bystander keeps 1 Ready is good", "PASSED")
+}
+
+func (c existing) grant(t *testing.T, roles string) {
+	objects, err := manifests.Decode(strings.NewReader(roles))
+	must(t, err)
+	for _, object := range objects {
+		resource := rbacv1.SchemeGroupVersion.WithResource(strings.ToLower(object.GetKind()) + "s")
+		api := dynamic.NewForConfigOrDie(c.Config).Resource(resource).Namespace(object.GetNamespace())
+		_, err := api.Apply(t.Context(), object.GetName(), object, metav1.ApplyOptions{FieldManager: "test"})
+		must(t, err)
+	}
 }
 
 func (c existing) initAndDryRun(t *testing.T, u user) {
@@ -184,24 +310,16 @@ func (c existing) leastRights(t *testing.T, u user) {
 	must(t, err)
 	scenarios := []string{"stuck-drain", "pruned-config", "cordon-race", "-f", example(t, "scenarios/roll.yaml")}
 	roles := u.run(t, 0, append([]string{"gen", "rbac", "--service-account", "default/runner"}, scenarios...)...)
-	grant := func(roles string) {
-		objects, err := manifests.Decode(strings.NewReader(roles))
-		must(t, err)
-		for _, object := range objects {
-			resource := rbacv1.SchemeGroupVersion.WithResource(strings.ToLower(object.GetKind()) + "s")
-			api := dynamic.NewForConfigOrDie(c.Config).Resource(resource).Namespace(object.GetNamespace())
-			_, err := api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "test"})
-			must(t, err)
-		}
-	}
 	demo, err := c.Client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "demo"}}, metav1.CreateOptions{})
 	must(t, err)
 	c.kept[demo.Name] = true
 
-	grant(strings.ReplaceAll(roles, "  - delete\n", ""))
+	c.grant(t, strings.ReplaceAll(roles, "  - delete\n", ""))
 	out := u.run(t, 2, c.args("pruned-config", "--kubeconfig", access.Kubeconfig)...)
 	wantText(t, out, "without the right to", "delete namespaces", "chaos gen rbac")
+	dryRun := c.args("-f", example(t, "scenarios/roll.yaml"), "--kubeconfig", access.Kubeconfig, "--dry-run")
+	wantText(t, u.run(t, 0, dryRun...), "would not start", "without the right to")
 
-	grant(roles)
+	c.grant(t, roles)
 	wantText(t, u.run(t, 0, c.args(append(scenarios, "--kubeconfig", access.Kubeconfig)...)...), "4 passed")
 }

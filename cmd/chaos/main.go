@@ -9,7 +9,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/report"
@@ -20,6 +22,7 @@ import (
 
 func main() {
 	kind.RunIfWorkload()
+	klog.SetLogger(logr.Discard()) // Chaos Mesh's validation logs each experiment that a file is read with.
 	// A closed pipe, as after `| head`, must not kill a run that has faults to heal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := interrupt.Context(os.Stderr, int(inconclusive))

@@ -159,6 +159,13 @@ func TestWithoutAClusterNothingPasses(t *testing.T) {
 	wantText(t, u.run(t, 0, "heal"), "Nothing to heal")
 }
 
+func TestAVersionThatCannotBeHadIsSaid(t *testing.T) {
+	u := newUser(t)
+	file := u.write(t, "old.yaml", "version: 1\ncluster: {kind: {version: 1.33.4}}\nsteps: [roll: {}]")
+	wantText(t, u.run(t, 0, "run", "-f", file, "--kubernetes", "1.34.3", "--dry-run"), "skipped", "--kubernetes asks for 1.34.3")
+	wantText(t, u.run(t, 2, "run", "--kubernetes", "1.34.3", "--context", "a", "--confirm", "a"), "don't go with --context")
+}
+
 func TestShardsCoverTheListOnce(t *testing.T) {
 	u := newUser(t)
 	var listed []suites.Scenario

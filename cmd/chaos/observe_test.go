@@ -37,7 +37,14 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_ = os.WriteFile(filepath.Join(s.dir, "done"), nil, 0o600) // The test would hang, and so say it.
 		}
 	}
-	fmt.Fprint(w, `{"data": {"resultType": "vector", "result": [{"metric": {}, "value": [1, "0.001"]}]}}`)
+	switch {
+	case r.URL.Path == "/api/v1/rules":
+		fmt.Fprint(w, `{"data": {"groups": [{"rules": [{"name": "ShopDown", "labels": {"severity": "critical"}}]}]}}`)
+	case strings.HasPrefix(r.FormValue("query"), "ALERTS"):
+		fmt.Fprint(w, `{"data": {"resultType": "vector", "result": []}}`)
+	default:
+		fmt.Fprint(w, `{"data": {"resultType": "vector", "result": [{"metric": {}, "value": [1, "0.001"]}]}}`)
+	}
 }
 
 func TestObserve(t *testing.T) {
@@ -51,6 +58,11 @@ func TestObserve(t *testing.T) {
 			}
 			return slices.Contains(requests, request)
 		}
+	}
+	const nobodyPaged = `alerts: {silent: 'severity="critical"'}, every: 100ms`
+	const mistyped = `alerts: {silent: 'severity="critcal"'}, goodWithin: 3s`
+	fire := func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data": {"resultType": "vector", "result": [{"metric": {"alertname": "ShopDown"}, "value": [1, "1"]}]}}`)
 	}
 	hang := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 	fail := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }
@@ -73,6 +85,9 @@ func TestObserve(t *testing.T) {
 		"one failed poll":       {errorRatio, on(fail, 2), "0", 0, "PASSED"},
 		"Prometheus is away":    {errorRatio, on(fail, 2, 3, 4, 5), "0", 3, "could not see"},
 		"over the bound":        {errorRatio, on(high, 2), "0", 1, "0.5, not below 0.01"},
+		"nobody is paged":       {nobodyPaged, on(fail), "0", 0, "PASSED"},
+		"somebody is paged":     {nobodyPaged, on(fire, 2), "0", 1, "firing: ShopDown"},
+		"no rule could page":    {mistyped, on(fail), "0", 3, "no alerting rule that could match"},
 		"a watch that can't be": {"ready: {workload: shop/deployment/web}", on(fail), "0", 2, "--context"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,9 +1,10 @@
+# The shop's own alert must page once when the shop has no pod, and resolve when it is back.
 version: 1
 name: shop-pages-when-it-is-down
 cluster: {kind: {managers: 1, workers: 2}}
 scope:
   namespaces: [shop]
-monitoring: {rules: [rules.yaml], speed: 30}
+monitoring: {rules: [alerts/rules.yaml], speed: 30}
 setup:
   - helm: {chart: ./chart, namespace: shop}
 steps:

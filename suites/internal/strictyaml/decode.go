@@ -21,12 +21,12 @@ func Unmarshal(data []byte, into any) error {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return errors.New("it is empty")
 	} else if err != nil {
-		return plain(err)
+		return malformed(err)
 	}
 	if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
 		return fmt.Errorf("line %d: a second document begins; give each its own file", second.Line)
 	} else if err != nil && !errors.Is(err, io.EOF) {
-		return plain(err)
+		return malformed(err)
 	}
 	// This finds repeated keys, and aliases that contain themselves, before anything follows them.
 	if err := document.Decode(new(any)); err != nil {
@@ -41,6 +41,10 @@ func Decode(node *yaml.Node, into any) error {
 		return err
 	}
 	return plain(node.Decode(into))
+}
+
+func malformed(err error) error {
+	return fmt.Errorf("%w; this is not valid YAML, which takes only plain spaces to indent and after a colon", plain(err))
 }
 
 func plain(err error) error {

@@ -12,8 +12,8 @@ spec:
       containers:
       - name: web
         image: {{ .Values.image }}
-        # It takes eight seconds to start, and goes on serving for three after it is told to stop.
-        args: [serve, -ready-after, 8s, -linger, 3s]
+        # It takes ten seconds to start, and goes on serving for four after it is told to stop.
+        args: [serve, -ready-after, 10s, -linger, 4s]
         ports: [{name: http, containerPort: 8080}]
         readinessProbe:
           httpGet: {path: /readyz, port: http}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 const cniConfig = `{"cniVersion": "0.3.1", "name": "pods", "plugins": [
@@ -128,7 +129,7 @@ func (c *Cluster) Dial(ctx context.Context, node string, port int) (net.Conn, er
 		return c.tunnel(ctx, node, address, port)
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(port)))
-	if err != nil {
+	if err != nil && !errors.Is(err, syscall.ECONNREFUSED) {
 		c.addresses.Delete(node) // The node may have been replaced.
 	}
 	return conn, err

@@ -89,6 +89,10 @@ func (l *lookout) throughNodes(ctx context.Context, service *corev1.Service, por
 	if err != nil {
 		return nil, err
 	}
+	nodePort := int(twin.Spec.Ports[0].NodePort)
+	for _, node := range list.Items {
+		l.lookUp(ctx, node.Name, nodePort)
+	}
 	var next atomic.Int64
 	return func(ctx context.Context, _, _ string) (net.Conn, error) {
 		err := errors.New("every node is stopped")
@@ -96,7 +100,7 @@ func (l *lookout) throughNodes(ctx context.Context, service *corev1.Service, por
 			node := list.Items[next.Load()%int64(len(list.Items))].Name
 			if !l.stopped(node) {
 				var conn net.Conn
-				if conn, err = l.kind.Dial(ctx, node, int(twin.Spec.Ports[0].NodePort)); err == nil {
+				if conn, err = l.kind.Dial(ctx, node, nodePort); err == nil {
 					return conn, nil
 				}
 			}
@@ -107,6 +111,19 @@ func (l *lookout) throughNodes(ctx context.Context, service *corev1.Service, por
 		}
 		return nil, err
 	}, nil
+}
+
+// lookUp dials a node once, so that its address is known. To find that out takes a call of the container engine,
+// which on a busy machine lasts longer than a request may.
+func (l *lookout) lookUp(ctx context.Context, node string, port int) {
+	if l.stopped(node) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, noticeDeadline)
+	defer cancel()
+	if conn, err := l.kind.Dial(ctx, node, port); err == nil { // The port may not be open yet.
+		_ = conn.Close()
+	}
 }
 
 func (l *lookout) stopped(node string) bool {

@@ -192,7 +192,9 @@ func (c *Cluster) Eligible(node *corev1.Node) bool {
 var removalTaints = []string{"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
 
 func inService(node *corev1.Node) bool {
-	leaving := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(removalTaints, t.Key) })
+	leaving := slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return slices.Contains(removalTaints, taint.Key)
+	})
 	return NodeReady(node) && !node.Spec.Unschedulable && !leaving
 }
 

@@ -62,7 +62,8 @@ func scopeExists(ctx context.Context, c *chaos.Cluster) error {
 	}
 	for _, name := range c.Scope.Namespaces {
 		if !slices.ContainsFunc(list.Items, func(namespace corev1.Namespace) bool { return namespace.Name == name }) {
-			return fmt.Errorf("%w in the scope's namespace %s, which the cluster doesn't have", chaos.ErrNothingTouched, name)
+			return fmt.Errorf("%w in the scope's namespace %s, which the cluster doesn't have",
+				chaos.ErrNothingTouched, name)
 		}
 	}
 	return nil

@@ -60,7 +60,8 @@ func (m *manifestSource) add(text []byte) error {
 			return fmt.Errorf("a %s has no name", object.GetKind())
 		}
 		if object.GroupVersionKind().Group == "chaos-mesh.org" {
-			return fmt.Errorf("run a %s with the step chaosMesh, which keeps it in scope and gives it a duration", object.GetKind())
+			return fmt.Errorf("run a %s with the step chaosMesh, which keeps it in scope and gives it a duration",
+				object.GetKind())
 		}
 	}
 	m.objects = append(m.objects, objects...)

@@ -81,7 +81,8 @@ func (s *rollStep) run(ctx context.Context, p *play) {
 		var finished []chaos.Condition
 		for _, drain := range batch {
 			// An autoscaler may remove nodes while the roll is at the earlier ones.
-			if _, err := p.cluster.Client.CoreV1().Nodes().Get(ctx, drain.Node, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			_, err := p.cluster.Client.CoreV1().Nodes().Get(ctx, drain.Node, metav1.GetOptions{})
+			if apierrors.IsNotFound(err) {
 				p.Note("%s is gone before its turn", drain.Node)
 				continue
 			}

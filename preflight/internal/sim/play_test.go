@@ -12,6 +12,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
@@ -19,13 +20,19 @@ const seeds = 80
 
 var requests = []upgrade.Request{{}, {Strategy: "surge"}, {Strategy: "replace", Platform: "eks"}, {MaxUnavailable: "2"}}
 
-func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) *World {
+func read(t testing.TB, c *fixtures.Cluster, request upgrade.Request) (*snapshot.Snapshot, *upgrade.Hop) {
 	t.Helper()
 	s := checktest.Case{Cluster: c}.Snapshot(t, Views()...)
 	hop, err := platforms.NewHop(s, request)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s, hop
+}
+
+func prepare(t testing.TB, c *fixtures.Cluster, request upgrade.Request) *World {
+	t.Helper()
+	s, hop := read(t, c, request)
 	return New(s, hop, Plugins{})
 }
 

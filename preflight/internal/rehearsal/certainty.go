@@ -17,8 +17,6 @@ const (
 	fewestWholeReplays = 3
 	focusedReplays     = 8
 	focusEffort        = 3_000_000
-	// A roll is sure to stall on something only after some replays, each of which ends at its first stall.
-	fewestShortReplays, mostShortReplays = 8, 64
 )
 
 // judge tells the certain stalls from the possible ones. Replays is how many the part affords.
@@ -31,7 +29,7 @@ func (in *inquiry) judge(ctx context.Context, replays int) {
 		}
 	}
 	var judged map[sim.StallKey]bool
-	if replays < maxReplays && in.scope.DrainOnly == nil {
+	if in.affords(partEffort) < maxReplays && in.scope.DrainOnly == nil {
 		judged = in.searchPockets(ctx)
 	}
 	if !small {
@@ -147,64 +145,4 @@ func (in *inquiry) choiceDoubts(s *Stall) []cause.Doubt {
 		return []cause.Doubt{{Kind: cause.NodeOrder}}
 	}
 	return []cause.Doubt{{Kind: cause.Placements}}
-}
-
-// promote makes the likeliest of the possible stalls certain when every roll meets one of them.
-func (in *inquiry) promote(ctx context.Context, small bool) {
-	// What a pocket has promoted stands for its rivals too.
-	settled := func(key sim.StallKey) bool {
-		s := in.byKey[key]
-		return s != nil && (s.Certain || s.RivalOf != nil || s.GivesWay() != "")
-	}
-	rivals := slices.DeleteFunc(slices.Clone(in.stalls), func(s *Stall) bool { return settled(s.Key) })
-	if len(rivals) == 0 || !in.everyRollStalls(settled) {
-		return
-	}
-	replays := len(in.rolls)
-	if !small {
-		more, stalled := in.shortReplaysStall(ctx, settled)
-		if !stalled {
-			return
-		}
-		replays += more
-	}
-	seen := map[*Stall]int{}
-	for _, s := range rivals {
-		seen[s], _ = in.seenIn(s, optimistic)
-	}
-	rivals = slices.DeleteFunc(rivals, func(s *Stall) bool { return seen[s] == 0 })
-	if len(rivals) == 0 {
-		return
-	}
-	likeliest := slices.MaxFunc(rivals, func(a, b *Stall) int { return seen[a] - seen[b] })
-	if !small {
-		likeliest = rivals[0] // So few rolls rank nothing, and the first stall is the one that the user would meet.
-	}
-	likeliest.Certain = true
-	likeliest.Replays = replays
-	likeliest.Seen = 0
-	if small {
-		likeliest.Seen, _ = in.seenIn(likeliest, nil)
-	}
-	likeliest.AmongOthers = true
-	for _, s := range rivals {
-		if s != likeliest {
-			s.RivalOf = &likeliest.Key
-			likeliest.Rivals++
-		}
-	}
-}
-
-// shortReplaysStall plays rolls up to their first stall, and tells how many, and whether all met one.
-func (in *inquiry) shortReplaysStall(ctx context.Context, aside func(sim.StallKey) bool) (replays int, stalled bool) {
-	limit := in.world.Work() + partEffort
-	for ; replays < fewestShortReplays || replays < mostShortReplays && in.world.Work() < limit; replays++ {
-		scenario := in.refutation(2*maxReplays + replays)
-		scenario.AnyPlacement = replays%4 < 2
-		scenario.StopAt = func(seen sim.Sighting) bool { return seen.Lasting && !aside(seen.Key) }
-		if !in.world.Play(ctx, scenario).Stopped {
-			return replays, false
-		}
-	}
-	return replays, true
 }

@@ -27,6 +27,9 @@ type inquiry struct {
 	cost int64
 	// assumed is set once a roll has met a doubt; tight, once one has come near a stall.
 	assumed, tight bool
+	// varied counts the plausible rolls; doubted is set once the likeliest was played with every doubt turning out badly.
+	varied  int
+	doubted bool
 	// rolls are those of the whole part.
 	rolls    []played
 	downtime *commonDowntime
@@ -78,10 +81,10 @@ func (in *inquiry) shareOfTurns() int {
 }
 
 // begin plays the likeliest roll.
-func (in *inquiry) begin(ctx context.Context) {
+func (in *inquiry) begin(ctx context.Context, notes sim.Notes) {
 	before := in.world.Work()
 	scenario := in.scope
-	scenario.Notes = sim.NoteSteps
+	scenario.Notes = notes
 	in.likeliest = in.look(ctx, scenario)
 	in.cost = in.world.Work() - before + 1
 	in.downtime = newCommonDowntime(in.likeliest.Downtime)

@@ -62,7 +62,7 @@ func (r *Rehearser) outageInquiry(watched []sim.PodID) *inquiry {
 	if part == nil {
 		part = r.world.Whole()
 	}
-	if part.Pods*workPerPod > partEffort/4 {
+	if part.Pods()*workPerPod > partEffort/4 {
 		scope.Focus = watched[:min(len(watched), mostInFocus)]
 	}
 	return r.newInquiry(part, scope)

@@ -30,15 +30,15 @@ func Waiting(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, nodeNa
 
 // drainNow judges the stalls of one drain, with no roll around it.
 func (r *Rehearser) drainNow(ctx context.Context, node *corev1.Node) []*Stall {
-	in := r.newInquiry(r.world.Whole(), sim.Scenario{DrainOnly: node})
-	in.begin(ctx)
+	in := r.newInquiry(r.world.PartAround(node), sim.Scenario{DrainOnly: node})
+	in.begin(ctx, sim.NoteStalls)
 	replays := max(in.affords(partEffort), smallReplays)
 	in.discover(ctx, smallReplays, replays)
 	in.judge(ctx, replays)
 	return in.stalls
 }
 
-// maxUnderWay bounds the cordoned nodes whose drains are rehearsed on their own.
+// maxUnderWay bounds the cordoned nodes of each part whose drains are rehearsed on their own.
 const maxUnderWay = 4
 
 // addDrainsUnderWay adds what the nodes that are cordoned already are waiting for. The roll reaches them only in
@@ -48,12 +48,16 @@ func (r *Rehearser) addDrainsUnderWay(ctx context.Context, result *Result) {
 	for _, s := range result.Stalls {
 		known[s.Key] = s
 	}
-	tried := 0
+	tried := map[*sim.Part]int{}
 	for _, node := range r.hop.Nodes {
-		if tried == maxUnderWay || !r.world.Cordoned(node) || !r.world.HasGuardedPods(node) {
+		if !r.world.Cordoned(node) || !r.world.HasGuardedPods(node) {
 			continue
 		}
-		tried++
+		part := r.world.PartAround(node)
+		if tried[part] == maxUnderWay {
+			continue
+		}
+		tried[part]++
 		now := r.drainNow(ctx, node)
 		if slices.ContainsFunc(now, func(s *Stall) bool { return known[s.Key] == nil }) {
 			r.prescribe(ctx, now)

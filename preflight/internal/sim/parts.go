@@ -16,17 +16,20 @@ type Part struct {
 	Nodes []*corev1.Node
 	// Budgets are those over its pods.
 	Budgets []*policyv1.PodDisruptionBudget
-	// Pods counts its pods, apart from those that stay on their nodes.
-	Pods int
 
 	// members is nil where the part answers for every pod that its rolls meet.
 	members map[PodID]bool
+	// movers are its pods, apart from those that stay on their nodes.
+	movers []*pod
 	// unsettled and jobs are its share of the world's.
 	unsettled, jobs []*pod
 }
 
 // Answers tells whether a roll of this part shows all that can happen to a pod.
 func (part *Part) Answers(id PodID) bool { return part.members == nil || part.members[id] }
+
+// Pods counts the pods that may move.
+func (part *Part) Pods() int { return len(part.movers) }
 
 // HasJobs tells whether a Job has a pod that has not ended.
 func (part *Part) HasJobs() bool { return len(part.jobs) > 0 }
@@ -46,7 +49,7 @@ func (w *World) Parts() []*Part {
 
 // Whole returns the whole cluster as one part.
 func (w *World) Whole() *Part {
-	return &Part{Nodes: w.hop.Nodes, Pods: len(w.pods), unsettled: w.unsettled, jobs: w.jobs}
+	return &Part{Nodes: w.hop.Nodes, movers: w.pods, unsettled: w.unsettled, jobs: w.jobs}
 }
 
 // PartOf returns the part that has all of these pods, or nil.
@@ -62,16 +65,26 @@ func (w *World) PartOf(ids ...PodID) *Part {
 	return part
 }
 
+// PartAround returns the part that has this node, or the whole cluster if the node gets no turn.
+func (w *World) PartAround(node *corev1.Node) *Part {
+	for _, part := range w.Parts() {
+		if slices.Contains(part.Nodes, node) {
+			return part
+		}
+	}
+	return w.Whole()
+}
+
 func (w *World) findParts() {
 	t := w.newTies()
 	terms := map[*placement.Term]*pod{}
 	for _, q := range w.pods {
-		t.toNode(q, q.first.node)
+		t.toNode(q, q.home())
 		if !q.moves() {
 			continue
 		}
 		for _, v := range w.variantsOf(q) {
-			if q.owner.kind != bare || q.claimedBy >= 0 || q.first.node == nil {
+			if q.meetsScheduler() {
 				t.toReach(q, w.cluster.Reach(v.Shape))
 			}
 			for _, c := range v.charges {
@@ -110,7 +123,7 @@ func (w *World) findParts() {
 	for _, q := range w.pods {
 		w.partOf[q.ID] = byRoot[t.rootOfPod(q)]
 		if part := w.partOf[q.ID]; part != nil && q.moves() {
-			part.Pods++
+			part.movers = append(part.movers, q)
 		}
 	}
 	w.fillParts()
@@ -145,6 +158,14 @@ func (p *pod) moves() bool {
 		(p.first.phase != unused || p.owner.workload.rollout != nil)
 }
 
+// meetsScheduler tells whether a pod that moves may be given a node: it has none yet, or something replaces it.
+func (p *pod) meetsScheduler() bool {
+	return p.owner.kind != bare || p.claimedBy >= 0 || p.first.node == nil
+}
+
+// home returns the node that a pod is on in the snapshot, or the only one that it waits for, or nil.
+func (p *pod) home() *placement.Node { return cmp.Or(p.first.node, p.Only) }
+
 // variantsOf returns what a pod is and, if that differs, what its replacement will be.
 func (w *World) variantsOf(q *pod) []*variant {
 	first := w.variantAtFirst(q)
@@ -152,73 +173,4 @@ func (w *World) variantsOf(q *pod) []*variant {
 		return []*variant{first}
 	}
 	return []*variant{first, w.replacement(q)}
-}
-
-// narrowReach is the number of nodes up to which a budget's pods are taken to be confined.
-const narrowReach = 24
-
-// Pockets returns the corners of a part to which some budgets' pods are confined. Other pods come and go there too,
-// so a pocket answers only for those of its budgets, and its rolls leave out the pods that would arrive from outside.
-func (w *World) Pockets(part *Part) []*Part {
-	t := w.newTies()
-	var confined []*budget
-	for _, object := range part.Budgets {
-		if b := w.budgetOf(object); w.isConfined(b) {
-			confined = append(confined, b)
-		}
-	}
-	for _, b := range confined {
-		for _, q := range b.pods {
-			t.share(q, b)
-			t.toNode(q, q.first.node)
-			t.toReach(q, w.cluster.Reach(w.replacement(q).Shape))
-		}
-	}
-	nodes := slices.DeleteFunc(slices.Clone(part.Nodes), func(node *corev1.Node) bool { return !t.isTied(w.nodeOf(node)) })
-	var pockets []*Part
-	byRoot := t.gather(nodes, &pockets)
-	for _, b := range confined {
-		pocket := byRoot[t.rootOfPod(b.pods[0])]
-		if pocket == nil {
-			continue
-		}
-		if pocket.members == nil {
-			pocket.members = map[PodID]bool{}
-		}
-		pocket.Budgets = append(pocket.Budgets, b.object)
-		for _, q := range b.pods {
-			pocket.members[PodID(q.ID)] = true
-		}
-	}
-	for _, pocket := range pockets {
-		w.fillPocket(pocket, part)
-	}
-	return pockets
-}
-
-func (w *World) isConfined(b *budget) bool {
-	return !b.held && !slices.ContainsFunc(b.pods, func(q *pod) bool {
-		if q.staysOnNode() {
-			return true
-		}
-		// The reach ends with the new nodes that earlier rolls have made, which don't count.
-		reach := w.cluster.Reach(w.replacement(q).Shape)
-		return len(reach) > narrowReach && !w.isCopy(reach[narrowReach])
-	})
-}
-
-func (w *World) fillPocket(pocket, part *Part) {
-	for _, q := range part.unsettled {
-		if pocket.members[PodID(q.ID)] {
-			pocket.unsettled = append(pocket.unsettled, q)
-		}
-	}
-	for _, node := range pocket.Nodes {
-		for _, q := range w.podsOn(w.nodeOf(node)) {
-			pocket.Pods++
-			if q.owner.kind == job && q.phase == running {
-				pocket.jobs = append(pocket.jobs, q)
-			}
-		}
-	}
 }

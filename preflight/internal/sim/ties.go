@@ -67,6 +67,12 @@ func (t *ties) toReach(q *pod, reach []*placement.Node) {
 	}
 }
 
+// toNodes ties a pod to its own node, and to those that its replacement may use.
+func (t *ties) toNodes(q *pod) {
+	t.toNode(q, q.home())
+	t.toReach(q, t.world.cluster.Reach(t.world.replacement(q).Shape))
+}
+
 // gather appends a part for each set that has one of these nodes, and returns those parts by the set's root.
 func (t *ties) gather(nodes []*corev1.Node, parts *[]*Part) map[int32]*Part {
 	byRoot := map[int32]*Part{}

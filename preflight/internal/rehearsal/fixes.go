@@ -71,8 +71,6 @@ func (s *Stall) OnlyBudgetAtFault() bool {
 	return ok && closed.Fault != sim.PodsUnready
 }
 
-func (in *inquiry) isSmall() bool { return in.affords(partEffort) >= smallReplays }
-
 // quotaRaises makes room in the quota for one more of the pods that it refuses, or for a few.
 func quotaRaises(s *Stall) (fixes []Fix) {
 	var excess *sim.QuotaExcess
@@ -166,8 +164,7 @@ func (in *inquiry) orders(s *Stall) (fixes []Fix) {
 func (in *inquiry) scalings(s *Stall) (fixes []Fix) {
 	replicas, provable := in.world.Replicas(s.Pod.ID)
 	hpa := AutoscalerOf(in.snapshot, *s.Pod.Workload)
-	// KEDA's object can be patched in place of the HPA that it makes. Any other owner would undo the change.
-	if hpa != nil && len(hpa.OwnerReferences) > 0 && hpa.OwnerReferences[0].Kind != "ScaledObject" {
+	if hpa != nil && !CanPatch(hpa) {
 		return nil
 	}
 	for more := int32(1); provable && more <= maxAlternatives; more++ {
@@ -175,6 +172,12 @@ func (in *inquiry) scalings(s *Stall) (fixes []Fix) {
 		fixes = append(fixes, Fix{Action: report.Scale, Change: change, Replicas: replicas + more, Autoscaler: hpa})
 	}
 	return fixes
+}
+
+// CanPatch tells whether a change to an HPA can be made to last: in the HPA, or in the object that KEDA makes it from.
+// Any other owner would undo it.
+func CanPatch(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
+	return len(hpa.OwnerReferences) == 0 || hpa.OwnerReferences[0].Kind == "ScaledObject"
 }
 
 // AutoscalerOf returns the HPA that sets a workload's replicas, or nil.

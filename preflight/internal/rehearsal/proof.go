@@ -25,12 +25,28 @@ type Harm struct {
 	sim.Effect
 }
 
-// prescribe gives the stalls the fixes that are proved, blockers first, for as long as the effort lasts.
+// prescribe gives the stalls the fixes that are proved. Small parts and large ones have an effort each, so that
+// neither takes the other's.
 func (r *Rehearser) prescribe(ctx context.Context, stalls []*Stall) {
-	var dearest int64
+	var small, large []*Stall
 	for _, s := range stalls {
-		dearest = max(dearest, s.inquiry.cost)
+		if s.inquiry.isSmall() {
+			small = append(small, s)
+		} else {
+			large = append(large, s)
+		}
 	}
+	r.proveAll(ctx, small)
+	r.proveAll(ctx, large)
+}
+
+// proveAll takes the blockers first, and of those the cheapest, for as long as the effort lasts.
+func (r *Rehearser) proveAll(ctx context.Context, stalls []*Stall) {
+	if len(stalls) == 0 {
+		return
+	}
+	slices.SortStableFunc(stalls, func(a, b *Stall) int { return cmp.Compare(a.inquiry.cost, b.inquiry.cost) })
+	dearest := stalls[len(stalls)-1].inquiry.cost
 	limit := r.world.Work() + max(proofEffort, 2*dearest)
 	for _, certain := range []bool{true, false} {
 		for _, s := range stalls {
@@ -75,7 +91,7 @@ func (in *inquiry) try(ctx context.Context, s *Stall, fix *Fix) (ends bool, harm
 			if harm == nil && harms(effect, own[effect.Workload], scenario) {
 				harm = &effect
 			}
-			if own[effect.Workload] && (fix.Price == nil || effect.Fewest < fix.Price.Fewest) {
+			if own[effect.Workload] && effect.Fewest < effect.Before && (fix.Price == nil || effect.Fewest < fix.Price.Fewest) {
 				fix.Price = &effect
 			}
 		}
@@ -133,10 +149,13 @@ func (in *inquiry) workloadsOf(s *Stall) map[report.Object]bool {
 // harms tells whether an effect of a roll rules out a fix. Own is set for a workload that the stall is about.
 func harms(e sim.Effect, own bool, scenario sim.Scenario) bool {
 	switch {
+	case e.Operated:
+		return false // Its operator's check judges what becomes of it.
+	case own:
+		// Another stall may hold these pods for now, but they fare no better once that is mended too.
+		return e.Short() || e.LostVolume || e.LostUnclaimedData() || e.FailedJob || e.LostMajority() && !e.Excused
 	case e.Excused:
 		return false // It is held by another stall, which has its own finding.
-	case own:
-		return e.Short() || e.LostVolume || e.LostMajority()
 	}
 	// Any drain deletes another's bare pod, and bad luck with another's pods is not the doing of the fix.
 	return !e.Bare && !scenario.Pessimistic && (e.Short() || e.LostVolume)

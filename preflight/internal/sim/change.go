@@ -80,6 +80,11 @@ func (p *play) scaleUp(o *owner, more int32) {
 	o.workload.replicas += more
 }
 
+// scales tells whether the change sets a workload's replicas, and so the minimum of its HPA.
+func (p *play) scales(target *workload) bool {
+	return p.Change != nil && p.Change.MorePods > 0 && p.pods[p.Change.ScaledPod].owner.workload == target
+}
+
 // changeHasTaken tells whether the pods that the change adds are Ready before the roll begins. Any that are not would
 // help only by winning a race for room or quota.
 func (p *play) changeHasTaken() bool {

@@ -102,7 +102,10 @@ func (p *play) isReplaced(q *pod) bool {
 		return false
 	case o.kind == job:
 		p.jobFailures[o]++
-		return o.job == nil || !EvictionsFail(o.job, p.jobFailures[o])
+		if o.job != nil && EvictionsFail(o.job, p.jobFailures[o]) {
+			p.audit.failJob(p, q)
+			return false
+		}
 	}
 	return true
 }

@@ -1,11 +1,15 @@
 package sim
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// Effect is what a roll has done to one workload whose Ready pods it deleted or restarted.
+// Effect is what a roll has done to one workload whose pods it deleted or restarted.
 type Effect struct {
 	Workload report.Object
 	// Replicas is how many pods it should have. The others count its Ready pods: before the roll, at the worst time,
@@ -15,8 +19,14 @@ type Effect struct {
 	Stateful, Bare bool
 	// LostVolume is set when one of its pods had a volume on a node whose disks the roll discards.
 	LostVolume bool
-	// Excused is set when its pods went only because a stall was taken to be fixed.
+	// UnclaimedData is set when its pods seem to keep their data in an emptyDir.
+	UnclaimedData bool
+	// FailedJob is set for a Job that the evictions have failed. Its counts are all zero.
+	FailedJob bool
+	// Excused is set when its pods went only because a stall was taken to be fixed, or are an operator's.
 	Excused bool
+	// Operated is set in the second case.
+	Operated bool
 }
 
 // Short tells whether the workload ends with fewer Ready pods than it had.
@@ -25,8 +35,12 @@ func (e Effect) Short() bool { return e.After < e.Before }
 // LostMajority tells whether a StatefulSet was, for a time, without most of its pods. Two pods can't keep a majority
 // through any drain, so they count only if both were down.
 func (e Effect) LostMajority() bool {
-	return e.Stateful && (e.Replicas > 2 && 2*e.Fewest <= e.Replicas || e.Replicas == 2 && e.Fewest == 0)
+	minority := e.Replicas > 2 && 2*e.Fewest <= e.Replicas || e.Replicas == 2 && e.Fewest == 0
+	return e.Stateful && e.Fewest < e.Before && minority
 }
+
+// LostUnclaimedData tells whether data in an emptyDir went with no other pod left to copy it from.
+func (e Effect) LostUnclaimedData() bool { return e.UnclaimedData && (e.Before == 1 || e.Fewest == 0) }
 
 // audit keeps the effects of a roll. Its methods do nothing on nil.
 type audit struct {
@@ -37,33 +51,76 @@ type audit struct {
 
 // lose is called when a Ready pod has been deleted, or has stopped with its node.
 func (a *audit) lose(p *play, q *pod) {
-	// A Job may end, and a DaemonSet's pods come and go with their nodes.
-	if a == nil || q.owner.kind == job || q.staysOnNode() || q.owner.kind == bare && q.claimedBy >= 0 {
+	if effect := a.effectOn(p, q); effect != nil {
+		effect.Fewest = min(effect.Fewest, q.owner.workload.ready)
+	}
+}
+
+// discard is called before a pod is deleted, whether it is Ready or not.
+func (a *audit) discard(p *play, q *pod) {
+	if a == nil || q.fresh || q.first.node == nil || p.blamed == nil {
 		return
 	}
+	effect := a.effectOn(p, q)
+	if effect == nil {
+		return
+	}
+	if q.TiedByVolume() && p.cluster.Pinned(q.Shape) {
+		fate := p.hop.FateOf(q.first.node.Object)
+		effect.LostVolume = effect.LostVolume || fate != upgrade.Kept && fate != upgrade.Untouched
+	}
+	if q.ready && effect.Stateful {
+		effect.UnclaimedData = effect.UnclaimedData || keepsDataInEmptyDir(q.source)
+	}
+}
+
+func keepsDataInEmptyDir(source *corev1.Pod) bool {
+	claimless := !slices.ContainsFunc(source.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	return slices.ContainsFunc(source.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault && HoldsData(v.Name, claimless)
+	})
+}
+
+// failJob is called when a Job has no retry left for a pod that the roll has deleted.
+func (a *audit) failJob(p *play, q *pod) {
+	if a != nil {
+		p.trace.Effects[a.add(p, q.owner.workload, Effect{})].FailedJob = true
+	}
+}
+
+// effectOn returns nil for a pod whose going says nothing of its workload: a Job may end, a DaemonSet's pods come and
+// go with their nodes, and an operator's bare pod may be meant to end.
+func (a *audit) effectOn(p *play, q *pod) *Effect {
+	if a == nil || q.owner.kind == job || q.staysOnNode() || q.owner.kind == bare && q.claimedBy >= 0 {
+		return nil
+	}
 	target := q.owner.workload
+	replicas := max(target.replicas, 1)
+	before := min(target.readyAtFirst, replicas)
+	i := a.add(p, target, Effect{
+		Replicas: replicas,
+		Before:   before,
+		Fewest:   before,
+		Stateful: q.owner.kind == statefulSet,
+		Bare:     q.owner.kind == bare,
+	})
+	effect := &p.trace.Effects[i]
+	effect.Operated = effect.Operated || q.claimedBy >= 0
+	effect.Excused = effect.Excused || effect.Operated || p.record.excuses(p, q)
+	return effect
+}
+
+// add returns the place of a workload's effect in the trace, which begins as given.
+func (a *audit) add(p *play, target *workload, first Effect) int {
 	i, known := a.index[target]
 	if !known {
 		i = len(a.workloads)
 		a.index[target] = i
 		a.workloads = append(a.workloads, target)
-		p.trace.Effects = append(p.trace.Effects, Effect{
-			Workload: target.ref,
-			Replicas: max(target.replicas, 1),
-			Before:   min(target.readyAtFirst, max(target.replicas, 1)),
-			Fewest:   target.ready,
-			Stateful: q.owner.kind == statefulSet,
-			Bare:     q.owner.kind == bare,
-		})
+		first.Workload = target.ref
+		p.trace.Effects = append(p.trace.Effects, first)
 	}
-	effect := &p.trace.Effects[i]
-	effect.Fewest = min(effect.Fewest, target.ready)
-	// An operator's pod may be meant to end, and the operator's own check says so.
-	effect.Excused = effect.Excused || p.record.excuses(p, q) || q.claimedBy >= 0
-	if !q.fresh && q.first.node != nil && q.TiedByVolume() && p.cluster.Pinned(q.Shape) {
-		fate := p.hop.FateOf(q.first.node.Object)
-		effect.LostVolume = effect.LostVolume || fate != upgrade.Kept && fate != upgrade.Untouched
-	}
+	return i
 }
 
 // finish is called after the last turn.
@@ -72,6 +129,8 @@ func (a *audit) finish(p *play) {
 		return
 	}
 	for i, target := range a.workloads {
-		p.trace.Effects[i].After = target.ready
+		if effect := &p.trace.Effects[i]; !effect.FailedJob {
+			effect.After = target.ready
+		}
 	}
 }

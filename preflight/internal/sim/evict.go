@@ -71,6 +71,7 @@ func (p *play) evict(a *attempt) {
 // end deletes a pod that no controller replaces.
 func (p *play) end(q *pod, node *placement.Node) {
 	wasReady := q.ready
+	p.audit.discard(p, q)
 	p.set(q, state{variant: q.variant, left: node, phase: lost})
 	if wasReady {
 		p.record.lose(p, q, true)
@@ -80,6 +81,7 @@ func (p *play) end(q *pod, node *placement.Node) {
 // displace deletes a pod, and leaves it to its controller.
 func (p *play) displace(q *pod, preempted bool) {
 	wasReady := q.ready
+	p.audit.discard(p, q)
 	p.set(q, state{variant: q.variant, left: p.blamed, phase: leaving, fresh: q.fresh, preempted: preempted})
 	p.owed = append(p.owed, q)
 	if wasReady {

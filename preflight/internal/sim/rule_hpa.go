@@ -62,10 +62,12 @@ func minimumOf(hpa *autoscalingv2.HorizontalPodAutoscaler) int32 {
 }
 
 // surplusOf returns by how many pods the HPAs may shrink a budget's workloads.
-func (w *World) surplusOf(b *budget) int32 {
+func (p *play) surplusOf(b *budget) int32 {
 	surplus := int32(0)
-	for _, a := range w.autoscaled[b] {
-		surplus += a.workload.replicas - minimumOf(a.hpa)
+	for _, a := range p.autoscaled[b] {
+		if !p.scales(a.workload) {
+			surplus += a.workload.replicas - minimumOf(a.hpa)
+		}
 	}
 	return surplus
 }

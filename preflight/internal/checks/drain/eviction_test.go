@@ -50,7 +50,7 @@ func TestEviction(t *testing.T) {
 		{Name: "do-not-disrupt under Karpenter", Cluster: one(marked).With(karpenter), Want: wants{blocker("Karpenter will not replace w1")}},
 		{Name: "do-not-disrupt with a limit", Cluster: one(marked).With(karpenter).With(func(c *cluster) {
 			c.AddYAML(`{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: default}, spec: {template: {spec: {terminationGracePeriod: 2h}}}}`)
-		}), Want: wants{warning("for 2h")}},
+		}), Want: wants{warning("terminationGracePeriod of 2h")}},
 		{Name: "do-not-disrupt elsewhere", Cluster: one(marked)},
 	}, podEviction)
 }

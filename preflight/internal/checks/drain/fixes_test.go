@@ -5,10 +5,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -63,6 +66,32 @@ func TestNoLooserBudgetWhereItDoesHarm(t *testing.T) {
 			},
 			want: "lose its majority",
 		},
+		"the only copy of the data is in an emptyDir": {
+			build: func(c *cluster) {
+				c.AddStatefulSet("shop", "db", on("w1"), scratch("data"))
+				c.MinAvailable("shop", "db", "1")
+			},
+			want: "discard what StatefulSet shop/db keeps in an emptyDir",
+		},
+		"the pod that isn't Ready has a local volume": {
+			build: func(c *cluster) {
+				c.AddStatefulSet("shop", "db", on("w1"))
+				volume(c, c.Pod("db-0"), corev1.LabelHostname, "w1")
+				c.SetUnready(c.Pod("db-0"), time.Hour, "CrashLoopBackOff")
+				c.MinAvailable("shop", "db", "1")
+			},
+			request: upgrade.Request{Strategy: "replace"},
+			want:    "discard the local volumes of StatefulSet shop/db",
+		},
+		"a Job would fail": {
+			build: func(c *cluster) {
+				job := c.AddYAML(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: close},
+					spec: {backoffLimit: 0, template: {metadata: {labels: {app: close}}}}}`)
+				c.AddPod("shop", "close-1", "w1", fixtures.Template("close"), job)
+				c.MinAvailable("shop", "close", "1")
+			},
+			want: "fail Job shop/close for good",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			remedy := remedyOf(t, workers(3, test.build), test.request)
@@ -70,6 +99,49 @@ func TestNoLooserBudgetWhereItDoesHarm(t *testing.T) {
 				t.Errorf("the remedy is %+v, want no looser budget, since it would %s", remedy, test.want)
 			}
 		})
+	}
+}
+
+func scratch(name string) fixtures.Change {
+	return func(t *template) {
+		t.Spec.Volumes = []corev1.Volume{{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	}
+}
+
+func TestScratchSpaceIsNoReasonToKeepABudget(t *testing.T) {
+	c := workers(2, func(c *cluster) {
+		c.AddStatefulSet("shop", "db", on("w1"), scratch("tmp"))
+		c.MinAvailable("shop", "db", "1")
+	})
+	if remedy := remedyOf(t, c, upgrade.Request{}); !slices.Contains(actions(remedy), report.RelaxBudget) {
+		t.Errorf("the remedy is %+v, want a looser budget among the fixes", remedy)
+	}
+}
+
+func TestAnotherStallExcusesNoHarm(t *testing.T) {
+	c := workers(3, func(c *cluster) {
+		c.AddDeployment("shop", "web", on("w1", "w2", "w3"))
+		c.Pod("web-2").DeletionTimestamp = ptr.To(c.Ago(time.Hour))
+		c.MinAvailable("shop", "web", "1")
+		c.AddYAML(`{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: shop, name: none}, spec: {hard: {pods: "0"}}}`)
+	})
+	found := checktest.Case{Cluster: c}.Judge(t, roll, headroom).Findings
+	if len(found) != 2 {
+		t.Fatalf("want a stall on the budget and one on the terminating pod, got %+v", found)
+	}
+	for _, f := range found {
+		if slices.Contains(actions(f.Remedy), report.RelaxBudget) {
+			t.Errorf("a looser budget is offered, which would take the workload to 0 pods: %+v", f)
+		}
+	}
+}
+
+func TestAnAutoscalerAboveItsMinimumIsPatchedToo(t *testing.T) {
+	c := minimum("3", "w1", "w2", "w3")
+	c.AddYAML(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {namespace: shop, name: web},
+		spec: {minReplicas: 1, maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+	if got := remedyOf(t, c, upgrade.Request{}).Commands; len(got) != 1 || !strings.Contains(got[0], `"minReplicas":4`) {
+		t.Errorf("the commands are %q, want a minimum of 4", got)
 	}
 }
 
@@ -83,7 +155,7 @@ func TestFixesComeInOrderOfHarm(t *testing.T) {
 	if !slices.Equal(actions(remedy), want) {
 		t.Fatalf("the fixes are %+v, want %v", remedy.Fixes, want)
 	}
-	if remedy.Fixes[1].MaxUnavailable != 1 || !strings.Contains(remedy.Fixes[2].Text, "no Ready pod") || remedy.Commands != nil {
+	if remedy.Fixes[1].MaxUnavailable != 1 || !strings.Contains(remedy.Fixes[2].Text, "1 of 4 pods") || remedy.Commands != nil {
 		t.Errorf("the remedy is %+v, want one node at once, the looser budget's price, and no command to run first", remedy)
 	}
 }
@@ -127,6 +199,23 @@ func TestAFixNamesWhatWouldRevertIt(t *testing.T) {
 		remedy := remedyOf(t, c, upgrade.Request{})
 		if remedy.Fixes[0].ManagedBy != want || !strings.Contains(remedy.Text, want) {
 			t.Errorf("the remedy is %+v, want it to name %q", remedy, want)
+		}
+	}
+}
+
+func TestTheInstanceLabelNamesArgoCDOnlyWhereThatRuns(t *testing.T) {
+	for controller, want := range map[string]string{
+		"argocd-application-controller": "the Argo CD application store",
+		"another-controller":            "the Helm release store",
+	} {
+		c := minimum("1", "w1")
+		c.AddStatefulSet("tools", "controller", nil).Labels = map[string]string{"app.kubernetes.io/name": controller}
+		c.Find("Deployment", "web").SetLabels(map[string]string{
+			"app.kubernetes.io/instance":   "store",
+			"app.kubernetes.io/managed-by": "Helm",
+		})
+		if got := remedyOf(t, c, upgrade.Request{}).Fixes[0].ManagedBy; got != want {
+			t.Errorf("beside %s, the fix names %q, want %q", controller, got, want)
 		}
 	}
 }

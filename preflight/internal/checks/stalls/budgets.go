@@ -108,6 +108,9 @@ func (p *phrasing) overlap(c sim.Overlap) {
 		p.say(1, "%s selects %s", words.Name(budget), selection(budget))
 	}
 	p.remedy.Text = "Delete all but one of these budgets, or narrow their selectors so that each pod is under one."
+	for _, budget := range c.Budgets {
+		p.nameManager(budget)
+	}
 }
 
 func selection(budget *policyv1.PodDisruptionBudget) string {

@@ -16,8 +16,9 @@ import (
 // phrasing is a stall being put into words.
 type phrasing struct {
 	*rehearsal.Stall
-	hop    *upgrade.Hop
-	reason string
+	cluster *snapshot.Snapshot
+	hop     *upgrade.Hop
+	reason  string
 	// fault is the first half of the message.
 	fault    string
 	evidence []string
@@ -28,15 +29,15 @@ type phrasing struct {
 
 // Finding phrases a stall.
 func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) check.Finding {
-	p := phrase(hop, s)
+	p := phrase(cluster, hop, s)
 	for _, now := range s.UnderWay {
 		p.say(0, "%s is cordoned now, and a drain of it waits for the same:", hop.NodeTitle(now.Node))
-		p.sayAll(1, phrase(hop, now).evidence)
+		p.sayAll(1, phrase(cluster, hop, now).evidence)
 	}
 	if !s.Certain {
 		p.say(0, "not certain: it depends on %s", describeDoubts(hop, s.Doubts))
 	}
-	p.addFixes(cluster)
+	p.addFixes()
 	finding := check.Finding{
 		Severity: report.Warning,
 		Reason:   p.reason,
@@ -71,8 +72,8 @@ func drainOf(hop *upgrade.Hop, s *rehearsal.Stall) upgrade.Drain {
 	return hop.DrainOf(s.Node)
 }
 
-func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
-	p := &phrasing{Stall: s, hop: hop, reason: string(s.Key.Kind)}
+func phrase(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
+	p := &phrasing{Stall: s, cluster: cluster, hop: hop, reason: string(s.Key.Kind)}
 	switch c := s.Cause.(type) {
 	case sim.ClosedBudget:
 		p.closedBudget(c)
@@ -106,6 +107,8 @@ func phrase(hop *upgrade.Hop, s *rehearsal.Stall) *phrasing {
 		p.budgetAtZero(c)
 	case sim.NoNodeForPod:
 		p.noNodeForPod(c)
+	default:
+		p.fault = fmt.Sprintf("%s is held (%s)", title(s.Pod), s.Key.Kind)
 	}
 	if s.Earlier != nil {
 		p.say(0, "with other placements it stalls earlier, at %s", hop.NodeTitle(s.Earlier))

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -17,21 +18,30 @@ import (
 )
 
 // addFixes lists the proved fixes, and puts them in the remedy's text behind what to do about the cause.
-func (p *phrasing) addFixes(cluster *snapshot.Snapshot) {
+func (p *phrasing) addFixes() {
 	for _, f := range p.Fixes {
 		fix := p.describeFix(f)
 		if fix.Patch != "" {
-			fix.ManagedBy = managerOf(cluster, *fix.Object)
+			fix.ManagedBy = managerOf(p.cluster, *fix.Object)
+		}
+		if f.Autoscaler != nil {
+			// KEDA's object is not read, but its HPA carries the same marks.
+			fix.ManagedBy = ManagerOf(p.cluster, f.Autoscaler)
+		} else if f.Action == report.Scale && !views.HPAs.CompleteIn(p.cluster, fix.Object.Namespace) {
+			fix.Text += " If it has a HorizontalPodAutoscaler, which could not be read, raise minReplicas there instead."
 		}
 		if fix.ManagedBy != "" {
 			fix.Text += " " + revertsPatch(fix.ManagedBy)
 		}
 		p.remedy.Fixes = append(p.remedy.Fixes, fix)
 	}
+	if p.Harmful != nil && p.reason == "never-opens" {
+		p.remedy.Text = adviceFor(p.Harmful) // The usual advice is to loosen the budget.
+	}
 	if len(p.Fixes) > 0 {
 		p.leadWithBestFix()
 	} else if p.OnlyBudgetAtFault() {
-		p.adviseWithoutProof(cluster)
+		p.adviseWithoutProof()
 	}
 	if p.Harmful != nil {
 		p.remedy.Text += " " + describeHarm(p.Harmful)
@@ -60,11 +70,16 @@ func (p *phrasing) leadWithBestFix() {
 }
 
 // adviseWithoutProof says where a change to the replicas or the budget has to be made.
-func (p *phrasing) adviseWithoutProof(cluster *snapshot.Snapshot) {
-	if hpa := rehearsal.AutoscalerOf(cluster, *p.Pod.Workload); hpa != nil {
+func (p *phrasing) adviseWithoutProof() {
+	if hpa := rehearsal.AutoscalerOf(p.cluster, *p.Pod.Workload); hpa != nil {
 		p.remedy.Text += " HorizontalPodAutoscaler " + words.Name(hpa) + " sets the replicas, so raise its minReplicas."
 	}
-	if manager := ManagerOf(p.Budget()); manager != "" {
+	p.nameManager(p.Budget())
+}
+
+// nameManager adds to the remedy what would undo a change to an object, if anything would.
+func (p *phrasing) nameManager(object metav1.Object) {
+	if manager := ManagerOf(p.cluster, object); manager != "" && !strings.Contains(p.remedy.Text, revertsPatch(manager)) {
 		p.remedy.Text += " " + revertsPatch(manager)
 	}
 }
@@ -73,11 +88,28 @@ func revertsPatch(manager string) string {
 	return "Make the change in " + manager + " too, which would revert it."
 }
 
+// adviceFor says what has to happen before a budget that needs all its pods can let one go.
+func adviceFor(harm *rehearsal.Harm) string {
+	switch {
+	case harm.LostVolume || harm.LostUnclaimedData():
+		return "Move or back up the data of " + harm.Workload.String() + " first."
+	case harm.FailedJob:
+		return "Let " + harm.Workload.String() + " finish before the upgrade."
+	case harm.Short():
+		return "First make sure that the pods of " + harm.Workload.String() + " come back after an eviction."
+	}
+	return "Add replicas, or get those that it has Ready, until " + harm.Workload.String() + " can spare one."
+}
+
 func describeHarm(harm *rehearsal.Harm) string {
 	const advice = "Don't loosen the budget: "
 	switch {
 	case harm.LostVolume:
 		return fmt.Sprintf(advice+"the roll would go on, and discard the local volumes of %s.", harm.Workload)
+	case harm.LostUnclaimedData():
+		return fmt.Sprintf(advice+"the roll would go on, and discard what %s keeps in an emptyDir.", harm.Workload)
+	case harm.FailedJob:
+		return fmt.Sprintf(advice+"the eviction would fail %s for good.", harm.Workload)
 	case harm.Short():
 		return fmt.Sprintf(advice+"the roll would go on, and leave %s with %d of %s for good.",
 			harm.Workload, harm.After, words.Count(harm.Replicas, "pod"))
@@ -139,6 +171,11 @@ func describeScaling(fix *report.Fix, workload *report.Object, f rehearsal.Fix) 
 			strings.ToLower(workload.Kind)+"/"+workload.Name, fmt.Sprintf("--replicas=%d", f.Replicas))
 		return
 	}
+	raiseMinimum(fix, hpa, f.Replicas)
+}
+
+// raiseMinimum patches an HPA, or the ScaledObject that KEDA makes it from.
+func raiseMinimum(fix *report.Fix, hpa *autoscalingv2.HorizontalPodAutoscaler, replicas int32) {
 	object := views.HPAs.Ref(hpa)
 	bounds := []string{"minReplicas", "maxReplicas"}
 	if len(hpa.OwnerReferences) > 0 {
@@ -146,15 +183,15 @@ func describeScaling(fix *report.Fix, workload *report.Object, f rehearsal.Fix) 
 		object = &report.Object{APIVersion: keda.APIVersion, Kind: keda.Kind, Namespace: hpa.Namespace, Name: keda.Name}
 		bounds = []string{"minReplicaCount", "maxReplicaCount"}
 	}
-	if hpa.Spec.MaxReplicas >= f.Replicas {
+	if hpa.Spec.MaxReplicas >= replicas {
 		bounds = bounds[:1]
 	}
 	var fields []string
 	for _, bound := range bounds {
-		fields = append(fields, fmt.Sprintf("%q:%d", bound, f.Replicas))
+		fields = append(fields, fmt.Sprintf("%q:%d", bound, replicas))
 	}
 	fix.Text = fmt.Sprintf("Set %s of %s to %d, since it would undo a change to the replicas.",
-		words.List(bounds), object, f.Replicas)
+		words.List(bounds), object, replicas)
 	setPatch(fix, object, fields...)
 }
 

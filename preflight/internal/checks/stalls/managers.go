@@ -2,8 +2,10 @@ package stalls
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -14,7 +16,7 @@ import (
 
 // ManagerOf names the Flux object, Argo CD application or Helm release that deploys an object, or returns "". The
 // first two undo a patch within minutes, and Helm at the next upgrade of the release.
-func ManagerOf(object metav1.Object) string {
+func ManagerOf(s *snapshot.Snapshot, object metav1.Object) string {
 	marks, notes := object.GetLabels(), object.GetAnnotations()
 	for _, flux := range []struct{ prefix, kind string }{
 		{"helm.toolkit.fluxcd.io/", "HelmRelease"},
@@ -32,7 +34,19 @@ func ManagerOf(object metav1.Object) string {
 	if name := notes["meta.helm.sh/release-name"]; name != "" {
 		return "the Helm release " + qualified(notes["meta.helm.sh/release-namespace"], name)
 	}
+	// Before version 3, Argo CD marks what it owns only by this label, which charts also set to their release.
+	switch instance := marks["app.kubernetes.io/instance"]; {
+	case instance == "":
+	case slices.ContainsFunc(views.StatefulSets.List(s), isArgoCD):
+		return "the Argo CD application " + words.Clip(instance)
+	case marks["app.kubernetes.io/managed-by"] == "Helm":
+		return "the Helm release " + words.Clip(instance)
+	}
 	return ""
+}
+
+func isArgoCD(set *appsv1.StatefulSet) bool {
+	return set.Labels["app.kubernetes.io/name"] == "argocd-application-controller"
 }
 
 func qualified(namespace, name string) string {
@@ -63,5 +77,5 @@ func managerIn[T any](s *snapshot.Snapshot, view snapshot.Of[T], ref report.Obje
 	if found == nil {
 		return ""
 	}
-	return ManagerOf(any(found).(metav1.Object))
+	return ManagerOf(s, any(found).(metav1.Object))
 }

@@ -27,7 +27,8 @@ func (c *Cluster) readAffinity(shape *Shape) {
 		}
 		for i := range a.RequiredDuringSchedulingIgnoredDuringExecution {
 			k := c.counter(all, a.RequiredDuringSchedulingIgnoredDuringExecution[i].TopologyKey, nil)
-			shape.affinity, shape.pulls = append(shape.affinity, k), append(shape.pulls, weighted{k, 1})
+			shape.affinity = append(shape.affinity, k)
+			shape.pulls = append(shape.pulls, weighted{k, 1})
 			shape.ownAffinity = k.selects(shape.group)
 		}
 		c.readPreferences(shape, a.PreferredDuringSchedulingIgnoredDuringExecution, 1)
@@ -40,10 +41,21 @@ func (c *Cluster) readAffinity(shape *Shape) {
 	}
 }
 
+// mostAlike bounds the preferences that are followed of those whose selectors share their labels, as when each pod of
+// a large batch avoids all the others. To follow them all would cost the square of the pods, and change only scores.
+const mostAlike = 16
+
 func (c *Cluster) readPreferences(shape *Shape, terms []corev1.WeightedPodAffinityTerm, sign int32) {
 	for i := range terms {
-		term := weighted{c.counterOf(shape.group, &terms[i].PodAffinityTerm), sign * terms[i].Weight}
-		shape.likes, shape.pulls = append(shape.likes, term), append(shape.pulls, term)
+		pods := c.selectionOf(shape.group, &terms[i].PodAffinityTerm)
+		topologyKey := terms[i].PodAffinityTerm.TopologyKey
+		isNew := c.counters[counterKey([]selection{pods}, topologyKey, nil)] == nil
+		if isNew && c.watching.Crowd(pods.filedUnder(), pods.selector) >= mostAlike {
+			continue
+		}
+		term := weighted{c.counter([]selection{pods}, topologyKey, nil), sign * terms[i].Weight}
+		shape.likes = append(shape.likes, term)
+		shape.pulls = append(shape.pulls, term)
 	}
 }
 
@@ -52,20 +64,13 @@ func (c *Cluster) counterOf(g *group, term *corev1.PodAffinityTerm) *counter {
 }
 
 func (c *Cluster) selectionOf(g *group, term *corev1.PodAffinityTerm) selection {
-	names := slices.Clone(term.Namespaces)
-	if term.NamespaceSelector != nil {
-		selector := parseSelector(term.NamespaceSelector)
-		for _, ns := range c.namespaces {
-			if selector.Matches(ns.labels) {
-				names = append(names, ns.name)
-			}
-		}
-	} else if len(names) == 0 {
-		names = []string{g.namespace}
+	listed := term.Namespaces
+	if len(listed) == 0 && term.NamespaceSelector == nil {
+		listed = []string{g.namespace}
 	}
-	slices.Sort(names)
 	selector := withOwnLabels(parseSelector(term.LabelSelector), g, term.MatchLabelKeys, operators.In)
-	return selection{slices.Compact(names), withOwnLabels(selector, g, term.MismatchLabelKeys, operators.NotIn)}
+	selector = withOwnLabels(selector, g, term.MismatchLabelKeys, operators.NotIn)
+	return selection{c.namespaceSet(listed, term.NamespaceSelector), selector}
 }
 
 func parseSelector(selector *metav1.LabelSelector) labels.Selector {

@@ -20,17 +20,18 @@ type Cluster struct {
 	// Work counts the nodes looked at and the pods moved. Callers bound their effort by it, not by the clock.
 	Work int64
 
-	snapshot   *snapshot.Snapshot
-	byName     map[string]*Node
-	byLabel    map[string]*labelIndex
-	resources  []corev1.ResourceName
-	supplies   map[corev1.ResourceName]supply
-	topologies map[string]*topology
-	namespaces []*namespace
-	reaches    map[string]*reach
-	counters   map[string]*counter
-	watching   selectors.Index[*counter]
-	scopes     map[string]*scope
+	snapshot      *snapshot.Snapshot
+	byName        map[string]*Node
+	byLabel       map[string]*labelIndex
+	resources     []corev1.ResourceName
+	supplies      map[corev1.ResourceName]supply
+	topologies    map[string]*topology
+	namespaces    []*namespace
+	namespaceSets map[string]*namespaceSet
+	reaches       map[string]*reach
+	counters      map[string]*counter
+	watching      selectors.Index[*counter]
+	scopes        map[string]*scope
 	// opened logs the nodes on which room appeared, so that a Pending pod is tried again only on those.
 	opened []*Node
 	// returned holds the last nodes that became schedulable: the emptiest, and so the scheduler's favourites.
@@ -73,7 +74,7 @@ type Pod struct {
 func New(s *snapshot.Snapshot) *Cluster {
 	c := &Cluster{
 		snapshot: s, byName: map[string]*Node{}, byLabel: map[string]*labelIndex{}, topologies: map[string]*topology{},
-		reaches: map[string]*reach{}, counters: map[string]*counter{},
+		reaches: map[string]*reach{}, counters: map[string]*counter{}, namespaceSets: map[string]*namespaceSet{},
 		scopes: map[string]*scope{}, lowestPriority: math.MaxInt32,
 		taintKeys: map[string]bool{corev1.TaintNodeUnschedulable: true},
 	}

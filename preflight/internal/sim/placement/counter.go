@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -33,13 +34,50 @@ type Peers struct{ byNode, byZone tally }
 
 // selection is a set of pods, by namespace and labels.
 type selection struct {
-	// namespaces is sorted.
-	namespaces []string
+	namespaces *namespaceSet
 	selector   labels.Selector
 }
 
+// namespaceSet is shared by the terms that name the same namespaces in the same way.
+type namespaceSet struct {
+	key string
+	// names is sorted.
+	names []string
+}
+
+// namespaceSet returns those that are listed or selected. The selector may be nil.
+func (c *Cluster) namespaceSet(listed []string, selected *metav1.LabelSelector) *namespaceSet {
+	names := slices.Sorted(slices.Values(listed))
+	key := strings.Join(names, ",")
+	selector := parseSelector(selected)
+	if _, selectable := selector.Requirements(); selectable {
+		key += " and " + selector.String()
+	}
+	if known := c.namespaceSets[key]; known != nil {
+		return known
+	}
+	for i := 0; selected != nil && i < len(c.namespaces); i++ {
+		if ns := c.namespaces[i]; selector.Matches(ns.labels) {
+			names = append(names, ns.name)
+		}
+	}
+	slices.Sort(names)
+	c.namespaceSets[key] = &namespaceSet{key: key, names: slices.Compact(names)}
+	return c.namespaceSets[key]
+}
+
+// severalNamespaces is where a term over more than one is filed, so that it is filed once.
+const severalNamespaces = "*"
+
+func (s selection) filedUnder() string {
+	if names := s.namespaces.names; len(names) == 1 {
+		return names[0]
+	}
+	return severalNamespaces
+}
+
 func (s selection) matches(g *group) bool {
-	_, found := slices.BinarySearch(s.namespaces, g.namespace)
+	_, found := slices.BinarySearch(s.namespaces.names, g.namespace)
 	return found && s.selector.Matches(labels.Set(g.labels))
 }
 
@@ -101,7 +139,8 @@ func (c *Cluster) resolve(g *group) {
 		return
 	}
 	g.resolved = true
-	g.counters = slices.DeleteFunc(c.watching.Match(g.namespace, g.labels), func(k *counter) bool { return !k.selects(g) })
+	candidates := append(c.watching.Match(g.namespace, g.labels), c.watching.Match(severalNamespaces, g.labels)...)
+	g.counters = slices.DeleteFunc(candidates, func(k *counter) bool { return !k.selects(g) })
 	ns := c.namespace(g.namespace)
 	ns.groups = append(ns.groups, g)
 }
@@ -111,17 +150,7 @@ func (k *counter) selects(g *group) bool {
 }
 
 func (c *Cluster) counter(selections []selection, topologyKey string, within *scope) *counter {
-	parts := []string{topologyKey}
-	for _, s := range selections {
-		if _, selectable := s.selector.Requirements(); !selectable {
-			parts = append(parts, "nothing")
-		}
-		parts = append(parts, strings.Join(s.namespaces, ","), s.selector.String())
-	}
-	if within != nil {
-		parts = append(parts, within.key)
-	}
-	key := strings.Join(parts, "\x00")
+	key := counterKey(selections, topologyKey, within)
 	if c.counters[key] == nil {
 		c.counters[key] = &counter{selections: selections, topology: c.topology(topologyKey), scope: within}
 		c.watch(c.counters[key])
@@ -129,14 +158,30 @@ func (c *Cluster) counter(selections []selection, topologyKey string, within *sc
 	return c.counters[key]
 }
 
+func counterKey(selections []selection, topologyKey string, within *scope) string {
+	parts := []string{topologyKey}
+	for _, s := range selections {
+		if _, selectable := s.selector.Requirements(); !selectable {
+			parts = append(parts, "nothing")
+		}
+		parts = append(parts, s.namespaces.key, s.selector.String())
+	}
+	if within != nil {
+		parts = append(parts, within.key)
+	}
+	return strings.Join(parts, "\x00")
+}
+
 // watch starts a counter, and catches up with the pods that are bound already.
 func (c *Cluster) watch(k *counter) {
 	late := false
-	for _, name := range k.selections[0].namespaces {
-		c.watching.Add(name, k.selections[0].selector, k)
+	first := k.selections[0]
+	c.watching.Add(first.filedUnder(), first.selector, k)
+	for _, name := range first.namespaces.names {
 		for _, g := range c.namespace(name).groups {
 			if k.selects(g) {
-				g.counters, late = append(g.counters, k), true
+				g.counters = append(g.counters, k)
+				late = true
 			}
 		}
 	}

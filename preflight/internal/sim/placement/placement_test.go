@@ -65,6 +65,16 @@ func avoids(name, key string) fixtures.Change {
 	}
 }
 
+// avoidsIn keeps a pod off the nodes of the app db in some namespaces.
+func avoidsIn(listed []string, selected *metav1.LabelSelector) fixtures.Change {
+	return func(t *template) {
+		avoids("db", corev1.LabelHostname)(t)
+		term := &t.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
+		term.Namespaces = listed
+		term.NamespaceSelector = selected
+	}
+}
+
 func seeks(name, key string) fixtures.Change {
 	return func(t *template) {
 		terms := []corev1.PodAffinityTerm{{LabelSelector: app(name), TopologyKey: key}}
@@ -101,6 +111,13 @@ func TestFilters(t *testing.T) {
 	on := func(node, name string, changes ...fixtures.Change) func(*scene) {
 		return func(s *scene) { s.put(node, name, changes...) }
 	}
+	elsewhere := func(s *scene) {
+		s.AddPod("other", "db", "a", fixtures.Template("db"), nil)
+		s.AddPod("third", "db", "b", fixtures.Template("db"), nil)
+	}
+	named := func(name string) *metav1.LabelSelector {
+		return &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}
+	}
 	cordon := func(s *scene) { s.cordoned = []string{"c"} }
 	webInEast := func(s *scene) {
 		s.put("a", "web")
@@ -131,22 +148,25 @@ func TestFilters(t *testing.T) {
 			s.Node("a").Status.Allocatable[corev1.ResourcePods] = resource.MustParse("1")
 		}, nothing, [3]Filter{NoPodSlot}},
 
-		"a taint":               {taint(corev1.TaintEffectNoSchedule), nothing, [3]Filter{Tainted}},
-		"a preference":          {taint(corev1.TaintEffectPreferNoSchedule), nothing, [3]Filter{}},
-		"a tolerated taint":     {taint(corev1.TaintEffectNoExecute), tolerating(corev1.Toleration{Key: "gpu", Value: "yes"}), [3]Filter{}},
-		"another value":         {taint(corev1.TaintEffectNoExecute), tolerating(corev1.Toleration{Key: "gpu", Value: "no"}), [3]Filter{Tainted}},
-		"a cordon":              {cordon, nothing, [3]Filter{Fits, Fits, Cordoned}},
-		"a tolerated cordon":    {cordon, tolerating(corev1.Toleration{Operator: corev1.TolerationOpExists}), [3]Filter{}},
-		"a soft toleration":     {cordon, tolerating(corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectPreferNoSchedule}), [3]Filter{Fits, Fits, Cordoned}},
-		"a node selector":       {func(*scene) {}, func(t *template) { t.Spec.NodeSelector = map[string]string{zone: "east"} }, [3]Filter{Fits, Fits, NotSelected}},
-		"a host port":           {on("a", "db", listens("TCP")), listens(""), [3]Filter{PortTaken}},
-		"of another protocol":   {on("a", "db", listens("UDP")), listens("TCP"), [3]Filter{}},
-		"anti-affinity by host": {on("a", "db"), avoids("db", host), [3]Filter{Repelled}},
-		"anti-affinity by zone": {on("a", "db"), avoids("db", zone), [3]Filter{Repelled, Repelled}},
-		"another's":             {on("a", "db", avoids("web", zone)), nothing, [3]Filter{Repels, Repels}},
-		"in another namespace": {
-			func(s *scene) { s.AddPod("other", "db", "a", fixtures.Template("db"), nil) }, avoids("db", host), [3]Filter{},
-		},
+		"a taint":                    {taint(corev1.TaintEffectNoSchedule), nothing, [3]Filter{Tainted}},
+		"a preference":               {taint(corev1.TaintEffectPreferNoSchedule), nothing, [3]Filter{}},
+		"a tolerated taint":          {taint(corev1.TaintEffectNoExecute), tolerating(corev1.Toleration{Key: "gpu", Value: "yes"}), [3]Filter{}},
+		"another value":              {taint(corev1.TaintEffectNoExecute), tolerating(corev1.Toleration{Key: "gpu", Value: "no"}), [3]Filter{Tainted}},
+		"a cordon":                   {cordon, nothing, [3]Filter{Fits, Fits, Cordoned}},
+		"a tolerated cordon":         {cordon, tolerating(corev1.Toleration{Operator: corev1.TolerationOpExists}), [3]Filter{}},
+		"a soft toleration":          {cordon, tolerating(corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectPreferNoSchedule}), [3]Filter{Fits, Fits, Cordoned}},
+		"a node selector":            {func(*scene) {}, func(t *template) { t.Spec.NodeSelector = map[string]string{zone: "east"} }, [3]Filter{Fits, Fits, NotSelected}},
+		"a host port":                {on("a", "db", listens("TCP")), listens(""), [3]Filter{PortTaken}},
+		"of another protocol":        {on("a", "db", listens("UDP")), listens("TCP"), [3]Filter{}},
+		"anti-affinity by host":      {on("a", "db"), avoids("db", host), [3]Filter{Repelled}},
+		"anti-affinity by zone":      {on("a", "db"), avoids("db", zone), [3]Filter{Repelled, Repelled}},
+		"another's":                  {on("a", "db", avoids("web", zone)), nothing, [3]Filter{Repels, Repels}},
+		"in another namespace":       {elsewhere, avoids("db", host), [3]Filter{}},
+		"in one that is listed":      {elsewhere, avoidsIn([]string{"other", "shop"}, nil), [3]Filter{Repelled}},
+		"in every namespace":         {elsewhere, avoidsIn(nil, &metav1.LabelSelector{}), [3]Filter{Repelled, Repelled}},
+		"in one that is selected":    {elsewhere, avoidsIn(nil, named("third")), [3]Filter{Fits, Repelled}},
+		"listed or selected":         {elsewhere, avoidsIn([]string{"other"}, named("third")), [3]Filter{Repelled, Repelled}},
+		"in none":                    {elsewhere, avoidsIn(nil, named("fourth")), [3]Filter{}},
 		"affinity":                   {on("a", "db"), seeks("db", zone), [3]Filter{Fits, Fits, NoCompanion}},
 		"the first of its kind":      {func(*scene) {}, seeks("web", zone), [3]Filter{}},
 		"spread over zones":          {on("a", "web"), spreads(zone, ignore, 1), [3]Filter{Skewed, Skewed}},
@@ -284,5 +304,29 @@ func TestATolerationCountsOnceANodeHasItsTaint(t *testing.T) {
 	c.AddCopy(&Node{Object: tainted}, "d")
 	if after := len(c.Reach(pod.Shape)); before != 3 || after != 4 {
 		t.Errorf("the pod reaches %d nodes and then %d, want 3 and 4", before, after)
+	}
+}
+
+func TestOnlySoManyPreferencesOfABatchAreFollowed(t *testing.T) {
+	for _, batch := range []bool{false, true} {
+		s := newScene()
+		const pods = 3 * mostAlike
+		for i := range pods {
+			selector := app(fmt.Sprint("run-", i))
+			if batch {
+				selector = app("run")
+				selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: fmt.Sprint("k", i), Operator: "DoesNotExist"}}
+			}
+			term := corev1.PodAffinityTerm{LabelSelector: selector, TopologyKey: corev1.LabelHostname}
+			s.put("a", "run", func(t *template) {
+				t.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+					PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 1, PodAffinityTerm: term}},
+				}}
+			})
+		}
+		c, _ := s.build(t)
+		if want := map[bool]int{false: pods, true: mostAlike}[batch]; len(c.counters) != want {
+			t.Errorf("batch %t: %d terms are followed, want %d", batch, len(c.counters), want)
+		}
 	}
 }

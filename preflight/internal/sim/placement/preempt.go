@@ -75,7 +75,8 @@ func (c *Cluster) victimsOn(shape *Shape, node *Node, lower []*Pod, chooser *Cho
 	var victims []*Pod
 	possible := c.refuses(shape, node).filter == Fits
 	for _, pod := range lower {
-		if c.Bind(pod, node); possible && c.refuses(shape, node).filter != Fits {
+		c.Bind(pod, node)
+		if possible && c.refuses(shape, node).filter != Fits {
 			c.Unbind(pod)
 			victims = append(victims, pod)
 		}

@@ -47,7 +47,7 @@ func (c *Cluster) readSpread(shape *Shape) {
 		if selector.Empty() {
 			selector = labels.Nothing() // The scheduler counts no pods for an empty selector.
 		}
-		pods := []selection{{[]string{g.namespace}, selector}}
+		pods := []selection{{c.namespaceSet([]string{g.namespace}, nil), selector}}
 		if constraint.WhenUnsatisfiable == corev1.ScheduleAnyway {
 			s.counter = c.counter(pods, constraint.TopologyKey, nil)
 			shape.softSpreads = append(shape.softSpreads, s)

@@ -26,15 +26,28 @@ type entry[T any] struct {
 
 // Add files a value under a selector.
 func (x *Index[T]) Add(namespace string, selector labels.Selector, value T) {
-	requirements, selectable := selector.Requirements()
-	if !selectable {
-		return
-	}
 	if x.entries == nil {
 		x.entries = map[anchor][]entry[T]{}
 	}
-	// The least crowded label is the likeliest to tell workloads apart.
-	best, crowd := []anchor{{namespace: namespace}}, -1
+	x.count++
+	anchors, _ := x.anchorsOf(namespace, selector)
+	for _, a := range anchors {
+		x.entries[a] = append(x.entries[a], entry[T]{x.count, selector, value})
+	}
+}
+
+// Crowd counts the selectors that no label tells apart from this one, so that a match has to try them all.
+func (x *Index[T]) Crowd(namespace string, selector labels.Selector) int {
+	_, crowd := x.anchorsOf(namespace, selector)
+	return crowd
+}
+
+// anchorsOf picks the least crowded label, which is the likeliest to tell workloads apart.
+func (x *Index[T]) anchorsOf(namespace string, selector labels.Selector) (best []anchor, crowd int) {
+	requirements, selectable := selector.Requirements()
+	if !selectable {
+		return nil, 0
+	}
 	for i := range requirements {
 		r := &requirements[i]
 		if op := r.Operator(); op != selection.Equals && op != selection.DoubleEquals && op != selection.In {
@@ -42,18 +55,21 @@ func (x *Index[T]) Add(namespace string, selector labels.Selector, value T) {
 		}
 		var anchors []anchor
 		others := 0
-		for _, v := range r.Values().List() {
-			anchors = append(anchors, anchor{namespace, r.Key(), v})
-			others += len(x.entries[anchors[len(anchors)-1]])
+		for _, value := range r.Values().List() {
+			a := anchor{namespace, r.Key(), value}
+			anchors = append(anchors, a)
+			others += len(x.entries[a])
 		}
-		if crowd < 0 || others < crowd {
-			best, crowd = anchors, others
+		if best == nil || others < crowd {
+			best = anchors
+			crowd = others
 		}
 	}
-	x.count++
-	for _, a := range best {
-		x.entries[a] = append(x.entries[a], entry[T]{x.count, selector, value})
+	if best == nil {
+		none := anchor{namespace: namespace}
+		return []anchor{none}, len(x.entries[none])
 	}
+	return best, crowd
 }
 
 // Match returns the values whose selectors match, in the order in which they were added.

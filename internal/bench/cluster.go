@@ -107,11 +107,19 @@ func nodeName(index int) string {
 
 // writeCluster prints what `kubectl get -A -o json` would. The same arguments give the same bytes.
 func writeCluster(w io.Writer, nodes int, stall bool) error {
+	return printCluster(&printer{out: bufio.NewWriterSize(w, 1<<20)}, nodes, stall)
+}
+
+// writeYAML prints the same cluster, with its stall, as `-o yaml` would.
+func writeYAML(w io.Writer, nodes int) error {
+	return printCluster(&printer{out: bufio.NewWriterSize(w, 1<<20), asYAML: true}, nodes, true)
+}
+
+func printCluster(p *printer, nodes int, stall bool) error {
 	if nodes < minNodes {
 		return fmt.Errorf("a cluster needs at least %d nodes", minNodes)
 	}
-	p := &printer{out: bufio.NewWriterSize(w, 1<<20)}
-	p.write("{\n    \"apiVersion\": \"v1\",\n    \"items\": [")
+	p.beginList()
 	node := [2]string{p.render("node", true), p.render("node", false)}
 	for i := range nodes {
 		p.item(node[min(i/managers, 1)], "@NAME", nodeName(i), "@ZONE", fmt.Sprintf("zone-%d", i%3))
@@ -124,7 +132,7 @@ func writeCluster(w io.Writer, nodes int, stall bool) error {
 		}
 		p.workload(each)
 	}
-	p.write("\n    ],\n    \"kind\": \"List\",\n    \"metadata\": {\n        \"resourceVersion\": \"\"\n    }\n}\n")
+	p.endList()
 	if p.err != nil {
 		return p.err
 	}

@@ -4,7 +4,10 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/shakedown-k8s/shakedown/preflight"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -26,5 +29,20 @@ func TestGeneratedClusterStallsOnlyWhenAsked(t *testing.T) {
 		if r.Inventory["Node"] != 60 || r.Inventory["Pod"] != want.pods || r.Count(report.Blocker) != want.blockers || r.Verdict == report.Unknown {
 			t.Errorf("stall %v: %s with %d blockers on %v", stall, r.Verdict, r.Count(report.Blocker), r.Inventory)
 		}
+	}
+}
+
+func TestTheYAMLIsTheSameCluster(t *testing.T) {
+	var asJSON, asYAML bytes.Buffer
+	if err := errors.Join(writeCluster(&asJSON, minNodes, true), writeYAML(&asYAML, minNodes)); err != nil {
+		t.Fatal(err)
+	}
+	want, jsonErr := preflight.Run(t.Context(), preflight.Stream(&asJSON), preflight.Options{})
+	got, yamlErr := preflight.Run(t.Context(), preflight.Stream(&asYAML), preflight.Options{})
+	if err := errors.Join(jsonErr, yamlErr); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

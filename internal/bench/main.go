@@ -9,10 +9,12 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -55,7 +57,7 @@ func run(ctx context.Context) error {
 	flag.IntVar(&b.runs, "runs", 1, "runs of each measurement, of which the quickest counts")
 	flag.StringVar(&b.kubeconfig, "kubeconfig", "", "the cluster of a run with -hold, for the row live")
 	hold := flag.Bool("hold", false, "only load the live cluster, and keep it until interrupted")
-	rows := flag.String("rows", "file,growth,live,plan,shapes,memory", "the rows to measure")
+	rows := flag.String("rows", "file,growth,yaml,live,plan,shapes,memory", "the rows to measure")
 	generate := flag.Int("generate", 0, "only print a cluster with this many nodes")
 	stall := flag.Bool("stall", false, "with -generate, add a workload that hangs the last drain")
 	shape := flag.String("shape", "", "with -generate, print one of the shapes of the row shapes")
@@ -82,6 +84,7 @@ func (b *bench) table(ctx context.Context, names []string) error {
 	measures := map[string]func(context.Context) ([]row, error){
 		"file":   one(b.file),
 		"growth": one(b.growth),
+		"yaml":   one(b.yaml),
 		"live":   one(b.live),
 		"plan":   one(b.plan),
 		"shapes": b.shapeRows,
@@ -94,6 +97,7 @@ func (b *bench) table(ctx context.Context, names []string) error {
 		return fmt.Errorf("the row file needs jq: %w", err)
 	}
 	fmt.Println("| Work | Baseline | preflight | Ratio: wall, CPU, memory | Target | Met |\n|---|---|---|---|---|---|")
+	missed := 0
 	for _, name := range names {
 		rows, err := measures[name](ctx)
 		if err != nil {
@@ -101,7 +105,13 @@ func (b *bench) table(ctx context.Context, names []string) error {
 		}
 		for _, r := range rows {
 			fmt.Println(r)
+			if !r.met {
+				missed++
+			}
 		}
+	}
+	if missed > 0 {
+		return fmt.Errorf("%d of the targets were missed", missed)
 	}
 	return nil
 }
@@ -145,6 +155,15 @@ func (b *bench) growth(ctx context.Context) (row, error) {
 		work: "File, 5,000 nodes, against 500", baseline: small, ours: large,
 		target: "12 times the time and memory", met: large.Wall <= 12*small.Wall && large.Bytes <= 12*small.Bytes,
 	}, cmp.Or(smallErr, largeErr)
+}
+
+func (b *bench) yaml(ctx context.Context) (row, error) {
+	path := filepath.Join(b.inputs, fmt.Sprint(largeNodes, ".yaml"))
+	if err := ensure(path, func(w io.Writer) error { return writeYAML(w, largeNodes) }); err != nil {
+		return row{}, err
+	}
+	ours, err := b.check(ctx, "--from", path)
+	return row{work: "YAML, 5,000 nodes", ours: ours, target: "1 GB", met: ours.Bytes <= 1000*megabyte}, err
 }
 
 func (b *bench) checkFile(ctx context.Context, nodes int) (cost, error) {

@@ -28,9 +28,27 @@ type printer struct {
 	out   *bufio.Writer
 	count int
 	err   error
+	// asYAML is false for JSON.
+	asYAML bool
 }
 
 const itemIndent = "        "
+
+func (p *printer) beginList() {
+	if p.asYAML {
+		p.write("apiVersion: v1\nitems:")
+	} else {
+		p.write("{\n    \"apiVersion\": \"v1\",\n    \"items\": [")
+	}
+}
+
+func (p *printer) endList() {
+	if p.asYAML {
+		p.write("\nkind: List\nmetadata:\n  resourceVersion: \"\"\n")
+	} else {
+		p.write("\n    ],\n    \"kind\": \"List\",\n    \"metadata\": {\n        \"resourceVersion\": \"\"\n    }\n}\n")
+	}
+}
 
 func (p *printer) write(text string) { _, _ = p.out.WriteString(text) } // Flush returns the error.
 
@@ -38,14 +56,26 @@ func (p *printer) render(name string, data any) string {
 	var text, indented bytes.Buffer
 	templateErr := templates.ExecuteTemplate(&text, name, data)
 	compact, yamlErr := yaml.YAMLToJSON(text.Bytes())
-	p.err = cmp.Or(p.err, templateErr, yamlErr, json.Indent(&indented, compact, itemIndent, "    "))
+	p.err = cmp.Or(p.err, templateErr, yamlErr)
+	if p.asYAML {
+		block, err := yaml.JSONToYAML(compact)
+		p.err = cmp.Or(p.err, err)
+		return strings.ReplaceAll(strings.TrimSpace(string(block)), "\n", "\n  ")
+	}
+	p.err = cmp.Or(p.err, json.Indent(&indented, compact, itemIndent, "    "))
 	return indented.String()
 }
 
 // item returns the object's UID.
 func (p *printer) item(text string, marks ...string) string {
-	if p.count++; p.count > 1 {
-		p.write(",")
+	p.count++
+	switch {
+	case p.asYAML:
+		p.write("\n- ")
+	case p.count > 1:
+		p.write(",\n" + itemIndent)
+	default:
+		p.write("\n" + itemIndent)
 	}
 	uid := fmt.Sprintf("00000000-0000-4000-8000-%012x", p.count)
 	marks = append(marks, "@UID", uid, "@SERIAL", strconv.Itoa(p.count), "@HASH", fmt.Sprintf("%064x", p.count),
@@ -53,7 +83,6 @@ func (p *printer) item(text string, marks ...string) string {
 	for i := 0; i < len(marks); i += 2 {
 		text = strings.ReplaceAll(text, marks[i], marks[i+1])
 	}
-	p.write("\n" + itemIndent)
 	p.write(text)
 	return uid
 }

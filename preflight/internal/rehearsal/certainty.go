@@ -17,6 +17,8 @@ const (
 	fewestWholeReplays = 3
 	focusedReplays     = 8
 	focusEffort        = 3_000_000
+	// Where more stalls than this lack room, they compete for it, and are judged only together.
+	mostLackingRoom = 200
 )
 
 // judge tells the certain stalls from the possible ones. Replays is how many the part affords.
@@ -60,6 +62,16 @@ func (in *inquiry) everyRollStalls(aside func(sim.StallKey) bool) bool {
 // examine judges stalls in a part that can't afford many whole replays.
 func (in *inquiry) examine(ctx context.Context, stalls []*Stall) {
 	open := func(s *Stall) bool { return !s.Inevitable && in.unrefuted(s) }
+	lacksRoom := func(s *Stall) bool { return s.NeedsRoom && open(s) }
+	others := slices.DeleteFunc(slices.Clone(stalls), lacksRoom)
+	if len(stalls)-len(others) > mostLackingRoom {
+		for _, s := range stalls {
+			if lacksRoom(s) {
+				s.addDoubt(cause.Doubt{Kind: cause.NotExamined})
+			}
+		}
+		stalls = others
+	}
 	whole := min(max(in.affords(partEffort), fewestWholeReplays), smallReplays)
 	for i := 0; i < whole && slices.ContainsFunc(stalls, open); i++ {
 		scenario := in.variation(maxReplays + i)

@@ -32,7 +32,7 @@ func (r *Rehearser) prescribe(ctx context.Context, stalls []*Stall) {
 	for _, s := range stalls {
 		if s.inquiry.isSmall() {
 			small = append(small, s)
-		} else {
+		} else if s.RivalOf == nil { // The blocker's fix is proved for its rivals too.
 			large = append(large, s)
 		}
 	}

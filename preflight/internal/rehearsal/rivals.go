@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 )
 
 // Rivals are stalls of which none is certain, although every roll meets one. One of them is made a blocker for all.
@@ -28,9 +29,19 @@ func (in *inquiry) promote(ctx context.Context, small bool) {
 	}
 	if small {
 		in.electAmongFew(rivals)
-	} else if more, stalled := in.shortReplaysStall(ctx); stalled {
+		return
+	}
+	more, stalled := in.shortReplaysStall(ctx)
+	if stalled {
 		// So few rolls rank nothing, and the first stall is the one that the user would meet.
 		elect(rivals[0], rivals, 0, len(in.rolls)+more)
+		return
+	}
+	// The last replay got past them all, so none needs to be examined any more.
+	for _, s := range rivals {
+		if i := slices.Index(s.Doubts, cause.Doubt{Kind: cause.NotExamined}); i >= 0 {
+			s.Doubts[i].Kind = cause.Placements
+		}
 	}
 }
 

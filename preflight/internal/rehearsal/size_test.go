@@ -14,6 +14,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/fixtures/random"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/drain"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -194,7 +196,7 @@ func TestADrainUnderWayIsFoundBehindOtherCordons(t *testing.T) {
 }
 
 func TestAFullClusterBlocksAtAnySize(t *testing.T) {
-	for _, nodes := range []int{8, 800} {
+	for _, nodes := range []int{8, 1000} {
 		// Each node has room for one more pod, and a quarter of the nodes hold seven times as many.
 		c := fixtures.New("v1.34.3")
 		name := func(i int) string { return fmt.Sprintf("node-%04d", i) }
@@ -204,13 +206,19 @@ func TestAFullClusterBlocksAtAnySize(t *testing.T) {
 			c.AddDeployment("shop", app, slices.Repeat([]string{name(i)}, 7), fixtures.Requests("500m", "64Mi"))
 			c.MaxUnavailable("shop", app, "1")
 		}
-		found := blockers(findings(t, c, upgrade.Request{MaxUnavailable: "25%"}))
-		if len(found) == 0 {
-			t.Fatalf("%d nodes: no blocker", nodes)
+		r := checktest.Case{Cluster: c, Request: upgrade.Request{MaxUnavailable: "25%"}}.Judge(t, drain.Checks()...)
+		if r.Verdict != report.Blocked {
+			t.Fatalf("%d nodes: the verdict is %s", nodes, r.Verdict)
 		}
 		fewer := func(fix report.Fix) bool { return fix.Action == report.FewerNodes }
-		if !slices.ContainsFunc(found[0].Remedy.Fixes, fewer) {
-			t.Errorf("%d nodes: the fixes are %+v, want fewer nodes at once", nodes, found[0].Remedy.Fixes)
+		if fixes := r.Findings[0].Remedy.Fixes; !slices.ContainsFunc(fixes, fewer) {
+			t.Errorf("%d nodes: the fixes are %+v, want fewer nodes at once", nodes, fixes)
+		}
+		// The large cluster has stalls that were not examined, which no waiver of its blocker makes a go.
+		r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Blocker })
+		check.Conclude(r)
+		if want := map[int]report.Verdict{8: report.Go, 1000: report.Unknown}[nodes]; r.Verdict != want {
+			t.Errorf("%d nodes: without its blockers the verdict is %s, want %s", nodes, r.Verdict, want)
 		}
 	}
 }

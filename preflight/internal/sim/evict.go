@@ -7,13 +7,14 @@ import (
 
 // evictAll tries each pod that the drains wait for once, and tells whether any went.
 func (p *play) evictAll() bool {
-	var attempts []attempt
+	attempts := p.attempts[:0]
 	for _, t := range p.window {
 		for _, q := range t.waiting {
 			attempts = append(attempts, attempt{turn: t, pod: q})
 		}
 		t.waiting = t.waiting[:0]
 	}
+	p.attempts = attempts
 	// Evictions race with the controllers and the scheduler; only a kubelet is surely slower.
 	eagerness := 0.0
 	if p.Seed != 0 {

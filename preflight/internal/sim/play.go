@@ -27,8 +27,9 @@ type play struct {
 	// The pods that wait for their controller, the scheduler and the kubelet.
 	owed, pending, bound []*pod
 	backlog              backlog
-	// queue is scratch space for the scheduler.
-	queue []*pod
+	// queue and attempts are scratch space for the scheduler and the drains.
+	queue    []*pod
+	attempts []attempt
 	// window holds the turns that are under way.
 	window []*turn
 	round  int

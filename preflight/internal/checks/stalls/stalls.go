@@ -89,7 +89,7 @@ func ReportEdited(pass *check.Pass, edit func(*check.Finding) bool) {
 		if reporter(pass, s) != pass.ID() {
 			continue
 		}
-		if s.Unexamined() {
+		if s.Unexamined() && !endsByItself(pass.Hop, s) {
 			unexamined++
 		}
 		if s.RivalOf != nil {

@@ -52,10 +52,12 @@ func (p *phrasing) leadWithBestFix() {
 	best := p.remedy.Fixes[0]
 	// A looser budget mends nothing where the budget is only the victim, so it is never the command to run first.
 	lastResort := best.Action == report.RelaxBudget && !p.OnlyBudgetAtFault() && changesLimit(p.Fixes[0])
-	repairsCause := best.Action == report.RaiseQuota || p.reason == "never-opens" || p.reason == "no-room" && !lastResort
-	if repairsCause {
+	repairsCause := best.Action == report.RaiseQuota || p.reason == "never-opens" || p.reason == "no-room"
+	switch {
+	case lastResort: // The reports print it below, with its command.
+	case repairsCause:
 		p.remedy.Text = best.Text
-	} else {
+	default:
 		p.remedy.Text += " Or " + lowerFirst(best.Text)
 	}
 	// The reports list the other fixes by their commands.

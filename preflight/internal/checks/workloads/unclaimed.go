@@ -14,14 +14,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// Only its name tells what a volume is for.
-var (
-	dataName    = regexp.MustCompile(`data|db|storage|store|wal|journal|volume`)
-	scratchName = regexp.MustCompile(`tmp|temp(\b|dir|orary|late)|cache|scratch|logs?\b|\brun\b|sock|conf|home|shm|` +
-		`cert|tls|plugin|\bbin\b|token|secret|istio|linkerd|script|work|share|empty|init|tool`)
-	systemPath = regexp.MustCompile(`^/(dev|etc|lib|opt/cni|proc|run|sys|tmp|usr|` +
-		`var/(cache|log|run|tmp|lib/(containerd|containers|docker|kubelet)))?(/|$)`)
-)
+var systemPath = regexp.MustCompile(`^/(dev|etc|lib|opt/cni|proc|run|sys|tmp|usr|` +
+	`var/(cache|log|run|tmp|lib/(containerd|containers|docker|kubelet)))?(/|$)`)
 
 // These match the images of well-known programs. Some are commonly run without claims, and copy their state from each
 // other.
@@ -71,7 +65,7 @@ func describeUnclaimed(kind string, pod *corev1.Pod, newDisk bool) []string {
 	for i := range pod.Spec.Volumes {
 		v := &pod.Spec.Volumes[i]
 		switch {
-		case scratchName.MatchString(v.Name) || !surely && !dataName.MatchString(v.Name):
+		case !sim.HoldsData(v.Name, surely):
 		case stateful && v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault:
 			lines = append(lines, "volume "+v.Name+" is an emptyDir, which is deleted with its pod")
 		case stateful && v.Ephemeral != nil:

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -63,7 +64,13 @@ func (a *app) check(ctx context.Context, f *checkFlags, g *gate) error {
 		return err
 	}
 	a.status = f.output.status(r)
-	return a.conclude(ctx, g, func(w io.Writer) error { return f.output.write(w, r) })
+	return a.conclude(ctx, g, func(w io.Writer) error {
+		err := f.output.write(w, r)
+		if g != nil && a.status == statusGo && r.WhatIf != nil && len(r.WhatIf.Changes) > 0 {
+			fmt.Fprintln(a.Err, "preflight: this verdict holds once the manifests are applied, which preflight doesn't do")
+		}
+		return err
+	})
 }
 
 // evaluate checks every flag, and only then reads and judges the cluster.

@@ -119,7 +119,7 @@ func needsSubcommand(cmd *cobra.Command, args []string) error {
 
 func (a *app) genCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "gen", Short: "Print manifests and rules to deploy", RunE: needsSubcommand}
-	cmd.AddCommand(a.rbacCommand())
+	cmd.AddCommand(a.rbacCommand(), a.kubectlCommand())
 	cmd.AddCommand(a.Generators...)
 	return cmd
 }

@@ -52,10 +52,13 @@ func TestOnARealControlPlane(t *testing.T) {
 	t.Run("a snapshot replays to the live report", b.replays)
 	t.Run("forbidden", b.forbidden)
 	t.Run("the generated role is enough", b.theRoleIsEnough)
+	t.Run("the released role is enough", b.theReleasedRoleIsEnough)
 	t.Run("several contexts", b.severalContexts)
 	t.Run("faults", b.faults)
 	t.Run("the kubelets' statistics", b.kubeletStats)
 	t.Run("the stall is real and the remedy ends it", b.gatesADrain)
+	t.Run("what-if comes true", b.whatIfComesTrue)
+	t.Run("the generated kubectl commands are enough", b.kubectlIsEnough)
 }
 
 func (b bed) load(t *testing.T, c *fixtures.Cluster) {

@@ -41,6 +41,7 @@ func (a *app) planCommand() *cobra.Command {
 	flags.SortFlags = false
 	f.source.bind(flags)
 	bindUpgrade(flags, &f.options)
+	bindWith(flags, &f.options)
 	optionalDuration(flags, &f.plan.NodeTime, "node-time",
 		"`duration` of a node's upgrade or replacement, without its drain (default: a guess)")
 	optionalDuration(flags, &f.plan.ControlPlaneTime, "control-plane-time",
@@ -81,7 +82,7 @@ func (a *app) plan(ctx context.Context, f *planFlags) error {
 			f.plan.Progress = func(text string) { fmt.Fprint(a.Err, eraseLine, words.Printable(text)) }
 			defer fmt.Fprint(a.Err, eraseLine)
 		}
-		return plan.Make(ctx, e, s, f.plan)
+		return plan.MakeWith(ctx, e, s, f.plan)
 	})
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func (n *creation) setPriority() *Refusal {
 	spec := n.spec
 	classes := views.PriorityClasses.List(n.snapshot)
 	// The system's classes are always there, so an empty list was not collected.
-	if !views.PriorityClasses.Complete(n.snapshot) || len(classes) == 0 {
+	if !n.listed(views.PriorityClasses.View, "") || len(classes) == 0 {
 		n.copyPriority()
 		return nil
 	}

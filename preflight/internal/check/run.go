@@ -160,7 +160,7 @@ func DescribeGaps(gaps []report.Gap) []string {
 		}
 		line := first.Kind
 		if len(namespaces) > 0 {
-			line += " in " + words.List(namespaces)
+			line += " in " + words.List(slices.Compact(namespaces))
 		}
 		lines = append(lines, line+": "+first.Detail)
 	}

@@ -87,10 +87,8 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 		Releases: configured.Releases,
 	}
 	e := &Engine{request: o.Request, checks: selected, settings: settings, config: configured}
-	if len(o.With) > 0 {
-		if e.manifests, err = whatif.Load(ctx, o.With, o.Stdin, o.Namespace); err != nil {
-			return nil, fmt.Errorf("--with: %w", err)
-		}
+	if err := e.loadManifests(ctx, o); err != nil {
+		return nil, fmt.Errorf("--with: %w", err)
 	}
 	return e, nil
 }

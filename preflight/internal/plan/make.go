@@ -159,7 +159,7 @@ func (p *Plan) conclude() {
 	first := p.Hops[0].Report
 	p.Cluster = first.Cluster
 	p.Cluster.Target = p.Hops[len(p.Hops)-1].To
-	p.Coverage = report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}}
+	p.Coverage = report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}, Notes: first.Coverage.Notes}
 	p.Verdict = report.Go
 	for _, hop := range p.Hops {
 		hop.Verdict = hop.Report.Verdict

@@ -22,6 +22,8 @@ type Plan struct {
 	Inventory   map[string]int  `json:"inventory"`
 	Coverage    report.Coverage `json:"coverage"`
 	Hops        []*Hop          `json:"hops"`
+	// WhatIf is absent unless manifests were applied first.
+	WhatIf *report.WhatIf `json:"whatIf,omitempty"`
 }
 
 // Estimate is how long something is likely to take, and the range that it is expected to keep to.

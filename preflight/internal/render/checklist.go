@@ -179,6 +179,7 @@ func describeEstimate(e plan.Estimate) string {
 // allHops is one report with the findings and checks of every hop.
 func allHops(p *plan.Plan) *report.Report {
 	all := &report.Report{Verdict: p.Verdict, Cluster: p.Cluster, Inventory: p.Inventory, Coverage: p.Coverage}
+	all.WhatIf = p.WhatIf
 	for _, hop := range p.Hops {
 		all.Findings = append(all.Findings, hop.Findings...)
 		for _, c := range hop.Checks {

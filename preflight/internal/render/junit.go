@@ -17,6 +17,7 @@ func writeJUnit(w io.Writer, r *report.Report, _ Style) error {
 
 func junitSuiteOf(name string, r *report.Report) junit.Suite {
 	suite := junit.Suite{Name: words.Printable(name)}
+	suite.Cases = whatIfCases(suite.Name, r)
 	entries := withCauses(r.Findings)
 	for _, c := range r.Checks {
 		suite.Cases = append(suite.Cases, junitCaseOf(suite.Name, c, entries))

@@ -218,15 +218,6 @@ func describeAssumedEmpty(kinds []string, verbose bool) string {
 	return strings.Join(named, ", ")
 }
 
-// describeUnseen gives a line for each piece of optional evidence that was not seen.
-func describeUnseen(all []report.Unseen) []string {
-	var lines []string
-	for _, unseen := range all {
-		lines = append(lines, words.List(unseen.Checks)+": "+unseen.Detail)
-	}
-	return lines
-}
-
 // otherFixes returns the proved fixes whose commands the remedy doesn't show, without the text that it has already.
 func otherFixes(remedy report.Remedy) []report.Fix {
 	var others []report.Fix

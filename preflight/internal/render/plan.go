@@ -16,6 +16,7 @@ func writePlanText(w io.Writer, p *plan.Plan, style Style) error {
 	page := &Page{Style: style}
 	page.Heading(verdictTone[p.Verdict], strings.ToUpper(string(p.Verdict))+":", planHeadline(p))
 	page.Prose(Dim, "", describeCluster(all))
+	page.whatIf(all)
 	page.missingEvidence(all)
 	for _, hop := range p.Hops {
 		page.Gap()
@@ -90,6 +91,7 @@ func writePlanMarkdown(w io.Writer, p *plan.Plan, style Style) error {
 	m := &markdown{Style: style}
 	fmt.Fprintf(m, "## %s: %s\n\n", strings.ToUpper(string(p.Verdict)), escapeMarkdown(planHeadline(p)))
 	fmt.Fprintln(m, escapeMarkdown(describeCluster(allHops(p))))
+	m.whatIf(allHops(p))
 	for _, hop := range p.Hops {
 		fmt.Fprintf(m, "\n### %s\n\n", escapeMarkdown(hopTitle(p, hop)))
 		fmt.Fprintf(m, "**%s**, %s\n", strings.ToUpper(string(hop.Verdict)), escapeMarkdown(hopSummary(hop)))
@@ -173,6 +175,7 @@ func writePlanJUnit(w io.Writer, p *plan.Plan, _ Style) error {
 	for _, hop := range p.Hops {
 		suites = append(suites, junitSuiteOf("preflight [to "+hop.To+"]", hop.Report))
 	}
+	suites[0].Cases = append(whatIfCases(suites[0].Name, allHops(p)), suites[0].Cases...)
 	return junit.Write(w, "preflight", suites...)
 }
 

@@ -27,6 +27,8 @@ type sarifRun struct {
 	Properties struct {
 		// Waived results are kept out of Results: code scanning ignores suppressions, so their alerts would stay open.
 		Waived []sarifResult `json:"waived,omitempty"`
+		// WhatIf says what the manifests of --with change.
+		WhatIf *report.WhatIf `json:"whatIf,omitempty"`
 	} `json:"properties,omitzero"`
 }
 
@@ -48,6 +50,7 @@ type sarifResult struct {
 	Locations    [1]sarifLocation   `json:"locations"`
 	Fingerprints map[string]string  `json:"partialFingerprints"`
 	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+	Baseline     string             `json:"baselineState,omitempty"`
 	Properties   struct {
 		CausedBy string `json:"causedBy,omitempty"`
 	} `json:"properties,omitzero"`
@@ -91,6 +94,7 @@ func writeSARIF(w io.Writer, r *report.Report, _ Style) error {
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver.Name = "shakedown-preflight"
 	run.Tool.Driver.Version = buildinfo.Version()
+	run.Properties.WhatIf = r.WhatIf
 	var unknown []sarifResult
 	for _, c := range r.Checks {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(c))
@@ -102,10 +106,12 @@ func writeSARIF(w io.Writer, r *report.Report, _ Style) error {
 		}
 	}
 	for _, e := range withCauses(r.Findings) {
+		result := sarifResultOf(e)
+		result.Baseline = baselineState(r.WhatIf, e.Fingerprint)
 		if e.Waiver != nil {
-			run.Properties.Waived = append(run.Properties.Waived, sarifResultOf(e))
+			run.Properties.Waived = append(run.Properties.Waived, result)
 		} else {
-			run.Results = append(run.Results, sarifResultOf(e))
+			run.Results = append(run.Results, result)
 		}
 	}
 	if room := sarifMostResults - len(unknown); len(run.Results) > room {

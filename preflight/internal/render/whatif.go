@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shakedown-k8s/shakedown/internal/junit"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -101,4 +102,25 @@ func (m *markdown) whatIf(r *report.Report) {
 			fmt.Fprintf(m, "  - %s\n", escapeMarkdown(detail))
 		}
 	}
+}
+
+// whatIfCases gives the account as the output of a JUnit case that passes. The checks' own cases carry the verdict.
+func whatIfCases(suite string, r *report.Report) []junit.Case {
+	if r.WhatIf == nil {
+		return nil
+	}
+	page := Page{Style: Style{Verbose: true}}
+	page.whatIf(r)
+	return []junit.Case{{Name: suite + " with the manifests", Class: suite, Output: page.String()}}
+}
+
+// baselineState compares a SARIF result with the cluster as it is, or is "" where there is nothing to compare with.
+func baselineState(account *report.WhatIf, fingerprint string) string {
+	switch {
+	case account == nil || account.VerdictBefore == "":
+		return ""
+	case slices.Contains(account.New, fingerprint):
+		return "new"
+	}
+	return "unchanged"
 }

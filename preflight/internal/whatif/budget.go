@@ -16,13 +16,13 @@ import (
 )
 
 // settleBudgets gives a new status to the budgets that changed, and to those whose pods did.
-func settleBudgets(s *snapshot.Snapshot, hop *upgrade.Hop, changes []*change, touched []*corev1.Pod) *snapshot.Snapshot {
+func settleBudgets(s *snapshot.Snapshot, hop *upgrade.Hop, changes []*change, moved []*corev1.Pod) *snapshot.Snapshot {
 	changed := map[metav1.Object]*change{}
 	for _, c := range changes {
 		changed[c.after] = c
 	}
 	byNamespace := map[string][]*corev1.Pod{}
-	for _, object := range touched {
+	for _, object := range moved {
 		byNamespace[object.Namespace] = append(byNamespace[object.Namespace], object)
 	}
 	var stale []*policyv1.PodDisruptionBudget
@@ -34,7 +34,9 @@ func settleBudgets(s *snapshot.Snapshot, hop *upgrade.Hop, changes []*change, to
 		fresh := budget.DeepCopy()
 		fresh.Generation = 0
 		// All that is worth keeping is what the status says of controllers that we don't read.
-		fresh.Status = policyv1.PodDisruptionBudgetStatus{ExpectedPods: budget.Status.ExpectedPods, Conditions: budget.Status.Conditions}
+		fresh.Status = policyv1.PodDisruptionBudgetStatus{
+			ExpectedPods: budget.Status.ExpectedPods, Conditions: budget.Status.Conditions,
+		}
 		changed[fresh] = changed[budget]
 		stale = append(stale, fresh)
 		cleared = append(cleared, views.Budgets.Put(fresh))
@@ -55,8 +57,8 @@ func settleBudgets(s *snapshot.Snapshot, hop *upgrade.Hop, changes []*change, to
 		case !selectsAny(budget, views.Pods.In(s, budget.Namespace)):
 			c.note("it selects no pod in %s", budget.Namespace)
 		default:
-			c.note("with %s healthy, it allows %s",
-				words.Count(settled.Status.CurrentHealthy, "pod"), words.Count(settled.Status.DisruptionsAllowed, "eviction"))
+			c.note("with %s healthy, it allows %s", words.Count(settled.Status.CurrentHealthy, "pod"),
+				words.Count(settled.Status.DisruptionsAllowed, "eviction"))
 		}
 	}
 	return s.With(edits...)
@@ -64,5 +66,6 @@ func settleBudgets(s *snapshot.Snapshot, hop *upgrade.Hop, changes []*change, to
 
 func selectsAny(budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) bool {
 	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	return err == nil && slices.ContainsFunc(pods, func(p *corev1.Pod) bool { return selector.Matches(labels.Set(p.Labels)) })
+	selected := func(p *corev1.Pod) bool { return selector.Matches(labels.Set(p.Labels)) }
+	return err == nil && slices.ContainsFunc(pods, selected)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
@@ -28,6 +29,10 @@ type cluster struct {
 	appliedAt metav1.Time
 	admission *admission.Chain
 	chooser   placement.Chooser
+	now       metav1.Time
+	supplies  []*upgrade.Supply
+	// autoscalers remembers what autoscalerFor found.
+	autoscalers map[*placement.Shape]string
 
 	// placement is made on first use, since a changed budget needs none.
 	placement *placement.Cluster
@@ -61,7 +66,8 @@ type quotaLine struct {
 func newCluster(s *snapshot.Snapshot, hop *upgrade.Hop, appliedAt metav1.Time) *cluster {
 	today := hop.Kubernetes.Minor
 	return &cluster{
-		snapshot: s, appliedAt: appliedAt,
+		snapshot: s, appliedAt: appliedAt, now: metav1.NewTime(hop.Now),
+		supplies: upgraders.Supplies(s, hop), autoscalers: map[*placement.Shape]string{},
 		admission: admission.New(s, admission.Versions{Today: today, Target: today}),
 		chooser: placement.Chooser{
 			Rand: rand.New(rand.NewPCG(1, 1)), Protected: func(*placement.Pod) bool { return false },
@@ -162,7 +168,8 @@ func (c *cluster) create(name string, r admission.Request) (*pod, error) {
 		total := c.used[quotaLine{charge.Quota, charge.Resource}].DeepCopy()
 		total.Add(charge.Amount)
 		if total.Cmp(charge.Quota.Spec.Hard[charge.Resource]) > 0 {
-			return nil, fmt.Errorf("a new pod is refused: it would exceed %s of ResourceQuota %s", charge.Resource, charge.Quota.Name)
+			return nil, fmt.Errorf("a new pod is refused: it would exceed %s of ResourceQuota %s",
+				charge.Resource, charge.Quota.Name)
 		}
 	}
 	c.charge(object, (*resource.Quantity).Add)
@@ -208,18 +215,30 @@ func (c *cluster) schedule(p *pod) bool {
 	if node == nil {
 		return false
 	}
+	var preempted []*pod
 	for _, victim := range victims {
-		c.setNode(c.pods[victim.ID], nil)
+		preempted = append(preempted, c.pods[victim.ID])
 	}
 	c.setNode(p, node)
-	for _, victim := range victims {
-		if owner := metav1.GetControllerOfNoCopy(c.pods[victim.ID].object); owner == nil {
-			c.remove(c.pods[victim.ID])
-		} else if owner.Kind != "DaemonSet" {
-			c.schedule(c.pods[victim.ID])
+	c.displace(preempted)
+	return true
+}
+
+// displace takes pods off their nodes, and returns how many of them their controllers get running elsewhere.
+func (c *cluster) displace(pods []*pod) int {
+	for _, p := range pods {
+		c.setNode(p, nil)
+	}
+	running := 0
+	for _, p := range pods {
+		owner := metav1.GetControllerOfNoCopy(p.object)
+		if owner == nil {
+			c.remove(p)
+		} else if owner.Kind != "DaemonSet" && c.schedule(p) {
+			running++
 		}
 	}
-	return true
+	return running
 }
 
 // setNode makes a pod Ready on a node, or Pending for nil. Whether its program would start is not known.
@@ -229,7 +248,7 @@ func (c *cluster) setNode(p *pod, node *placement.Node) {
 	object.Spec.NodeName = ""
 	object.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
 		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
-		LastTransitionTime: c.appliedAt,
+		LastTransitionTime: c.pendingSince(p),
 	}}}
 	if node != nil {
 		object.Spec.NodeName = node.Object.Name
@@ -261,11 +280,13 @@ func (c *cluster) retryPending(before *snapshot.Snapshot) {
 		if p.gone || p.edited || p.object.Spec.NodeName != "" || p.object.DeletionTimestamp != nil {
 			continue
 		}
-		if owner := metav1.GetControllerOfNoCopy(p.object); owner != nil && owner.Kind == "DaemonSet" {
+		owner := metav1.GetControllerOfNoCopy(p.object)
+		if owner != nil && owner.Kind == "DaemonSet" {
 			continue
 		}
 		original.load()
-		if node, _ := original.placement.Schedule(&original.pods[p.ID].Pod, &c.chooser); node == nil {
+		node, _ := original.placement.Schedule(&original.pods[p.ID].Pod, &c.chooser)
+		if node == nil {
 			c.schedule(p)
 		}
 	}

@@ -17,6 +17,12 @@ import (
 // generationLabel tells which of a DaemonSet's templates a pod comes from.
 const generationLabel = "pod-template-generation"
 
+// daemonsTolerate lists the taints that the controller lets every pod of a DaemonSet tolerate.
+var daemonsTolerate = []string{
+	corev1.TaintNodeUnschedulable, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable,
+	corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure,
+}
+
 // daemons is a DaemonSet's pods, by their nodes.
 type daemons struct {
 	*maker
@@ -38,8 +44,10 @@ func (c *cluster) newDaemons(before metav1.Object, set *appsv1.DaemonSet) *daemo
 		generation++
 	}
 	d.template.Labels = labels.Merge(d.template.Labels, labels.Set{generationLabel: strconv.Itoa(generation)})
-	d.template.Spec.Tolerations = append(d.template.Spec.Tolerations,
-		corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists})
+	for _, key := range daemonsTolerate {
+		always := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists}
+		d.template.Spec.Tolerations = append(d.template.Spec.Tolerations, always)
+	}
 	return d
 }
 
@@ -60,9 +68,15 @@ func (c *cluster) settleDaemonSet(each *change, set *appsv1.DaemonSet) {
 	d.report(each, d.deleted, set.Status.NumberReady, set.Status.DesiredNumberScheduled)
 }
 
-// settleOn gives a node the pod that it should have. A taint keeps a new pod off, but not one that is there.
+// settleOn gives a node the pod that it should have. Only a NoExecute taint removes a pod that is there.
 func (d *daemons) settleOn(node *corev1.Node, replace bool) {
-	selected, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.template.Spec}).Match(node) // An error matches none.
+	required := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.template.Spec})
+	selected, _ := required.Match(node) // An error matches none.
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect == corev1.TaintEffectNoExecute && !views.Tolerates(d.template.Spec.Tolerations, &taint) {
+			selected = false
+		}
+	}
 	if old := d.pods[node.Name]; old != nil {
 		if selected && !replace {
 			return

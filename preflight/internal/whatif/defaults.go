@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // fill gives a field that is not set its default.
@@ -26,6 +30,14 @@ func setDefaults(object metav1.Object) {
 		defaultStatefulSet(&o.Spec)
 	case *appsv1.DaemonSet:
 		defaultDaemonSet(&o.Spec)
+	case *batchv1.CronJob:
+		defaultCronJob(&o.Spec)
+	case *views.WebhookConfiguration:
+		for i := range o.Webhooks {
+			defaultWebhook(&o.Webhooks[i])
+		}
+	case *corev1.Service:
+		fill(&o.Spec.Type, corev1.ServiceTypeClusterIP)
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		fill(&o.Spec.MinReplicas, ptr.To[int32](1))
 	case *corev1.LimitRange:
@@ -79,6 +91,27 @@ func defaultDaemonSet(spec *appsv1.DaemonSetSpec) {
 	}
 	fill(&spec.RevisionHistoryLimit, ptr.To[int32](10))
 	defaultPod(&spec.Template.Spec)
+}
+
+func defaultCronJob(spec *batchv1.CronJobSpec) {
+	fill(&spec.ConcurrencyPolicy, batchv1.AllowConcurrent)
+	fill(&spec.Suspend, ptr.To(false))
+	fill(&spec.SuccessfulJobsHistoryLimit, ptr.To[int32](3))
+	fill(&spec.FailedJobsHistoryLimit, ptr.To[int32](1))
+	defaultPod(&spec.JobTemplate.Spec.Template.Spec)
+}
+
+func defaultWebhook(hook *admissionv1.ValidatingWebhook) {
+	fill(&hook.MatchPolicy, ptr.To(admissionv1.Equivalent))
+	fill(&hook.NamespaceSelector, &metav1.LabelSelector{})
+	fill(&hook.ObjectSelector, &metav1.LabelSelector{})
+	fill(&hook.TimeoutSeconds, ptr.To[int32](10))
+	if service := hook.ClientConfig.Service; service != nil {
+		fill(&service.Port, ptr.To[int32](443))
+	}
+	for i := range hook.Rules {
+		fill(&hook.Rules[i].Scope, ptr.To(admissionv1.AllScopes))
+	}
 }
 
 func defaultPod(spec *corev1.PodSpec) {

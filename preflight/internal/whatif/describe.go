@@ -23,9 +23,10 @@ func (c *change) describeFields() []string {
 		return nil
 	}
 	var lines []string
-	compare("", c.comparable(withDefaults(c.before)), c.comparable(c.after), func(path string, before, after json.RawMessage) {
+	describe := func(path string, before, after json.RawMessage) {
 		lines = append(lines, fmt.Sprintf("%s: %s, was %s", strings.TrimPrefix(path, "."), show(after), show(before)))
-	})
+	}
+	compare("", c.comparable(withDefaults(c.before)), c.comparable(c.after), describe)
 	return lines
 }
 
@@ -33,21 +34,27 @@ func (c *change) describeFields() []string {
 func withDefaults(object metav1.Object) metav1.Object {
 	if typed, ok := object.(runtime.Object); ok {
 		object = typed.DeepCopyObject().(metav1.Object)
-		setDefaults(object)
+	} else if hooks, ok := object.(*views.WebhookConfiguration); ok {
+		copied := &views.WebhookConfiguration{ObjectMeta: hooks.ObjectMeta}
+		for i := range hooks.Webhooks {
+			copied.Webhooks = append(copied.Webhooks, *hooks.Webhooks[i].DeepCopy())
+		}
+		object = copied
 	}
+	setDefaults(object)
 	return object
 }
 
-// comparable leaves out the status, and the labels of kinds that nothing selects by them.
+// comparable leaves out the status, and the metadata of kinds where it decides nothing.
 func (c *change) comparable(object metav1.Object) json.RawMessage {
 	all := members{"object": marshal(object)}.child("object")
 	metadata, status := all.child("metadata"), all.child("status")
 	for _, name := range []string{"apiVersion", "kind", "metadata", "status"} {
 		delete(all, name)
 	}
-	if c.view == views.Nodes.View || c.view == views.Namespaces.View {
+	if c.view == views.Nodes.View || c.view == views.Namespaces.View || c.view == views.StorageClasses.View {
 		all["metadata"] = marshal(metadata.only("labels", "annotations"))
-		all["status"] = marshal(status.only("allocatable"))
+		all["status"] = marshal(status.only("allocatable", "nodeInfo"))
 	}
 	return marshal(all)
 }
@@ -95,7 +102,8 @@ func parts(value json.RawMessage) (members, bool) {
 
 func show(value json.RawMessage) string {
 	text := cmp.Or(string(value), "not set")
-	if unquoted := ""; json.Unmarshal(value, &unquoted) == nil && unquoted != "" {
+	var unquoted string
+	if json.Unmarshal(value, &unquoted) == nil && unquoted != "" {
 		text = unquoted
 	}
 	return words.Clip(text)

@@ -1,11 +1,12 @@
 package whatif
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,53 +15,93 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
 // applied lists the kinds whose manifests are applied, in the order of the account.
 var applied = []*snapshot.View{
-	views.Nodes.View, views.DaemonSets.View, views.Deployments.View, views.StatefulSets.View,
+	views.Nodes.View, views.DaemonSets.View, views.Deployments.View, views.StatefulSets.View, views.CronJobs.View,
 	views.HPAs.View, views.Budgets.View,
+	views.MutatingWebhooks.View, views.ValidatingWebhooks.View, views.Services.View,
 	views.Namespaces.View, views.Quotas.View, views.LimitRanges.View, views.ServiceAccounts.View,
-	views.PriorityClasses.View, views.Claims.View,
+	views.PriorityClasses.View, views.RuntimeClasses.View, views.StorageClasses.View, views.Claims.View,
+}
+
+// Input says where the manifests are.
+type Input struct {
+	// Paths are applied in order; "-" is Stdin.
+	Paths []string
+	Stdin io.Reader
+	// Namespace is the user's choice for manifests that name none, or "".
+	Namespace string
+	// Custom has the views of the user's own checks, which are asked of the manifests too.
+	Custom []*snapshot.View
 }
 
 // Manifests are the objects that a user means to apply. They can be applied to any number of snapshots.
 type Manifests struct {
-	all []manifest
-	// namespace is the user's choice for manifests that name none, or "".
+	all       []manifest
 	namespace string
+	custom    []*snapshot.View
 	// passedOver lists the kinds that were given and are not applied.
 	passedOver []string
 }
 
 type manifest struct {
 	snapshot.Raw
+	// view is nil for a kind that is not applied.
 	view *snapshot.View
 }
 
 // Load reads manifests. Where two paths have the same object, the later one is applied over the earlier.
-func Load(ctx context.Context, paths []string, stdin io.Reader, namespace string) (*Manifests, error) {
-	m := &Manifests{namespace: namespace}
+func Load(ctx context.Context, in Input) (*Manifests, error) {
+	m := &Manifests{namespace: in.Namespace, custom: in.Custom}
 	others := map[string]bool{}
-	for _, path := range paths {
-		objects, err := dump.Input{Paths: []string{path}, Stdin: stdin}.Objects(ctx, applied...)
+	for _, path := range in.Paths {
+		objects, err := readPath(ctx, path, in.Stdin)
 		if err != nil {
 			return nil, err
 		}
-		for _, raw := range objects {
-			at := slices.IndexFunc(applied, func(view *snapshot.View) bool { return view.GroupKind() == raw.GroupKind() })
-			switch {
-			case isPassingHook(raw):
-			case at < 0:
+		for _, raw := range slices.DeleteFunc(objects, isPassingHook) {
+			each := manifest{Raw: raw, view: viewOf(raw)}
+			m.all = append(m.all, each)
+			if each.view == nil {
 				others[raw.Kind] = true
-			default:
-				m.all = append(m.all, manifest{raw, applied[at]})
 			}
 		}
 	}
 	m.passedOver = slices.Sorted(maps.Keys(others))
 	return m, nil
+}
+
+// sources names the files that mark a folder whose YAML is not yet what a cluster would get, and what prints that.
+var sources = []struct{ file, command string }{
+	{"Chart.yaml", "helm template"},
+	{"kustomization.yaml", "kubectl kustomize"},
+	{"kustomization.yml", "kubectl kustomize"},
+	{"Kustomization", "kubectl kustomize"},
+}
+
+func readPath(ctx context.Context, path string, stdin io.Reader) ([]snapshot.Raw, error) {
+	for _, source := range sources {
+		_, err := os.Stat(filepath.Join(path, source.file))
+		if err == nil && path != "" {
+			return nil, fmt.Errorf("%s has a %s; pipe what `%s` makes of it to --with -", path, source.file, source.command)
+		}
+	}
+	objects, err := dump.Input{Paths: []string{path}, Stdin: stdin}.Objects(ctx, applied...)
+	if err == nil && len(objects) == 0 {
+		return nil, fmt.Errorf("%s holds no manifests; a snapshot goes after --from", path)
+	}
+	return objects, err
+}
+
+func viewOf(raw snapshot.Raw) *snapshot.View {
+	for _, view := range applied {
+		if view.GroupKind() == raw.GroupKind() {
+			return view
+		}
+	}
+	return nil
 }
 
 // isPassingHook tells whether Helm prints an object that an install or upgrade doesn't leave in the cluster.
@@ -72,77 +113,4 @@ func isPassingHook(raw snapshot.Raw) bool {
 	hook := object.Annotations["helm.sh/hook"]
 	lasting := strings.Contains(hook, "install") || strings.Contains(hook, "upgrade")
 	return hook != "" && (!lasting || strings.Contains(object.Annotations["helm.sh/hook-delete-policy"], "succeeded"))
-}
-
-// defaultNamespace is for manifests that name none, as most charts' don't. Unless the user chose it, it is where those
-// objects are today, or else where the other manifests go.
-func (m *Manifests) defaultNamespace(s *snapshot.Snapshot) (string, error) {
-	if m.namespace != "" {
-		return m.namespace, nil
-	}
-	found := map[string]int{}
-	named := map[string]int{}
-	needed := false
-	for _, each := range m.all {
-		switch {
-		case !each.view.Namespaced:
-		case each.Namespace != "":
-			named[each.Namespace]++
-		default:
-			needed = true
-			for _, object := range each.view.Objects(s) {
-				if object.GetName() == each.Name {
-					found[object.GetNamespace()]++
-				}
-			}
-		}
-	}
-	if len(found) == 0 {
-		found = named
-	}
-	if !needed || len(found) == 0 {
-		return metav1.NamespaceDefault, nil
-	}
-	most := slices.Max(slices.Collect(maps.Values(found)))
-	maps.DeleteFunc(found, func(_ string, count int) bool { return count < most })
-	candidates := slices.Sorted(maps.Keys(found))
-	if len(candidates) > 1 {
-		return "", fmt.Errorf("some manifests name no namespace, and %s fit equally; choose one with --namespace",
-			words.List(candidates))
-	}
-	return candidates[0], nil
-}
-
-// changes returns what the manifests change, and how many objects they leave as they are.
-func (m *Manifests) changes(s *snapshot.Snapshot, at metav1.Time) ([]*change, int, error) {
-	namespace, err := m.defaultNamespace(s)
-	if err != nil {
-		return nil, 0, err
-	}
-	byObject := map[string]*change{}
-	var all []*change
-	for _, each := range m.all {
-		each.Namespace = cmp.Or(each.Namespace, namespace)
-		if !each.view.Namespaced {
-			each.Namespace = ""
-		}
-		ref := each.view.Ref(&metav1.ObjectMeta{Namespace: each.Namespace, Name: each.Name}).String()
-		c := byObject[ref]
-		if c == nil {
-			stored := each.view.Object(s, each.Namespace, each.Name)
-			c = &change{view: each.view, before: stored, after: stored}
-			byObject[ref] = c
-			all = append(all, c)
-		}
-		if err := c.merge(s, each, at); err != nil {
-			return nil, 0, fmt.Errorf("%s: %w", ref, err)
-		}
-	}
-	total := len(all)
-	all = slices.DeleteFunc(all, func(c *change) bool {
-		c.fields = c.describeFields()
-		return c.before != nil && len(c.fields) == 0
-	})
-	slices.SortStableFunc(all, func(a, b *change) int { return slices.Index(applied, a.view) - slices.Index(applied, b.view) })
-	return all, total - len(all), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -14,11 +15,19 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
+// The labels and annotations that a node's own programs give it as it joins.
+var (
+	ownLabels      = []string{corev1.LabelOSStable, corev1.LabelArchStable}
+	ownAnnotations = []string{"machineconfiguration.openshift.io/*"}
+)
+
 // completeNode adds what the kubelet and the node controller would. A new node that doesn't state its size is like
 // the one with which it shares the most labels.
 func (c *change) completeNode(s *snapshot.Snapshot, node *corev1.Node, at metav1.Time) error {
 	if !node.Spec.Unschedulable {
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+			return t.Key == corev1.TaintNodeUnschedulable
+		})
 	}
 	if c.before != nil {
 		return nil
@@ -46,7 +55,8 @@ func (c *change) completeNode(s *snapshot.Snapshot, node *corev1.Node, at metav1
 	status.Conditions = []corev1.NodeCondition{
 		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: at, LastTransitionTime: at},
 	}
-	node.Labels = labels.Merge(snapshot.KeepKeys(like.Labels, []string{corev1.LabelOSStable, corev1.LabelArchStable}), node.Labels)
+	node.Labels = labels.Merge(snapshot.KeepKeys(like.Labels, ownLabels), node.Labels)
+	node.Annotations = labels.Merge(snapshot.KeepKeys(like.Annotations, ownAnnotations), node.Annotations)
 	// A manifest that was copied from another node has that one's hostname.
 	node.Labels[corev1.LabelHostname] = node.Name
 	return nil
@@ -71,6 +81,49 @@ func mostAlike(nodes []*corev1.Node, node *corev1.Node) *corev1.Node {
 		}
 	}
 	return best
+}
+
+// driversOn gives a new node the storage drivers, and their limits, of the node that it is most like.
+func driversOn(s *snapshot.Snapshot, node *corev1.Node) []snapshot.Edit {
+	drivers := views.CSINodes.Get(s, "", mostAlike(views.Nodes.List(s), node).Name)
+	if drivers == nil {
+		return nil
+	}
+	copied := &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: node.Name}, Spec: drivers.Spec}
+	return []snapshot.Edit{views.CSINodes.Put(copied)}
+}
+
+// evictByTaints moves the pods that a new NoExecute taint drives off a node.
+func (c *cluster) evictByTaints(each *change, node *corev1.Node) {
+	earlier := each.before.(*corev1.Node).Spec.Taints
+	added := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
+		same := func(other corev1.Taint) bool { return other.MatchTaint(&taint) && other.Value == taint.Value }
+		return taint.Effect != corev1.TaintEffectNoExecute || slices.ContainsFunc(earlier, same)
+	})
+	if len(added) == 0 {
+		return
+	}
+	var evicted []*pod
+	for _, p := range c.pods {
+		if !p.gone && p.object.Spec.NodeName == node.Name && isDrivenOff(p.object, added) {
+			evicted = append(evicted, p)
+		}
+	}
+	if len(evicted) > 0 {
+		running := c.displace(evicted)
+		each.note("its taint evicts %s, of which %d run elsewhere", words.Count(len(evicted), "pod"), running)
+	}
+}
+
+// isDrivenOff counts only the tolerations that never run out. A static pod runs on, whatever becomes of its mirror.
+func isDrivenOff(p *corev1.Pod, taints []corev1.Taint) bool {
+	if _, static := p.Annotations[corev1.MirrorPodAnnotationKey]; static {
+		return false
+	}
+	lasting := slices.DeleteFunc(slices.Clone(p.Spec.Tolerations), func(t corev1.Toleration) bool {
+		return t.TolerationSeconds != nil
+	})
+	return slices.ContainsFunc(taints, func(taint corev1.Taint) bool { return !views.Tolerates(lasting, &taint) })
 }
 
 // settleNode starts and stops the pods of DaemonSets on a node that is new, or has other labels or taints.

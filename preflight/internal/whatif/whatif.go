@@ -2,7 +2,6 @@
 package whatif
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -23,34 +23,39 @@ const settleTime = 15 * time.Minute
 // Views returns what Apply reads.
 func Views() []*snapshot.View { return slices.Concat(sim.Views(), applied) }
 
-// change is what a manifest does to one object.
-type change struct {
-	view *snapshot.View
-	// before is nil for a new object.
-	before, after metav1.Object
-	// fields describes how the two differ, and effects what follows from that.
-	fields, effects []string
-}
-
-func (c *change) note(format string, args ...any) {
-	c.effects = append(c.effects, fmt.Sprintf(format, args...))
-}
-
 // Apply returns the cluster as it would be some time after the manifests were applied, and an account of that.
+// Where they change nothing, it returns s itself.
 func (m *Manifests) Apply(s *snapshot.Snapshot, hop *upgrade.Hop) (*snapshot.Snapshot, *report.WhatIf, error) {
-	appliedAt := metav1.NewTime(hop.Now.Add(-settleTime))
-	changes, unchanged, err := m.changes(s, appliedAt)
+	namespace, err := m.defaultNamespace(s)
 	if err != nil {
 		return nil, nil, err
 	}
-	var edits []snapshot.Edit
+	appliedAt := metav1.NewTime(hop.Now.Add(-settleTime))
+	changes, unchanged, err := m.changes(s, namespace, appliedAt)
+	if err != nil {
+		return nil, nil, err
+	}
+	edits, err := m.customAnswers(s, namespace)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, c := range changes {
+		if c.view == views.Namespaces.View && c.before == nil {
+			edits = append(edits, defaultAccount(c.after.GetName()))
+		}
+		if node, ok := c.after.(*corev1.Node); ok && c.before == nil {
+			edits = append(edits, driversOn(s, node)...)
+		}
+	}
 	for _, c := range changes {
 		edits = append(edits, c.view.PutObject(c.after))
 	}
-	edited := s.With(edits...)
-	settled := newCluster(edited, hop, appliedAt)
-	settled.settle(s, changes)
-	edited = settleBudgets(edited.With(settled.edits()...), hop, changes, settled.touched)
+	edited := s
+	if len(edits) > 0 {
+		settled := newCluster(s.With(edits...), hop, appliedAt)
+		settled.settle(s, changes)
+		edited = settleBudgets(settled.snapshot.With(settled.edits()...), hop, changes, settled.touched)
+	}
 
 	account := &report.WhatIf{Changes: []report.Change{}, Unchanged: unchanged, PassedOver: m.passedOver}
 	for _, c := range changes {
@@ -71,6 +76,11 @@ func (c *cluster) settle(before *snapshot.Snapshot, changes []*change) {
 	for _, each := range changes {
 		if node, ok := each.after.(*corev1.Node); ok {
 			c.settleNode(each, node)
+		}
+	}
+	for _, each := range changes {
+		if node, ok := each.after.(*corev1.Node); ok && each.before != nil {
+			c.evictByTaints(each, node)
 		}
 	}
 	for _, each := range changes {

@@ -66,21 +66,23 @@ type maker struct {
 	peers *placement.Peers
 	// obstacle says why the last pod that was tried is not running, or is "".
 	obstacle string
-	made     int
+	// autoscaler names one that may remove the obstacle, or is "".
+	autoscaler string
+	made       int
 }
 
 // newMaker takes the workload as it was, which may be nil, and its pods.
 func (c *cluster) newMaker(before, after metav1.Object, pods []*pod) *maker {
-	m := &maker{cluster: c, object: after, template: workloadOf(after).template.DeepCopy(), changed: true, peers: &placement.Peers{}}
+	template := workloadOf(after).template.DeepCopy()
+	m := &maker{cluster: c, object: after, template: template, changed: true, peers: &placement.Peers{}}
 	c.settled[workloadOf(after).view.Ref(after).String()] = after
 	if before == nil {
 		return m
 	}
 	earlier := workloadOf(withDefaults(before)).template
 	m.changed = false
-	compare("", marshal(earlier), marshal(workloadOf(withDefaults(after)).template), func(string, json.RawMessage, json.RawMessage) {
-		m.changed = true
-	})
+	differ := func(string, json.RawMessage, json.RawMessage) { m.changed = true }
+	compare("", marshal(earlier), marshal(workloadOf(withDefaults(after)).template), differ)
 	for _, p := range pods {
 		if m.model == nil || views.PodReady(p.object) && !views.PodReady(m.model.object) {
 			m.model = p
@@ -131,6 +133,7 @@ func (m *maker) add(name string, template *corev1.PodTemplateSpec, owner metav1.
 	p, err := m.create(name, request)
 	if err != nil {
 		m.obstacle = err.Error()
+		m.autoscaler = ""
 		return nil
 	}
 	p.Peers = m.peers
@@ -142,10 +145,14 @@ func (m *maker) add(name string, template *corev1.PodTemplateSpec, owner metav1.
 // start tries to place a pod, and tells whether it runs. More pods of a template whose pods are failing fail too.
 func (m *maker) start(p *pod) bool {
 	if !m.schedule(p) {
-		m.obstacle = "a new pod fits nowhere (" + m.whyPending(p) + ")"
+		if m.obstacle == "" {
+			m.obstacle = "a new pod fits nowhere (" + m.whyPending(p) + ")"
+			m.autoscaler = m.autoscalerFor(p)
+		}
 		return false
 	}
-	if model := m.model; !m.changed && model != nil && model.object.Spec.NodeName != "" && !views.PodReady(model.object) {
+	model := m.model
+	if !m.changed && model != nil && model.object.Spec.NodeName != "" && !views.PodReady(model.object) {
 		p.object.Status = model.object.Status
 	}
 	return true
@@ -161,7 +168,11 @@ func (m *maker) report(c *change, deleted int, ready, wanted int32) {
 	if m.made+deleted > 0 {
 		c.note("%s made and %d deleted, which leaves %d of %d Ready", words.Count(m.made, "pod"), deleted, ready, wanted)
 	}
-	if m.obstacle != "" {
+	switch {
+	case m.obstacle == "":
+	case m.autoscaler != "":
+		c.note("it gets no further unless %s adds a node: %s", m.autoscaler, m.obstacle)
+	default:
 		c.note("it gets no further: %s", m.obstacle)
 	}
 }
@@ -170,8 +181,9 @@ func (m *maker) report(c *change, deleted int, ready, wanted int32) {
 func (c *cluster) withinHPA(each *change, object metav1.Object) *int32 {
 	w := workloadOf(object)
 	for _, hpa := range views.HPAs.In(c.snapshot, object.GetNamespace()) {
+		target := hpa.Spec.ScaleTargetRef
 		// An autoscaler leaves a workload at zero alone.
-		if target := hpa.Spec.ScaleTargetRef; target.Kind != w.view.Kind || target.Name != object.GetName() || w.replicas == 0 {
+		if target.Kind != w.view.Kind || target.Name != object.GetName() || w.replicas == 0 {
 			continue
 		}
 		replicas := min(max(w.replicas, ptr.Deref(hpa.Spec.MinReplicas, 1)), hpa.Spec.MaxReplicas, maxReplicas)
@@ -194,7 +206,8 @@ func (c *cluster) settleHPA(each *change, hpa *autoscalingv2.HorizontalPodAutosc
 		}
 	}
 	if object == nil {
-		each.note("its target %s %s is no Deployment or StatefulSet of the cluster, so no pod changes", target.Kind, target.Name)
+		each.note("its target %s %s is no Deployment or StatefulSet of the cluster, so no pod changes",
+			target.Kind, target.Name)
 		return
 	}
 	w := workloadOf(object)

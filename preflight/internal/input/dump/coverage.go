@@ -252,7 +252,7 @@ func (r *reader) meta() snapshot.Meta {
 		m.Notes = append(m.Notes, header.Meta.Notes...)
 		m.Live = m.Live || header.Meta.Live
 	}
-	m.Notes = slices.Concat(m.Notes, r.notes, r.shadowNote())
+	m.Notes = slices.Concat(m.Notes, r.notes)
 	m.Notes = slices.Compact(slices.Sorted(slices.Values(m.Notes)))
 	m.Formats = slices.Compact(slices.Sorted(slices.Values(m.Formats)))
 	return m

@@ -37,6 +37,7 @@ func (in Input) Read(ctx context.Context, views []*snapshot.View) (*snapshot.Sna
 		r.builder.Cover(view, r.coverage(view, empty[view.GroupKind()]))
 	}
 	s := r.builder.Build()
+	s.Notes = append(s.Notes, r.manifestNotes(s)...)
 	if r.onlySnapshots() { // They must give the report of the run that saved them.
 		return s, nil
 	}

@@ -24,6 +24,9 @@ type identity struct {
 	landmarks map[string]types.UID
 	managers  set[string]
 	hasPods   bool
+	// manifests names its objects that were not read from a cluster, unless it has one that was.
+	manifests []string
+	stored    bool
 }
 
 func newIdentity(source string) *identity {
@@ -106,27 +109,4 @@ func (id *identity) differsFrom(other *identity) string {
 		}
 	}
 	return "they have no control-plane node in common"
-}
-
-// isManifest tells whether an object was written by hand or by a template, rather than read from a cluster.
-func isManifest(object metav1.Object) bool {
-	return object.GetUID() == "" && object.GetResourceVersion() == "" && object.GetCreationTimestamp().Time.IsZero()
-}
-
-// observeKept sees each object that a view keeps, with the copy that it had before, if any.
-func (r *reader) observeKept(view *snapshot.View, object, earlier metav1.Object) {
-	r.identity.note(view, object)
-	if earlier != nil && isManifest(object) != isManifest(earlier) {
-		r.shadowed[view.Ref(object).String()] = true
-	}
-}
-
-// shadowNote says that manifests lost to the cluster's own copies.
-func (r *reader) shadowNote() []string {
-	if len(r.shadowed) == 0 {
-		return nil
-	}
-	names := words.List(slices.Sorted(maps.Keys(r.shadowed)))
-	return []string{"the manifest of " + names + " is ignored, because in --from the cluster's own copy wins; " +
-		"use --with to judge the cluster with a manifest applied"}
 }

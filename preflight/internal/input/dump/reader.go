@@ -37,6 +37,8 @@ type reader struct {
 	identity *identity
 	// shadowed names the objects of which there is both a manifest and a cluster's copy.
 	shadowed set[string]
+	// edited names, by view, those of which there are different copies with one resource version.
+	edited map[*snapshot.View][]string
 	// cuts says, by kind, where a stream ends within an object.
 	cuts   map[schema.GroupKind]string
 	notes  []string
@@ -52,7 +54,8 @@ type reader struct {
 func newReader(views []*snapshot.View) *reader {
 	r := &reader{
 		builder: snapshot.NewBuilder(views), catalogue: newCatalogue(views), plain: newContents(),
-		shadowed: set[string]{}, cuts: map[schema.GroupKind]string{}, memory: limit.NewMemory(),
+		shadowed: set[string]{}, edited: map[*snapshot.View][]string{},
+		cuts: map[schema.GroupKind]string{}, memory: limit.NewMemory(),
 	}
 	r.builder.Observe = r.observeKept
 	return r

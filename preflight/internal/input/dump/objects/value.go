@@ -28,6 +28,7 @@ type head struct {
 	Metadata struct {
 		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
+		Prefix    string `json:"generateName"`
 		Continue  string `json:"continue"`
 		Created   newest `json:"creationTimestamp"`
 	} `json:"metadata"`
@@ -77,6 +78,9 @@ func (w *worker) value(data []byte, j job, depth int) error {
 	case err != nil:
 		return atLine(j.line, err)
 	case h.Metadata.Name != "":
+		return w.object(h, data, j)
+	case h.Kind != "" && h.Metadata.Prefix != "" && h.Metadata.Created.at.IsZero():
+		h.Metadata.Name = h.Metadata.Prefix // It is a manifest, which leaves the rest of its name to the server.
 		return w.object(h, data, j)
 	case h.Items != nil && (h.isList() || h.Kind == ""), h.Kind == "List":
 		return w.items(h, j, depth)

@@ -1,0 +1,4 @@
+namespace: shop
+resources: [cart.yaml]
+replicas:
+  - {name: cart, count: 2}

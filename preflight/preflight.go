@@ -66,7 +66,8 @@ type Options struct {
 	MaxBootImageAge        time.Duration
 	Now                    time.Time
 
-	Upgrader string
+	Upgrader         string
+	ControlPlaneOnly bool
 	// With names manifests to apply first. Namespace is for those that name none.
 	With      []string
 	Namespace string
@@ -86,7 +87,8 @@ func (o Options) engine(ctx context.Context) (*engine.Engine, error) {
 		Request: upgrade.Request{
 			To: o.To, Platform: o.Platform, Strategy: o.Strategy, Upgrader: o.Upgrader,
 			MaxUnavailable: o.MaxUnavailable, Nodes: o.Nodes, Managers: o.Managers, Now: o.Now,
-			DrainTimeout: o.DrainTimeout, DrainForce: o.DrainForce, DrainDeleteEmptyDir: o.DrainDeleteEmptyDirData,
+			ControlPlaneOnly: o.ControlPlaneOnly,
+			DrainTimeout:     o.DrainTimeout, DrainForce: o.DrainForce, DrainDeleteEmptyDir: o.DrainDeleteEmptyDirData,
 		},
 		Checks: o.Checks, Skip: o.Skip, TargetCRDs: o.TargetCRDs, Config: o.Config,
 		MaxBootImageAge: o.MaxBootImageAge, ReadSecrets: o.HelmReleases,

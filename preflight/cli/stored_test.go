@@ -52,6 +52,14 @@ func (b bed) theReleasedRoleIsEnough(t *testing.T) {
 	run(t, "check", "--kubeconfig", access.Kubeconfig, "--config", waived).want(t, statusGo, "DaemonSet", "forbidden")
 }
 
+func TestVerifyRefusesAnotherClusterWithoutItsNamespaces(t *testing.T) {
+	other := fixtures.New("v1.34.3")
+	other.AddNode("elsewhere")
+	other.AddDeployment("blog", "web", []string{"elsewhere"})
+	before := write(t, "other.json", other.JSON())
+	run(t, "verify", "--before", before, "--from", writeDumps(t).healthy).want(t, statusError, "another cluster")
+}
+
 func TestNoSecretReachesASnapshotOrAReport(t *testing.T) {
 	// Each object also gets the secret in the places that all kinds have.
 	const metadata = "\nmetadata:\n" +

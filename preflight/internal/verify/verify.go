@@ -24,7 +24,21 @@ func SameCluster(before, now *snapshot.Snapshot) error {
 	if was != nil && is != nil && was.UID != "" && is.UID != "" && was.UID != is.UID {
 		return errors.New("the earlier snapshot is of another cluster: the UIDs of their kube-system namespaces differ")
 	}
+	if allDiffer(views.Nodes.View, before, now) && allDiffer(views.Deployments.View, before, now) {
+		return errors.New("the earlier snapshot is of another cluster: they have no Node and no Deployment in common")
+	}
 	return nil
+}
+
+// allDiffer tells whether both snapshots have objects of a view, and their UIDs show that none is in both.
+func allDiffer(view *snapshot.View, before, now *snapshot.Snapshot) bool {
+	for _, object := range view.Objects(now) {
+		earlier := view.Object(before, object.GetNamespace(), object.GetName())
+		if object.GetUID() == "" || earlier != nil && (earlier.GetUID() == "" || earlier.GetUID() == object.GetUID()) {
+			return false
+		}
+	}
+	return len(view.Objects(before)) > 0 && len(view.Objects(now)) > 0
 }
 
 // inBoth makes the check unknown where either side lacks one of these kinds, and tells whether both have them.

@@ -93,6 +93,10 @@ func TestWhatIsPassedOverIsNoted(t *testing.T) {
 	g.Expect(mustRead(t, from(beside.folder(t))).Notes).To(ConsistOf(ContainSubstring("notes/pods.json: it is truncated")))
 	plain := files{"cluster.json": plainCluster, "created.json": broken}
 	g.Expect(mustRead(t, from(plain.folder(t))).Notes).To(ConsistOf(ContainSubstring("created.json")))
+	cut := files{"cluster.json": plainCluster, "notes.json": `{"steps": [`}
+	g.Expect(mustRead(t, from(cut.folder(t))).Notes).To(ConsistOf(ContainSubstring("notes.json")))
+	_, err := from(cut.with("notes.json", `{"apiVer`).folder(t)).Read(t.Context(), testViews)
+	g.Expect(err).To(MatchError(ContainSubstring("truncated")))
 
 	manifest := `{"apiVersion":"policy/v1","kind":"PodDisruptionBudget","metadata":{"name":"web","namespace":"shop"}}`
 	s := mustRead(t, from(saveAs(t, "cluster", plainCluster), saveAs(t, "manifest", manifest)))

@@ -254,7 +254,9 @@ func judgeFile(err error, name string, start []byte) outcome {
 		return otherSort
 	case isDataName(name):
 		syntax := errors.Is(err, objects.ErrJSON) || errors.Is(err, objects.ErrYAML)
-		if syntax && !mentionsObjects.Match(start) {
+		// A file that was cut within its first key may have been about to name a kind.
+		cutAfterAKey := errors.Is(err, objects.ErrTruncated) && bytes.Contains(start, []byte(":"))
+		if (syntax || cutAfterAKey) && !mentionsObjects.Match(start) {
 			return strayDamaged
 		}
 		return damaged

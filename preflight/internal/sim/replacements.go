@@ -56,6 +56,9 @@ type Replacement struct {
 	// Quota has no room for it while the other pods stay. It is Hopeless if it has none even without them.
 	Quota    *QuotaExcess
 	Hopeless bool
+	// Spec is the new pod's. Bounded is set where it must do with the snapshot's nodes and the scheduler's own rules.
+	Spec    *corev1.PodSpec
+	Bounded bool
 	// Undecided are the policies that could not be evaluated, for its creation or for the old pod's eviction.
 	Undecided []admission.Undecided
 	// Untried is its template, or that of a rollout which is under way, where no pod has run that.
@@ -100,6 +103,8 @@ func (w *World) describeReplacement(q *pod) Replacement {
 		Guarded:   len(q.budgets) > 0 || q.claimedBy >= 0,
 		Refusal:   v.refusal,
 		Undecided: v.undecided,
+		Spec:      v.Spec,
+		Bounded:   len(w.supplies) == 0 && !v.doubt.Exists() && v.revision.template != nil,
 	}
 	r.Quota, r.Hopeless = q.quotaAgainst(v)
 	if !r.DaemonSet {

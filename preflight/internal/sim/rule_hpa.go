@@ -5,6 +5,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
@@ -37,12 +38,23 @@ func (w *World) readHPAs() {
 	for _, b := range w.budgets {
 		for _, p := range b.pods {
 			l := p.owner.workload
-			hpa := hpas[target{l.ref.Namespace, l.ref.Kind, l.ref.Name}]
+			kind, name := w.scaledAs(l)
+			hpa := hpas[target{l.ref.Namespace, kind, name}]
 			if hpa != nil && l.replicas > minimumOf(hpa) && !slices.Contains(w.autoscaled[b], autoscaled{l, hpa}) {
 				w.autoscaled[b] = append(w.autoscaled[b], autoscaled{l, hpa})
 			}
 		}
 	}
+}
+
+// scaledAs returns what an HPA would name for a workload. For a ReplicaSet that is its own controller, such as an
+// Argo Rollout.
+func (w *World) scaledAs(l *workload) (kind, name string) {
+	if l.managed && l.ref.Kind == "ReplicaSet" {
+		parent := metav1.GetControllerOfNoCopy(views.ReplicaSets.Get(w.snapshot, l.ref.Namespace, l.ref.Name))
+		return parent.Kind, parent.Name
+	}
+	return l.ref.Kind, l.ref.Name
 }
 
 type autoscaled struct {

@@ -80,3 +80,25 @@ func TestOnlyAPodBeingResizedKeepsItsAllocation(t *testing.T) {
 		}
 	}
 }
+
+func TestAdmissionViewsKeepNoSecret(t *testing.T) {
+	const applied = `annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}`
+	for view, manifest := range map[*snapshot.View]string{
+		ServiceAccounts.View:  `secrets: [{name: hunter2}], imagePullSecrets: [{name: hunter2}]`,
+		StorageClasses.View:   `parameters: {password: hunter2}, mountOptions: [hunter2]`,
+		MutatingPolicies.View: `spec: {mutations: [{jsonPatch: {expression: hunter2}}], variables: [{expression: hunter2}]}`,
+		HPAs.View:             `spec: {metrics: [{external: {metric: {name: hunter2}}}]}, status: {conditions: [{message: hunter2}]}`,
+		DeviceClasses.View:    `spec: {config: [{opaque: {parameters: {token: hunter2}}}]}`,
+		DeviceSlices.View:     `spec: {devices: [{attributes: {key: {string: hunter2}}}]}`,
+
+		DeviceClaimTemplates.View: `spec: {spec: {devices: {config: [{opaque: {parameters: {token: hunter2}}}]}}}`,
+	} {
+		kept, err := json.Marshal(decoded(t, view, nil, `{metadata: {name: kept, `+applied+`}, `+manifest+`}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(string(kept), "hunter2") || !strings.Contains(string(kept), "kept") {
+			t.Errorf("%s keeps %s", view.ID, kept)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,4 +79,12 @@ func TestDataLoss(t *testing.T) {
 			claimTemplate(c, c.AddStatefulSet("shop", "db", on("w1")))
 		})},
 	}, dataLoss)
+}
+
+func TestDataLossNamesTheVolumesThatItLacks(t *testing.T) {
+	c := workers(func(c *cluster) { c.AddStatefulSet("shop", "db", on("w1"), mountsData) })
+	got := fmt.Sprint(checktest.Case{Cluster: c, Request: surge}.Judge(t, dataLoss).Checks)
+	if !strings.Contains(got, "the volumes of shop/data") {
+		t.Errorf("the report doesn't say what was not seen: %s", got)
+	}
 }

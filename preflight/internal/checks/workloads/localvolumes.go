@@ -29,12 +29,21 @@ func reportLocalVolumes(pass *check.Pass) {
 	}
 	type claimKey struct{ namespace, name string }
 	mounters := map[claimKey]*corev1.Pod{}
+	var unseen []string
 	for _, pod := range views.Pods.List(pass.Snapshot) {
+		if views.PodFinished(pod) {
+			continue
+		}
 		for _, name := range claimsOf(pod) {
-			if !views.PodFinished(pod) {
-				mounters[claimKey{pod.Namespace, name}] = pod
+			mounters[claimKey{pod.Namespace, name}] = pod
+			if pod.Status.Phase == corev1.PodRunning && !hasVolume(pass, pod.Namespace, name) {
+				unseen = append(unseen, pod.Namespace+"/"+name)
 			}
 		}
+	}
+	if unseen != nil {
+		slices.Sort(unseen)
+		pass.Note("ran without the volumes of %s, which may be local", words.List(slices.Compact(unseen)))
 	}
 	hosts := indexHosts(pass)
 	var byWorkload grouped[localVolume]
@@ -56,6 +65,11 @@ func reportLocalVolumes(pass *check.Pass) {
 	for workload, volumes := range byWorkload.all {
 		pass.Report(describeLocal(pass, workload, volumes))
 	}
+}
+
+func hasVolume(pass *check.Pass, namespace, name string) bool {
+	claim := views.Claims.Get(pass.Snapshot, namespace, name)
+	return claim != nil && views.Volumes.Get(pass.Snapshot, "", claim.Spec.VolumeName) != nil
 }
 
 func losesDisk(pass *check.Pass, node *corev1.Node) bool {

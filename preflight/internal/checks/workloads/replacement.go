@@ -1,7 +1,6 @@
 package workloads
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +22,8 @@ var replacement = &check.Check{
 		"judges it. A pod that has run for months says nothing about a policy, a limit or a class that has changed since.",
 	Evidence: "Each template with what webhooks added to its running pods, against Pod Security on the target version, " +
 		"ValidatingAdmissionPolicies, LimitRanges, quotas, and the accounts, classes and claims that it names. " +
-		"What a controller reports of its own refusals is believed.",
+		"What a controller reports of its own refusals is believed. A pod that no node could take, even an empty one, " +
+		"is a blocker too.",
 	Remedy: "Mend the template or what refuses it, then delete one pod to see that it comes back.",
 	Needs:  nodesAndPods,
 	Uses:   rehearsalViews(),
@@ -35,6 +35,7 @@ func judgeReplacements(pass *check.Pass) {
 	for r := range stalls.Get(pass).Replacements() {
 		byWorkload.add(*r.Workload, r)
 	}
+	stranded := findStranded(pass)
 	var open undecidedPolicies
 	var unguarded []string
 	for workload, all := range byWorkload.all {
@@ -42,7 +43,10 @@ func judgeReplacements(pass *check.Pass) {
 		if reportRefusal(pass, workload, all) {
 			continue
 		}
-		reportQuota(pass, workload, all)
+		reportQuota(pass, workload, all, stranded[*workload])
+		if stranded[*workload] {
+			reportNoNode(pass, workload, all)
+		}
 		reportTemplate(pass, workload, all)
 		reportDoomedVolume(pass, workload, all)
 		reportSharedVolume(pass, workload, all)
@@ -91,28 +95,6 @@ func reportRefusal(pass *check.Pass, workload *report.Object, all []sim.Replacem
 	return true
 }
 
-func reportQuota(pass *check.Pass, workload *report.Object, all []sim.Replacement) {
-	r := cmp.Or(
-		find(all, func(r sim.Replacement) bool { return r.Hopeless }),
-		find(all, func(r sim.Replacement) bool { return r.Quota != nil }),
-	)
-	if r == nil {
-		return
-	}
-	quota := views.Quotas.Ref(r.Quota.Quota)
-	f := check.Finding{
-		Severity: report.Warning, Reason: "over-quota", Object: workload,
-		Message:  fmt.Sprintf("%s may not get all its pods back, because %s has no room for a new one", workload, quota),
-		Evidence: []string{takenAway(pass, r), "without that pod, " + stalls.DescribeQuota(r.Quota)},
-		Remedy:   report.Remedy{Text: "Raise the quota, or lower what the namespace uses."},
-	}
-	if r.Hopeless && !r.Job {
-		f.Severity = report.Blocker
-		f.Message = fmt.Sprintf("a new pod of %s won't come up, because %s has no room for it", workload, quota)
-	}
-	pass.Report(f)
-}
-
 func takenAway(pass *check.Pass, r *sim.Replacement) string {
 	if r.DaemonSet {
 		return fmt.Sprintf("%s goes with %s, and each new node needs a new pod", words.Name(r.Pod), pass.Hop.NodeTitle(r.Node))
@@ -127,8 +109,8 @@ func reportTemplate(pass *check.Pass, workload *report.Object, all []sim.Replace
 			Message: fmt.Sprintf("a new pod of %s may not start, because the last one that was made %s",
 				workload, stalls.DescribeSymptom(sim.Symptom(r.Witness))),
 			Evidence: []string{
-				takenAway(pass, r) + ", where it is Ready",
-				"its replacement comes from the same template as " + words.Name(r.Witness),
+				takenAway(pass, r),
+				"that pod is Ready, but its replacement comes from the same template as " + words.Name(r.Witness),
 			},
 			Remedy: report.Remedy{
 				Text:     "Find out why that pod fails, and mend it or roll the template back before the upgrade.",

@@ -1,6 +1,9 @@
 package workloads
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 func TestReplacement(t *testing.T) {
@@ -49,11 +53,14 @@ func TestReplacement(t *testing.T) {
 	limited := func(pods int, staying []string) *cluster {
 		return workers(func(c *cluster) {
 			c.AddYAML(`{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: shop, name: a}, spec: {hard: {pods: %d}}}`, pods)
-			pair(c)
+			c.AddDeployment("shop", "web", on("w1", "w1"))
 			for _, node := range staying {
 				ownedBy(c.AddPod("shop", "agent", node, fixtures.Template("agent"), nil), "apps/v1", "DaemonSet", "agent")
 			}
 		})
+	}
+	lone := func(change fixtures.Change) *cluster {
+		return workers(func(c *cluster) { c.AddDeployment("shop", "web", on("w1"), change) })
 	}
 	doomed := func(source string) *cluster {
 		return workers(func(c *cluster) {
@@ -133,6 +140,15 @@ func TestReplacement(t *testing.T) {
 		{Name: "a quota that is just full", Cluster: limited(2, nil)},
 		{Name: "a quota below the use", Cluster: limited(1, nil), Want: wants{warning("all its pods", "limits pods to 1; 1 is in use")}},
 		{Name: "a quota that pods which stay fill", Cluster: limited(1, on("w3")), Want: wants{blocker("ResourceQuota shop/a")}},
+		{Name: "a label that no node has", Cluster: lone(spec(`nodeSelector: {pool: old}`)), Want: wants{blocker("matches no node")}},
+		{Name: "a pod larger than any node", Cluster: lone(cpu("5")), Want: wants{blocker("large enough for 5 CPU")}},
+		{Name: "a pod that fills a node", Cluster: lone(cpu("4"))},
+		{Name: "a pod that only taints keep out", Cluster: lone(cpu("1")).With(func(c *cluster) {
+			for _, node := range everywhere {
+				c.Node(node).Spec.Taints = []corev1.Taint{{Key: "busy", Effect: corev1.TaintEffectNoSchedule}}
+			}
+		})},
+		{Name: "no node, and a budget that stops the roll", Cluster: workers(func(c *cluster) { pair(c, cpu("5")) })},
 		{Name: "a claim without its volume", Want: wants{blocker("lost its volume pv-data")}, Cluster: workers(func(c *cluster) {
 			c.AddYAML(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: data},
 				spec: {volumeName: pv-data}, status: {phase: Lost}}`)
@@ -156,6 +172,24 @@ func TestReplacement(t *testing.T) {
 			claimTemplate(c, c.AddStatefulSet("shop", "db", on("w1")))
 		})},
 	}, replacement)
+}
+
+// An older role may not list the optional kinds. What it can't see must not be taken to be gone.
+func TestOptionalEvidenceThatIsForbidden(t *testing.T) {
+	c := workers(func(c *cluster) {
+		pair(c, spec(`serviceAccountName: web, runtimeClassName: kata,
+			volumes: [{name: a, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: fast}}}}]`))
+	})
+	optional := slices.DeleteFunc(rehearsalViews(), func(view *snapshot.View) bool { return !view.Optional })
+	got := checktest.Case{Cluster: c, Forbidden: optional}.Judge(t, Checks()...)
+	if got.Verdict != report.Go || len(got.Findings) > 0 {
+		t.Errorf("got %s with %+v", got.Verdict, got.Findings)
+	}
+	for _, kind := range []string{"ServiceAccount", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy"} {
+		if !strings.Contains(fmt.Sprint(got.Checks), kind) {
+			t.Errorf("the report doesn't say that it lacks %s", kind)
+		}
+	}
 }
 
 func TestReportedRefusals(t *testing.T) {

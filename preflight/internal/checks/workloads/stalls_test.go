@@ -230,6 +230,12 @@ func TestControllersStallTheRoll(t *testing.T) {
 	runStalls(t, cases{
 		{Name: "an HPA at its peak", Cluster: autoscaled("2", "minReplicas: 1"), Want: wants{warning("scales down to 1", `"minReplicas":3`)}},
 		{Name: "an HPA and a percentage", Cluster: autoscaled("60%", "minReplicas: 2"), Want: wants{warning("scales down to 2")}},
+		{Name: "an HPA of another controller", Want: wants{warning("scales down to 1")},
+			Cluster: autoscaled("2", "minReplicas: 1").With(func(c *cluster) {
+				ownedBy(c.Find("ReplicaSet", "web-rs"), "argoproj.io/v1alpha1", "Rollout", "web")
+				merge(c.Find("HorizontalPodAutoscaler", "web"), `kind: HorizontalPodAutoscaler, apiVersion: autoscaling/v2,
+					metadata: {namespace: shop, name: web}, spec: {scaleTargetRef: {kind: Rollout, name: web}}`)
+			})},
 		{Name: "an HPA with a safe minimum", Cluster: autoscaled("1", "minReplicas: 2")},
 		{Name: "an HPA that never scales down", Cluster: autoscaled("2", "behavior: {scaleDown: {selectPolicy: Disabled}}")},
 		{Name: "a rollout that the drain frees", Cluster: rollout(false)},

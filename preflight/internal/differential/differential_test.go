@@ -94,7 +94,7 @@ func TestFixesOfSavedRolls(t *testing.T) {
 	owing := slices.DeleteFunc(savedTrials(t), func(tried *trial) bool { return len(tried.untriedFixes()) == 0 })
 	var names []string
 	for _, tried := range owing {
-		names = append(names, fmt.Sprint(filepath.Base(string(tried.kept)), "-", tried.Seed))
+		names = append(names, tried.name())
 	}
 	onBeds(t, names, func(t *testing.T, b bed, index int) {
 		g := NewWithT(t)
@@ -141,6 +141,10 @@ type trial struct {
 	prediction *report.Report
 	// kept is where a saved trial came from.
 	kept store
+}
+
+func (tried *trial) name() string {
+	return fmt.Sprint(filepath.Base(string(tried.kept)), "-", tried.Seed)
 }
 
 func (b bed) try(ctx context.Context, seed uint64) (*trial, error) {

@@ -118,10 +118,14 @@ func workloadOf(name string) string {
 	return workloadName.ReplaceAllString(workloadName.FindString(name), "$1$2")
 }
 
-// tellsOfHarm also takes a possible stall for a warning that the workload's pods may not come back.
+// tellsOfLastingHarm also takes a possible stall for a warning that the workload's pods may not come back.
+func tellsOfLastingHarm(finding *report.Finding) bool {
+	return slices.Contains(harmChecks, finding.Check) || slices.Contains(strandedReasons, finding.Reason) ||
+		finding.PossibleStall
+}
+
 func tellsOfHarm(finding *report.Finding, victim string) bool {
-	lasting := slices.Contains(harmChecks, finding.Check) || slices.Contains(strandedReasons, finding.Reason)
-	return (lasting || finding.PossibleStall) &&
+	return tellsOfLastingHarm(finding) &&
 		slices.ContainsFunc(namedIn(finding), func(name string) bool { return workloadOf(name) == workloadOf(victim) })
 }
 
@@ -181,9 +185,35 @@ func names(finding *report.Finding, happened *outcome) bool {
 			return true
 		}
 	}
-	return finding.Object != nil && slices.ContainsFunc(happened.Left, func(node leftNode) bool {
-		return !node.Draining && (finding.Object.Name == node.Name || finding.Object.Name == node.Pool)
+	return slices.ContainsFunc(happened.Left, func(node leftNode) bool {
+		return !node.Draining && namesNode(finding, node)
 	})
+}
+
+// namesNode believes a message only if it is about the upgrader. Any other stall's message has some node in it.
+func namesNode(finding *report.Finding, node leftNode) bool {
+	if finding.Object != nil && (finding.Object.Name == node.Name || finding.Object.Name == node.Pool) {
+		return true
+	}
+	return finding.Check == "upgrader-settings" && slices.Contains(strings.Fields(finding.Message), node.Name)
+}
+
+func TestJudgeANodeThatWasNeverBegun(t *testing.T) {
+	left := &outcome{Stall: &controlplane.Stall{Node: "b"}, Left: []leftNode{{Name: "b", Pool: "general"}}}
+	for name, test := range map[string]struct {
+		finding report.Finding
+		want    grade
+	}{
+		"its pool":          {report.Finding{Check: "upgrader-settings", Object: &report.Object{Name: "general"}}, caughtAsBlocker},
+		"the node":          {report.Finding{Check: "upgrader-settings", Message: "it will not replace b"}, caughtAsBlocker},
+		"another node":      {report.Finding{Check: "upgrader-settings", Message: "it will not replace b2"}, missed},
+		"a drain of a node": {report.Finding{Check: "drain-rehearsal", Message: "draining b will never finish"}, missed},
+	} {
+		test.finding.Severity = report.Blocker
+		if got := judge(&report.Report{Findings: []report.Finding{test.finding}}, left); got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
 }
 
 func TestJudge(t *testing.T) {

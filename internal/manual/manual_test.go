@@ -51,6 +51,8 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 		switch {
 		case strings.HasPrefix(line, "make "): // This test is part of one, and the other needs kind.
 			line, want = strings.Replace(line, "make", "make --dry-run", 1), "go "
+		case strings.HasPrefix(line, "bin/chaos "): // It needs kind. The tests of cmd/chaos load its file.
+			continue
 		case strings.HasPrefix(line, "go run "):
 			line, want = "! "+line, blocks(readme, "text")
 		case strings.Contains(line, "--from"):

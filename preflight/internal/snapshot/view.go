@@ -157,18 +157,36 @@ func (v *View) trimMeta(object metav1.Object, raw Raw) {
 }
 
 // prereleaseWriters keeps who wrote the object through an alpha or beta API, and when, since a release may remove
-// that API. Which fields they wrote goes.
+// that API. Which fields they wrote goes, and so does a client that has since written it through another API.
 func prereleaseWriters(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	var kept []metav1.ManagedFieldsEntry
 	for _, entry := range entries {
-		version := entry.APIVersion[strings.LastIndex(entry.APIVersion, "/")+1:]
-		if strings.Contains(version, "alpha") || strings.Contains(version, "beta") {
+		if isPrerelease(entry.APIVersion) && !hasMovedOn(entry, entries) {
 			entry.FieldsType = ""
 			entry.FieldsV1 = nil
 			kept = append(kept, entry)
 		}
 	}
 	return kept
+}
+
+func isPrerelease(apiVersion string) bool {
+	version := apiVersion[strings.LastIndex(apiVersion, "/")+1:]
+	return strings.Contains(version, "alpha") || strings.Contains(version, "beta")
+}
+
+// hasMovedOn is needed because an entry stays for as long as it owns a field that later writes leave as it is.
+func hasMovedOn(old metav1.ManagedFieldsEntry, entries []metav1.ManagedFieldsEntry) bool {
+	for _, entry := range entries {
+		if entry.Manager != old.Manager || entry.Subresource != old.Subresource || entry.APIVersion == old.APIVersion {
+			continue
+		}
+		// Times are in whole seconds.
+		if old.Time.Before(entry.Time) || old.Time.Equal(entry.Time) && !isPrerelease(entry.APIVersion) {
+			return true
+		}
+	}
+	return false
 }
 
 // KeepKeys returns the entries whose keys are listed, or nil. A trailing * matches a prefix.

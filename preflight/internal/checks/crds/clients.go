@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,17 +62,32 @@ type writing struct {
 	last    time.Time
 }
 
-// findWriters reports the clients that managedFields name, and returns the resources that those findings are about.
-func findWriters(p *check.Pass) map[string]bool {
+// trace is what managedFields show of the clients that write through one version of a resource.
+type trace int
+
+const (
+	noTrace trace = iota
+	oldTrace
+	recentTrace
+)
+
+// findWriters reports the clients that managedFields name. It returns the traces by apiVersion and resource.
+func findWriters(p *check.Pass) map[string]trace {
+	traces := map[string]trace{}
 	writings := map[string]*writing{}
 	for _, view := range writtenKinds {
 		for _, object := range view.Objects(p.Snapshot) {
 			for _, entry := range object.GetManagedFields() {
 				api := p.Settings.ReleaseData().RemovalOf(entry.APIVersion, view.Kind)
-				if api == nil || !removedInHop(p, api.Minor) || slices.Contains(ownWriters, entry.Manager) ||
-					entry.Time == nil || p.Hop.Now.Sub(entry.Time.Time) > recently {
+				if api == nil || !removedInHop(p, api.Minor) || slices.Contains(ownWriters, entry.Manager) {
 					continue
 				}
+				resource := entry.APIVersion + " " + view.Resource
+				if entry.Time == nil || p.Hop.Now.Sub(entry.Time.Time) > recently {
+					traces[resource] = max(traces[resource], oldTrace)
+					continue
+				}
+				traces[resource] = recentTrace
 				key := fmt.Sprint(entry.APIVersion, " ", view.Kind, " ", entry.Manager)
 				if writings[key] == nil {
 					ofKind := *api
@@ -82,10 +98,8 @@ func findWriters(p *check.Pass) map[string]bool {
 			}
 		}
 	}
-	reported := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(writings)) {
 		w := writings[key]
-		reported[w.api.APIVersion+" "+w.api.Resource()] = true
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "still-written", Subject: key,
 			Message: fmt.Sprintf("the client %s writes %s as %s, which Kubernetes %s removes, so it will get 404",
@@ -94,11 +108,11 @@ func findWriters(p *check.Pass) map[string]bool {
 				fmt.Sprintf("it is in the managedFields of %s, last %s ago", words.List(w.objects), words.Age(p.Hop.Now.Sub(w.last))),
 				w.api.Citation(),
 			},
-			Remedy: report.Remedy{Text: moveTo(w.api) + fmt.Sprintf(" This finding goes once the client has taken its fields over "+
+			Remedy: report.Remedy{Text: moveTo(w.api) + fmt.Sprintf(" This finding goes once the client has written these objects "+
 				"through that API, or has not used the old one for %s.", words.Age(recently))},
 		})
 	}
-	return reported
+	return traces
 }
 
 func (w *writing) add(object string, at time.Time) {
@@ -119,12 +133,13 @@ func moveTo(api *releases.API) string {
 
 // findCounted reports what the API server's metrics count. They name no client and are reset only by a restart, so
 // a count is a warning only where it points to a client that is still there.
-func findCounted(p *check.Pass, named map[string]bool) {
+func findCounted(p *check.Pass, traces map[string]trace) {
 	figures, _ := apiserver.Metrics.Get(p.Snapshot)
 	uptime := p.Snapshot.CapturedAt.Sub(figures.Started)
 	for _, use := range figures.Deprecated {
 		minor := releases.MinorOf(use.RemovedIn)
-		if !removedInHop(p, minor) || named[use.APIVersion+" "+use.Resource] {
+		trace := traces[use.APIVersion+" "+use.Resource]
+		if !removedInHop(p, minor) || trace == recentTrace {
 			continue
 		}
 		api := p.Settings.ReleaseData().RemovalOfResource(use.APIVersion, use.Resource)
@@ -137,19 +152,29 @@ func findCounted(p *check.Pass, named map[string]bool) {
 			Remedy: report.Remedy{Text: moveTo(api) + " The audit log names it, in the events with the annotation " +
 				"k8s.io/removed-release. The counts start again when the API server restarts."},
 		}
-		if why := whyHarmless(use, api, impact.MinorOf(p.Hop.Kubernetes), uptime); why != "" {
+		// The garbage collector, backup and GitOps tools list every kind in its newest version, whichever that is.
+		newest := api == nil || !api.Superseded(impact.MinorOf(p.Hop.Kubernetes))
+		writersGone := trace == noTrace && writersAreRead(p, use)
+		if why := whyHarmless(use, newest, writersGone, uptime); why != "" {
 			f.Severity = report.Info
 			f.Reason = "was-requested"
-			f.Message = fmt.Sprintf("%s of %s, an API that Kubernetes %s removes, were requested, but %s", use.Resource, use.APIVersion, minor, why)
+			f.Message = fmt.Sprintf("%s of %s, an API that Kubernetes %s removes, were requested, but %s",
+				use.Resource, use.APIVersion, minor, why)
 		}
 		p.Report(f)
 	}
 }
 
+// writersAreRead tells whether the managedFields of all objects of this resource were seen.
+func writersAreRead(p *check.Pass, use apiserver.Use) bool {
+	group, _, _ := strings.Cut(use.APIVersion, "/")
+	return slices.ContainsFunc(writtenKinds, func(view *snapshot.View) bool {
+		return view.Group == group && view.Resource == use.Resource && view.Complete(p.Snapshot)
+	})
+}
+
 // whyHarmless says why the counts point to no client that will break, or returns "".
-func whyHarmless(use apiserver.Use, api *releases.API, running releases.Minor, uptime time.Duration) string {
-	// The garbage collector, backup and GitOps tools list every kind in its newest version, whichever that is.
-	newest := api == nil || !api.Superseded(running)
+func whyHarmless(use apiserver.Use, newest, writersGone bool, uptime time.Duration) string {
 	switch {
 	case use.Others == 0 && newest:
 		return "only as clients do that list every API, and stop when one goes"
@@ -157,6 +182,8 @@ func whyHarmless(use apiserver.Use, api *releases.API, running releases.Minor, u
 		return ""
 	case use.Watches > 0:
 		return "the client that watched them has stopped"
+	case use.Writes > 0 && writersGone:
+		return "no object shows any longer a client that writes through it"
 	case use.Others == 0:
 		return "only in lists, as by a tool that takes stock of every API"
 	case use.Others+use.Lists < int64(uptime/recently):

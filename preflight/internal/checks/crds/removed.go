@@ -41,9 +41,9 @@ var removedAPIs = &check.Check{
 	},
 	Run: func(p *check.Pass) {
 		findRequested(p)
-		named := findWriters(p)
+		traces := findWriters(p)
 		if len(views.APIRequestCounts.List(p.Snapshot)) == 0 { // Those say more, and for all API servers.
-			findCounted(p, named)
+			findCounted(p, traces)
 		}
 		findUnreadable(p)
 		findStored(p)

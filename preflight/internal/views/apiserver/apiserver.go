@@ -67,6 +67,8 @@ type Use struct {
 	OpenWatches int64 `json:"openWatches,omitempty"`
 	// Others are requests for single objects: reads, writes and deletions.
 	Others int64 `json:"others,omitempty"`
+	// Writes are those of Others that are no reads.
+	Writes int64 `json:"writes,omitempty"`
 }
 
 // wantedSample passes over most of the answer, which can have hundreds of thousands of lines.
@@ -133,8 +135,11 @@ func usesOf(samples func(name string) []*dto.Metric) []Use {
 			uses[i].Lists += valueOf(sample)
 		case verb == "WATCH":
 			uses[i].Watches += valueOf(sample)
+		case verb == "GET":
+			uses[i].Others += valueOf(sample)
 		default:
 			uses[i].Others += valueOf(sample)
+			uses[i].Writes += valueOf(sample)
 		}
 	}
 	for _, sample := range samples("apiserver_longrunning_requests") {

@@ -14,6 +14,8 @@ type AddOn struct {
 	Labels Selector `yaml:"labels"`
 	// VersionInLabel is set where the image's tag is not the add-on's version, and app.kubernetes.io/version is.
 	VersionInLabel bool `yaml:"versionInLabel"`
+	// VersionIn is where it tells its version, for when neither the tag nor that label does.
+	VersionIn *VersionField `yaml:"versionIn"`
 	// Channels translate tags that have numbers of their own.
 	Channels []Channel `yaml:"channels"`
 
@@ -66,6 +68,11 @@ type Failure struct {
 func (a AddOn) validate() error {
 	if a.Name == "" || len(a.Images) == 0 && BuiltIn().AddOn(a.Name) == nil {
 		return errors.New("it needs a name, and images unless it adds to a built-in add-on")
+	}
+	if a.VersionIn != nil {
+		if err := a.VersionIn.validate(); err != nil {
+			return err
+		}
 	}
 	for _, listing := range a.Versions {
 		if !listing.Version.Known() || listing.Kubernetes == (Span{}) {
@@ -125,9 +132,13 @@ func SplitImage(image string) (path, tag string) {
 }
 
 // Runs tells whether an image's path is one of the add-on's. A mirror may have another registry and further folders,
-// and may join the folders with hyphens.
+// and may join the folders with hyphens. A name without a folder must be the path's whole last part, so that
+// "my-external-dns" is not taken for "external-dns".
 func (a *AddOn) Runs(path string) bool {
 	return slices.ContainsFunc(a.Images, func(end string) bool {
+		if !strings.Contains(end, "/") {
+			return path == end || strings.HasSuffix(path, "/"+end)
+		}
 		start := len(path) - len(end)
 		if start < 0 || start > 0 && !isSeparator(path[start-1]) {
 			return false
@@ -183,11 +194,6 @@ func (a *AddOn) Listed(version Version) (Span, bool) {
 	return a.Versions[next-1].Kubernetes, true
 }
 
-// IsNewest tells whether the table has no later minor than this version's.
-func (a *AddOn) IsNewest(version Version) bool {
-	return len(a.Versions) > 0 && version.SameMinor(a.Versions[len(a.Versions)-1].Version)
-}
-
 // OldestFor returns the oldest version after this one that is listed for a minor, or nil.
 func (a *AddOn) OldestFor(minor Minor, after Version) *Listing {
 	if a.Follows {
@@ -203,7 +209,9 @@ type Shipped struct {
 	Namespace Pattern   `yaml:"namespace"`
 	Image     Pattern   `yaml:"image"`
 	Labels    Selector  `yaml:"labels"`
-	Origin    `yaml:",inline"`
+	// Except lists namespaces that match, and that hold what users install.
+	Except []string `yaml:"except"`
+	Origin `yaml:",inline"`
 }
 
 func (s Shipped) validate() error {

@@ -48,7 +48,10 @@ func (r Rule) validate() error {
 		return errors.New("it needs an id of lower-case words joined by hyphens, a message and a remedy")
 	}
 	if r.Node != nil {
-		err := cmp.Or(oneOf("about", r.Node.About, "", Runtime, OperatingSystem), oneOf("cgroups", r.Node.Cgroups, "", "v1", "not-v2"))
+		err := cmp.Or(
+			oneOf("about", r.Node.About, "", Runtime, OperatingSystem),
+			oneOf("cgroups", r.Node.Cgroups, "", "v1", "not-v1", "not-v2"),
+		)
 		if err != nil {
 			return err
 		}
@@ -72,8 +75,11 @@ type NodeMatch struct {
 	// Runtime is a name such as containerd.
 	Runtime        string `yaml:"runtime"`
 	RuntimeVersion Range  `yaml:"runtimeVersion"`
-	// Cgroups is "v1" for a node that was seen to have that version, or "not-v2" for any that wasn't seen to have v2.
+	// Cgroups is "v1" for a node that was seen to have that version. "not-v1" and "not-v2" also take any node whose
+	// version was not seen.
 	Cgroups string `yaml:"cgroups"`
+	// WithoutFlag is a flag that RKE2 or k3s must not have been told to give to its kubelet.
+	WithoutFlag string `yaml:"withoutFlag"`
 }
 
 // WorkloadMatch describes workloads by their pods.

@@ -17,19 +17,25 @@ const (
 	Plugin        SettingKind = "plugin"         // The admission plugin is gone, whether it is enabled or disabled.
 	ConfigVersion SettingKind = "config-version" // The apiVersion of a configuration file is gone.
 	CloudProvider SettingKind = "cloud-provider" // The in-tree provider is gone. Name starts its nodes' providerID.
+
+	SchedulerPlugin SettingKind = "scheduler-plugin" // The scheduler's configuration file can't enable the plugin.
 )
 
 // Setting is something that a component refuses to start with, from a release on.
 type Setting struct {
 	Minor Minor `yaml:"minor"`
 	// After is set where the change is only known to have come later than After, and no later than Minor.
-	After Minor       `yaml:"after"`
-	Kind  SettingKind `yaml:"kind"`
+	After Minor `yaml:"after"`
+	// Likely is set where the source only implies the change, as when it says that a gate has turned GA.
+	Likely bool        `yaml:"likely"`
+	Kind   SettingKind `yaml:"kind"`
 	// Name may end in *, which matches the rest.
 	Name  string `yaml:"name"`
 	Value string `yaml:"value"`
 	// Components is empty for all five of Kubernetes' own. It may also name kubeadm or etcd.
 	Components []string `yaml:"components"`
+	// KeptBy is the component's feature gate, as "Name=value", that puts the change off.
+	KeptBy string `yaml:"keptBy"`
 	// Instead says what takes its place, in whole sentences.
 	Instead string `yaml:"instead"`
 	Origin  `yaml:",inline"`
@@ -49,7 +55,7 @@ func (s Setting) validate() error {
 	if s.Kind == LockedGate {
 		return oneOf("value", s.Value, "true", "false")
 	}
-	return oneOf("kind", s.Kind, Flag, Gate, LockedGate, Plugin, ConfigVersion, CloudProvider)
+	return oneOf("kind", s.Kind, Flag, Gate, LockedGate, Plugin, ConfigVersion, CloudProvider, SchedulerPlugin)
 }
 
 // For tells whether the row speaks of this component.
@@ -65,13 +71,16 @@ func (s *Setting) names(name string) bool {
 	return s.Name == name || open && strings.HasPrefix(name, prefix)
 }
 
-// Change returns the row by which a component of the target treats a setting in this way, or nil. The row's Minor is
-// later than the target where the change may have come by then, and nothing says when it did.
-func (d *Data) Change(component string, kind SettingKind, name string, target Minor) *Setting {
+// CertainAt tells whether the change is known to have come by this minor.
+func (s *Setting) CertainAt(minor Minor) bool { return !s.Likely && s.Minor <= minor }
+
+// Change returns the row by which a component of the target may treat a setting in this way, or nil. Gates are those
+// that the component is given, as "Name=value".
+func (d *Data) Change(component string, kind SettingKind, name string, target Minor, gates ...string) *Setting {
 	var best *Setting
 	for i := range d.Settings {
 		s := &d.Settings[i]
-		if s.Kind != kind || !s.names(name) || !s.For(component) {
+		if s.Kind != kind || !s.names(name) || !s.For(component) || slices.Contains(gates, s.KeptBy) {
 			continue
 		}
 		if best == nil || best.After != 0 && s.After == 0 {

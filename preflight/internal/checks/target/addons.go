@@ -19,7 +19,7 @@ var addOnCompatibility = &check.Check{
 	Cause: "An add-on supports a few Kubernetes minors at a time. Beyond them it is mostly just untested, but some are known " +
 		"to crash or to stop working, and the network plugin or the autoscaler can take the upgrade down with it.",
 	Evidence: "Workloads' images, by the end of their path, so that mirrors don't matter; the version is the tag, or else the " +
-		"label app.kubernetes.io/version. A known failure is a blocker. A version that its project doesn't list for the " +
+		"label app.kubernetes.io/version, or for Calico and KubeVirt their own resource. A known failure is a blocker. A version that its project doesn't list for the " +
 		"target is a warning, with the oldest that it does list. Copies that the platform ships are left out. --config " +
 		"takes the tables of further add-ons.",
 	Remedy: "Upgrade the add-on first, to a version that is listed for both the running minor and the target.",
@@ -42,13 +42,11 @@ func findUnsupportedAddOns(p *check.Pass) {
 		case impact.Fails:
 			p.Report(failingAddOn(p, u, a, standing))
 		case impact.TooOld:
-			if standing.MoveTo == nil && !a.Retired && a.IsNewest(a.Version) {
-				unjudged = append(unjudged, fmt.Sprintf("%s: the newest version that the data has, listed for %s", title(a), standing.Kubernetes))
-			} else {
-				p.Report(unlistedAddOn(u, a, standing))
-			}
+			p.Report(unlistedAddOn(u, a, standing))
 		case impact.TooNew:
-			p.Remark("%s is listed for Kubernetes %s, and so is ahead of the target", title(a), standing.Kubernetes)
+			if !a.Advisory {
+				p.Report(earlyAddOn(u, a, standing))
+			}
 		case impact.NoTable:
 			p.Remark("the project of %s lists no Kubernetes versions", title(a))
 		case impact.NotInData:
@@ -62,9 +60,12 @@ func findUnsupportedAddOns(p *check.Pass) {
 	if len(unjudged) > 0 {
 		p.Report(check.Finding{
 			Severity: report.Info, Reason: "not-judged",
-			Message:  fmt.Sprintf("the release data can't tell whether Kubernetes %s is supported by %s", u.Target, words.Count(len(unjudged), "add-on")),
+			Message: fmt.Sprintf("the release data can't tell whether %s will work on Kubernetes %s",
+				words.Count(len(unjudged), "add-on"), u.Target),
 			Evidence: unjudged,
-			Remedy:   report.Remedy{Text: "Look in each project's own table. Rows under releases.addOns in --config record what you find."},
+			Remedy: report.Remedy{
+				Text: "Look in each project's own table. Rows under releases.addOns in --config record what you find.",
+			},
 		})
 	}
 }
@@ -95,6 +96,15 @@ func failingAddOn(p *check.Pass, u *impact.Upgrade, a impact.AddOn, standing imp
 	return f
 }
 
+// earlyAddOn is only a note: the add-on runs on an older minor now, and the upgrade brings it closer to its own.
+func earlyAddOn(u *impact.Upgrade, a impact.AddOn, standing impact.Standing) check.Finding {
+	f := addOnFinding(a, report.Info, "ahead")
+	f.Message = fmt.Sprintf("%s is listed for Kubernetes %s, and so is ahead of %s", title(a), standing.Kubernetes, u.Target)
+	f.Evidence = append(f.Evidence, a.Citation())
+	f.Remedy.Text = sentences(fmt.Sprintf("Go on to %s.", standing.Kubernetes.First), a.Note)
+	return f
+}
+
 func unlistedAddOn(u *impact.Upgrade, a impact.AddOn, standing impact.Standing) check.Finding {
 	f := addOnFinding(a, report.Warning, "not-listed")
 	f.Message = fmt.Sprintf("%s is not listed for Kubernetes %s", title(a), u.Target)
@@ -115,7 +125,8 @@ func unlistedAddOn(u *impact.Upgrade, a impact.AddOn, standing impact.Standing) 
 	if a.Advisory || a.Follows && standing.Kubernetes.Has(u.Running) {
 		f.Severity = report.Info
 		f.Reason = "move-along"
-		f.Message = fmt.Sprintf("%s is meant for Kubernetes %s, and should move along with the cluster", title(a), standing.Kubernetes.Last)
+		f.Message = fmt.Sprintf("%s is meant for Kubernetes %s, and should move along with the cluster",
+			title(a), standing.Kubernetes.Last)
 	}
 	return f
 }
@@ -126,7 +137,7 @@ func moveAdvice(u *impact.Upgrade, a impact.AddOn, standing impact.Standing) str
 		if a.Retired {
 			return fmt.Sprintf("No version of it is listed for %s.", u.Target)
 		}
-		return fmt.Sprintf("The release data, which ends at %s, has no version for %s: look in the project's table.",
+		return fmt.Sprintf("The release data ends at its version %s, and has none for %s. Look in the project's table.",
 			a.Versions[len(a.Versions)-1].Version, u.Target)
 	}
 	when := "before the cluster"

@@ -3,7 +3,6 @@ package target
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
@@ -121,16 +120,21 @@ func (r *refusedSetting) finding(p *check.Pass, u *impact.Upgrade) check.Finding
 	case first.Harmless:
 		f.Severity = report.Info
 		f.Reason = "needless-gate"
-		f.Message = fmt.Sprintf("the feature gate %s is locked to %s by Kubernetes %s, so setting it does nothing, and a later release will refuse it",
-			first.Name, first.Value, u.Target)
+		f.Message = fmt.Sprintf("the feature gate %s is locked to %s by Kubernetes %s, so setting it does nothing, "+
+			"and a later release will refuse it", first.Name, first.Value, u.Target)
 		f.Evidence = append(f.Evidence, row.Citation())
 		return f
 	case row.Minor > u.Target:
 		will = "may"
-		f.Evidence = append(f.Evidence, fmt.Sprintf("the change came after %s and by %s; in which release is not known", row.After, row.Minor))
+		f.Evidence = append(f.Evidence,
+			fmt.Sprintf("the change came after %s and by %s; in which release is not known", row.After, row.Minor))
+	case row.Likely:
+		will = "may"
+		f.Evidence = append(f.Evidence, "the source implies this, and no run of the program has confirmed it")
 	case r.source.Mixed:
 		will = "may"
-		f.Evidence = append(f.Evidence, p.Hop.Title+" writes these settings anew, and the configuration that it takes them from was not seen")
+		f.Evidence = append(f.Evidence,
+			p.Hop.Title+" writes these settings anew, and the configuration that it takes them from was not seen")
 	}
 	if will == "may" {
 		f.Severity = report.Warning
@@ -138,10 +142,11 @@ func (r *refusedSetting) finding(p *check.Pass, u *impact.Upgrade) check.Finding
 	f.Message = fmt.Sprintf("%s %s %s exit on %s", subject, u.Target, will, describeSetting(first))
 	if slices.Equal(components, []string{"kubeadm"}) {
 		f.Message = fmt.Sprintf("kubeadm %s %s refuse %s", u.Target, will, describeSetting(first))
-		// Its upgrade of a node that is kept is not known to check its own gates, where a join is.
+		// A real `kubeadm upgrade apply` names an unknown gate in the ConfigMap, and goes on.
 		if r.source.Kind == impact.InConfigMap && row.Kind != releases.ConfigVersion {
 			f.Severity = report.Warning
-			f.Message = fmt.Sprintf("kubeadm %s may refuse %s", u.Target, describeSetting(first))
+			f.Message = fmt.Sprintf("kubeadm %s will ignore %s, and refuse any configuration file that has it",
+				u.Target, describeSetting(first))
 		}
 	}
 	f.Evidence = append(f.Evidence, row.Citation())
@@ -160,10 +165,12 @@ func describeSetting(o impact.Objection) string {
 		return fmt.Sprintf("the feature gate %s=%s, which is locked to %s %s", o.Name, o.Value, o.Row.Value, since)
 	case releases.Plugin:
 		return fmt.Sprintf("the admission plugin %s, which is removed %s", o.Name, since)
+	case releases.SchedulerPlugin:
+		return fmt.Sprintf("the plugin %s, which is removed %s", o.Name, since)
 	case releases.ConfigVersion:
 		return fmt.Sprintf("a configuration of the version %s, which is removed %s", o.Name, since)
 	case releases.CloudProvider:
-		return fmt.Sprintf("a --cloud-provider that is built in, which is removed %s", since)
+		return fmt.Sprintf("a --cloud-provider that is built in, which ends %s", since)
 	}
 	return fmt.Sprintf("the flag --%s, which is removed %s", o.Name, since)
 }
@@ -196,86 +203,4 @@ func (r *refusedSetting) evidence() []string {
 		lines = append(lines, "seen on "+words.List(r.holders))
 	}
 	return lines
-}
-
-// findHandEdits finds flags that matter, and that are in an API server's manifest but not in what it is written from.
-func findHandEdits(p *check.Pass, u *impact.Upgrade) {
-	authority := u.Authority()
-	if authority == nil || authority.Unreadable {
-		return
-	}
-	pods := u.ComponentPods()
-	for _, flag := range u.Traits.FragileFlags {
-		var edited []string
-		for _, pod := range pods {
-			if setsFlag(pod.Places, "kube-apiserver", flag) {
-				edited = append(edited, pod.Holder)
-			}
-		}
-		if len(edited) == 0 || setsFlag(authority.Places, "kube-apiserver", flag) {
-			continue
-		}
-		p.Report(check.Finding{
-			Severity: report.Warning, Reason: "hand-edit", Object: authority.Object, Subject: flag,
-			Message: fmt.Sprintf("the API server's flag --%s is not in %s, so the upgrade will write its manifest without it", flag, authority.Object.Name),
-			Evidence: []string{
-				words.List(edited) + " " + words.Pick(len(edited), "has", "have") + " it, and " + authority.Object.String() + " doesn't",
-				u.Traits.Citation(),
-			},
-			Remedy: report.Remedy{Text: "Add it to apiServer.extraArgs, and its files to apiServer.extraVolumes, unless a patch " +
-				"that you pass to kubeadm with --patches sets it."},
-		})
-	}
-}
-
-func setsFlag(places []impact.Place, component, name string) bool {
-	return slices.ContainsFunc(places, func(place impact.Place) bool {
-		return place.Component == component &&
-			slices.ContainsFunc(place.Flags, func(flag string) bool { return impact.FlagName(flag) == name })
-	})
-}
-
-// noteUnseenSettings says what the API doesn't show, where this hop removes something from it.
-func noteUnseenSettings(p *check.Pass, u *impact.Upgrade, sources []impact.Source) {
-	var places []impact.Place
-	for _, source := range sources {
-		places = append(places, source.Places...)
-		if source.Unreadable {
-			p.Note("ran without %s, which can't be read", source.Object)
-		}
-	}
-	if u.Traits.Flags != releases.ByNodeArgs && !p.Hop.Hosted && u.Authority() == nil && len(u.ComponentPods()) == 0 {
-		p.Note("ran without the control plane's flags, which neither kubeadm-config nor a pod in kube-system shows")
-	}
-
-	fromClusterAPI := slices.ContainsFunc(sources, func(s impact.Source) bool { return s.Kind == impact.InClusterAPI })
-	var flags []string
-	for _, row := range u.Dropped("kubelet", releases.Flag, u.OldestKubelet()) {
-		if !slices.Contains(u.Traits.OwnFlags, row.Name) {
-			flags = append(flags, "--"+row.Name)
-		}
-	}
-	if len(flags) > 0 && u.Traits.Flags != releases.ByNodeArgs && !fromClusterAPI {
-		p.Report(check.Finding{
-			Severity: report.Info, Reason: "kubelet-flags-unseen",
-			Message: fmt.Sprintf("the kubelet of %s exits on %s that it had before, and the API doesn't show its command line",
-				u.Target, words.Count(len(flags), "flag")),
-			Evidence: []string{strings.Join(flags, " ")},
-			Remedy:   report.Remedy{Text: "Look for them on each node, in the output of `ps -o args= -C kubelet`."},
-		})
-	}
-
-	fileSeen := slices.ContainsFunc(places, func(place impact.Place) bool {
-		return place.Component == "kube-scheduler" && place.APIVersion != ""
-	})
-	for _, row := range u.Dropped("kube-scheduler", releases.ConfigVersion, u.Running) {
-		if setsFlag(places, "kube-scheduler", "config") && !fileSeen {
-			p.Report(check.Finding{
-				Severity: report.Warning, Reason: "config-file-unseen", Subject: row.Name,
-				Message:  fmt.Sprintf("kube-scheduler %s will exit if its configuration file, which the API doesn't show, is of the version %s", u.Target, row.Name),
-				Evidence: []string{"kube-scheduler has the flag --config", row.Citation()},
-				Remedy:   report.Remedy{Text: sentences("Look at that file on each manager.", row.Instead)},
-			})
-		}
-	}
 }

@@ -46,13 +46,11 @@ func findLostVolumes(p *check.Pass, u *impact.Upgrade) {
 	if lost.None() {
 		return
 	}
-	mounted := map[string]bool{}
+	mounted := map[*corev1.PersistentVolume]bool{}
 	for _, w := range u.Workloads() {
 		for _, pod := range w.Pods {
 			for i := range pod.Spec.Volumes {
-				if claim := pod.Spec.Volumes[i].PersistentVolumeClaim; claim != nil {
-					mounted[pod.Namespace+"/"+claim.ClaimName] = true
-				}
+				mounted[lost.Behind(pod.Namespace, &pod.Spec.Volumes[i])] = true
 			}
 		}
 		reportWorkloadsVolume(p, lost, w)
@@ -117,27 +115,30 @@ func reportWorkloadsVolume(p *check.Pass, lost *impact.LostVolumes, w *impact.Wo
 	p.Report(f)
 }
 
-// reportIdleVolumes makes one finding for each type of the claimed volumes that no pod mounts now.
-func reportIdleVolumes(p *check.Pass, lost *impact.LostVolumes, mounted map[string]bool) {
+// reportIdleVolumes makes one finding for each type of the PersistentVolumes that no pod mounts now.
+func reportIdleVolumes(p *check.Pass, lost *impact.LostVolumes, mounted map[*corev1.PersistentVolume]bool) {
 	var rows []*releases.Volume
-	claims := map[*releases.Volume][]string{}
+	idle := map[*releases.Volume][]string{}
 	for _, volume := range views.Volumes.List(p.Snapshot) {
 		row := lost.OfVolume(volume)
-		claim := volume.Spec.ClaimRef
-		if row == nil || claim == nil || mounted[claim.Namespace+"/"+claim.Name] {
+		if row == nil || mounted[volume] {
 			continue
 		}
-		if claims[row] == nil {
+		if idle[row] == nil {
 			rows = append(rows, row)
 		}
-		claims[row] = append(claims[row], fmt.Sprintf("%s (claim %s/%s)", volume.Name, claim.Namespace, claim.Name))
+		name := volume.Name
+		if claim := volume.Spec.ClaimRef; claim != nil {
+			name += fmt.Sprintf(" (claim %s/%s)", claim.Namespace, claim.Name)
+		}
+		idle[row] = append(idle[row], name)
 	}
 	for _, row := range rows {
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "idle-volume", Subject: row.Type,
 			Message: fmt.Sprintf("the data of %s that no pod mounts now will be out of reach, since %s",
-				words.Count(len(claims[row]), "PersistentVolume"), impact.VolumeFault(row)),
-			Evidence: []string{words.List(claims[row]), row.Citation()},
+				words.Count(len(idle[row]), "PersistentVolume"), impact.VolumeFault(row)),
+			Evidence: []string{words.List(idle[row]), row.Citation()},
 			Remedy:   report.Remedy{Text: impact.VolumeRemedy(row)},
 		})
 	}

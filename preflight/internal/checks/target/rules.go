@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
@@ -72,7 +73,8 @@ func reportRules(p *check.Pass, u *impact.Upgrade, rules []releases.Rule) {
 			reportNodes(p, rule, match.Nodes, false)
 			reportNodes(p, rule, match.Nodes, true)
 		default:
-			p.Report(ruleFinding(p, rule, nil, "", fmt.Sprintf("the cluster goes from %s %s to %s", p.Hop.Title, p.Hop.Version, p.Hop.Target)))
+			step := fmt.Sprintf("the cluster goes from %s %s to %s", p.Hop.Title, p.Hop.Version, p.Hop.Target)
+			p.Report(ruleFinding(p, rule, nil, "", step))
 		}
 	}
 }
@@ -106,7 +108,8 @@ func reportObjects(p *check.Pass, match impact.Match) {
 		return
 	}
 	for _, object := range match.Objects {
-		p.Report(ruleFinding(p, match.Rule, object.Object, object.String(), describeObject(object)))
+		evidence := append([]string{describeObject(object)}, describeNodes(match.Nodes)...)
+		p.Report(ruleFinding(p, match.Rule, object.Object, object.String(), evidence...))
 	}
 }
 
@@ -124,29 +127,32 @@ func nameOf(object *report.Object) string {
 	return object.Namespace + "/" + object.Name
 }
 
-// reportNodes makes one finding of the nodes that are kept, or of those that are replaced.
-func reportNodes(p *check.Pass, rule *releases.Rule, nodes []impact.Node, replaced bool) {
-	var names []string
+// describeNodes has a line for each set of nodes that show the same signs.
+func describeNodes(nodes []impact.Node) []string {
 	bySigns := map[string][]string{}
 	for _, node := range nodes {
-		if node.Replaced == replaced {
-			names = append(names, node.Name)
-			bySigns[node.Signs] = append(bySigns[node.Signs], node.Name)
-		}
+		bySigns[node.Signs] = append(bySigns[node.Signs], node.Name)
 	}
-	if len(names) == 0 {
+	var lines []string
+	for _, signs := range slices.Sorted(maps.Keys(bySigns)) {
+		lines = append(lines, strings.TrimSuffix(words.List(bySigns[signs])+": "+words.Clip(signs), ": "))
+	}
+	return lines
+}
+
+// reportNodes makes one finding of the nodes that are kept, or of those that are replaced.
+func reportNodes(p *check.Pass, rule *releases.Rule, nodes []impact.Node, replaced bool) {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node impact.Node) bool { return node.Replaced != replaced })
+	if len(nodes) == 0 {
 		return
 	}
-	var evidence []string
-	for _, signs := range slices.Sorted(maps.Keys(bySigns)) {
-		evidence = append(evidence, words.List(bySigns[signs])+": "+words.Clip(signs))
+	evidence := describeNodes(nodes)
+	subject := nodes[0].Name
+	if len(nodes) > 1 {
+		subject = words.Count(len(nodes), "node")
 	}
-	subject := names[0]
-	if len(names) > 1 {
-		subject = words.Count(len(names), "node")
-	}
-	if len(bySigns) == 1 {
-		subject += " (" + words.Clip(slices.Collect(maps.Keys(bySigns))[0]) + ")"
+	if len(evidence) == 1 && nodes[0].Signs != "" {
+		subject += " (" + words.Clip(nodes[0].Signs) + ")"
 	}
 	f := ruleFinding(p, rule, nil, subject, evidence...)
 	f.Subject += " " + string(rule.Severity)

@@ -12,7 +12,9 @@ import (
 
 // findUnknownTarget warns where the release data doesn't hold all that the target changes.
 func findUnknownTarget(p *check.Pass) {
-	if !p.Hop.Target.Known() {
+	// A target in another platform's numbers has a finding already, and no newer preflight would know it.
+	otherNumbers := p.Hop.Version.Known() && p.Hop.Target.Major != p.Hop.Version.Major && len(p.Hop.Path()) == 0
+	if !p.Hop.Target.Known() || otherNumbers {
 		return
 	}
 	data := p.Settings.ReleaseData()

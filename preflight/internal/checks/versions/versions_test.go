@@ -44,7 +44,7 @@ func TestUpgradePath(t *testing.T) {
 		{Name: "Harvester's matrix allows", Cluster: harvester("v1.3.2"), Request: to("v1.4.0")},
 		{Name: "Harvester's matrix refuses", Cluster: harvester("v1.3.1"), Request: to("v1.4.2"), Want: []checktest.Want{checktest.Blocker("v1.3.2, then to v1.4.0, then to v1.4.1")}},
 		{Name: "for an assumed target", Cluster: harvester("v1.3.1"), Want: []checktest.Want{checktest.Warning("v1.3.2")}},
-		{Name: "beyond the matrix", Cluster: harvester("v1.8.0"), Request: to("v1.10.0"), Want: []checktest.Want{checktest.Blocker("skips 1.9")}},
+		{Name: "beyond the matrix", Cluster: harvester("v1.8.0"), Request: to("v1.10.0"), Want: []checktest.Want{checktest.Blocker("skips 1.9"), checktest.Warning("is not known")}},
 		{Name: "a Version asks for more", Request: to("1.6.1"), Cluster: harvester("v1.5.0").With(func(c *cluster) {
 			c.AddYAML(`{apiVersion: harvesterhci.io/v1beta1, kind: Version, metadata: {namespace: harvester-system, name: v1.6.1}, spec: {minUpgradableVersion: v1.5.2}}`)
 		}), Want: []checktest.Want{checktest.Blocker("minUpgradableVersion v1.5.2")}},

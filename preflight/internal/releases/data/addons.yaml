@@ -24,7 +24,7 @@ addOns:
   - {version: "3.5", kubernetes: "1.33-1.36"}
 
 - name: AWS Load Balancer Controller
-  images: [aws-load-balancer-controller]
+  images: [aws-load-balancer-controller, eks/aws-load-balancer-controller]
   openEnded: true
   source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/225f44568/docs/deploy/installation.md
   reviewed: 2026-12-29
@@ -42,7 +42,7 @@ addOns:
     reviewed: 2026-12-29
 
 - name: Amazon EBS CSI driver
-  images: [aws-ebs-csi-driver]
+  images: [aws-ebs-csi-driver, ebs-csi-driver/aws-ebs-csi-driver]
   source: https://github.com/kubernetes-sigs/aws-ebs-csi-driver/blob/429e202e/README.md
   reviewed: 2026-12-29
 
@@ -62,6 +62,7 @@ addOns:
 
 - name: Calico
   images: [calico/node]
+  versionIn: {apiVersion: crd.projectcalico.org/v1, kind: ClusterInformation, clusterScoped: true, path: spec.calicoVersion}
   source: https://github.com/tigera/docs/tree/f2a276243/calico_versioned_docs, and its history
   reviewed: 2026-12-29
   versions:
@@ -83,7 +84,7 @@ addOns:
     reviewed: 2026-12-25
 
 - name: cert-manager
-  images: [cert-manager-controller]
+  images: [jetstack/cert-manager-controller, cert-manager-controller]
   oneMinorAtATime: true
   source: https://github.com/cert-manager/website/blob/776e5dba/content/docs/releases/README.md
   reviewed: 2026-12-29
@@ -107,7 +108,7 @@ addOns:
   - {version: "1.21", kubernetes: "1.33-1.36"}
 
 - name: Cilium
-  images: [cilium/cilium]
+  images: [cilium/cilium, cilium]
   oneMinorAtATime: true
   source: https://github.com/cilium/cilium/blob/v1.18.14/Documentation/network/kubernetes/compatibility.rst, and earlier copies of that page
   reviewed: 2026-12-29
@@ -118,7 +119,7 @@ addOns:
   - {version: "1.18", kubernetes: "1.30-1.33"}
 
 - name: CloudNativePG
-  images: [cloudnative-pg]
+  images: [cloudnative-pg/cloudnative-pg, cloudnative-pg]
   oneMinorAtATime: true
   source: https://github.com/cloudnative-pg/cloudnative-pg/blob/a95a534db/docs/src/supported_releases.md
   reviewed: 2026-12-29
@@ -152,8 +153,9 @@ addOns:
     reviewed: 2026-12-29
 
 - name: cluster-autoscaler
-  images: [cluster-autoscaler]
+  images: [autoscaling/cluster-autoscaler, cluster-autoscaler]
   follows: true
+  note: From 1.35 its role must let it list and watch the claims, slices and classes of resource.k8s.io.
   source: https://github.com/kubernetes/autoscaler/blob/55c37cd5eb/cluster-autoscaler/README.md
   reviewed: 2026-12-29
   failures:
@@ -165,7 +167,7 @@ addOns:
     reviewed: 2026-12-25
 
 - name: CoreDNS
-  images: [coredns]
+  images: [coredns/coredns, coredns]
   advisory: true
   source: the versions that kubeadm installs, by https://github.com/coredns/deployment/blob/7853d4a/kubernetes/CoreDNS-k8s_version.md and Kubernetes' release notes
   reviewed: 2026-12-29
@@ -177,7 +179,7 @@ addOns:
   - {version: "1.14.6", kubernetes: "1.24-1.37"}
 
 - name: external-dns
-  images: [external-dns]
+  images: [external-dns/external-dns, external-dns]
   openEnded: true
   source: https://github.com/kubernetes-sigs/external-dns/blob/2bf1bf8af/README.md
   reviewed: 2026-12-29
@@ -194,7 +196,7 @@ addOns:
     reviewed: 2026-12-29
 
 - name: external-secrets
-  images: [external-secrets/external-secrets]
+  images: [external-secrets/external-secrets, external-secrets]
   oneMinorAtATime: true
   source: https://github.com/external-secrets/external-secrets/blob/cc5bfbc22/docs/introduction/stability-support.md
   reviewed: 2026-12-29
@@ -214,7 +216,6 @@ addOns:
 
 - name: Flux
   images: [fluxcd/source-controller, fluxcd/kustomize-controller, fluxcd/helm-controller]
-  labels: app.kubernetes.io/part-of=flux
   versionInLabel: true
   openEnded: true
   note: Run `flux migrate` before you upgrade it.
@@ -257,10 +258,10 @@ addOns:
   - {version: "1.15", kubernetes: "1.31-1.35"}
 
 - name: Istio
-  images: [pilot]
+  images: [istio/pilot, pilot]
   labels: app=istiod
   oneMinorAtATime: true
-  source: https://github.com/istio/istio.io/blob/0a759c7f/data/compatibility/supportStatus.yml; from 1.23, https://endoflife.date/istio
+  source: https://istio.io/latest/docs/releases/supported-releases/; from 1.27, as https://endoflife.date/istio quotes it
   reviewed: 2026-12-29
   versions:
   - {version: "1.13", kubernetes: "1.20-1.23"}
@@ -312,7 +313,7 @@ addOns:
     reviewed: 2026-12-29
 
 - name: KEDA
-  images: [kedacore/keda]
+  images: [kedacore/keda, keda]
   source: https://github.com/kedacore/keda-docs/blob/a55c5d34/content/docs/2.20/operate/cluster.md
   reviewed: 2026-12-29
   versions:
@@ -360,7 +361,7 @@ addOns:
   - {version: "1.24", kubernetes: "1.35+"}
 
 - name: kube-prometheus
-  images: [prometheus-operator]
+  images: [prometheus-operator/prometheus-operator, prometheus-operator]
   labels: app.kubernetes.io/part-of=kube-prometheus
   # Its version is in no image, so it is told from the operator that each release has.
   channels:
@@ -390,7 +391,7 @@ addOns:
   reviewed: 2026-12-29
 
 - name: kube-state-metrics
-  images: [kube-state-metrics]
+  images: [kube-state-metrics/kube-state-metrics, kube-state-metrics]
   advisory: true
   source: https://github.com/kubernetes/kube-state-metrics/blob/v2.20.0/README.md, and at earlier tags
   reviewed: 2026-12-29
@@ -410,7 +411,8 @@ addOns:
   - {version: "2.20", kubernetes: "1.36"}
 
 - name: KubeVirt
-  images: [virt-operator]
+  images: [kubevirt/virt-operator, virt-operator]
+  versionIn: {apiVersion: kubevirt.io/v1, kind: KubeVirt, path: status.observedKubeVirtVersion}
   oneMinorAtATime: true
   source: https://github.com/kubevirt/sig-release/blob/9157c79/releases/k8s-support-matrix.md, and its history
   reviewed: 2026-12-29
@@ -425,7 +427,7 @@ addOns:
   - {version: "1.9", kubernetes: "1.34-1.36"}
 
 - name: Kyverno
-  images: [kyverno/kyverno]
+  images: [kyverno/kyverno, kyverno]
   source: https://github.com/kyverno/website/blob/7c0814a5/src/content/docs/docs/installation/releases.md, and its history
   reviewed: 2026-12-29
   versions:
@@ -464,7 +466,7 @@ addOns:
   - {version: "2.20", kubernetes: "1.31-1.35"}
 
 - name: Longhorn
-  images: [longhorn-manager]
+  images: [longhornio/longhorn-manager, longhorn-manager]
   oneMinorAtATime: true
   source: https://github.com/longhorn/website/tree/0f622500/content/docs, each version's best-practices.md
   reviewed: 2026-12-29
@@ -478,12 +480,14 @@ addOns:
   - {version: "1.8.1", kubernetes: "1.30-1.32"}
   - {version: "1.8.2", kubernetes: "1.31-1.33"}
   - {version: "1.9", kubernetes: "1.30-1.33"}
+  - {version: "1.9.2", kubernetes: "1.31-1.33"}
+  - {version: "1.10", kubernetes: "1.30-1.33"}
   - {version: "1.11", kubernetes: "1.32-1.35"}
   - {version: "1.11.3", kubernetes: "1.34-1.36"}
   - {version: "1.12", kubernetes: "1.33-1.36"}
 
 - name: metrics-server
-  images: [metrics-server]
+  images: [metrics-server/metrics-server, metrics-server]
   source: https://github.com/kubernetes-sigs/metrics-server/blob/5ed5d3a2/README.md
   reviewed: 2026-12-29
   versions:
@@ -495,7 +499,7 @@ addOns:
   - {version: "0.9", kubernetes: "1.34+"}
 
 - name: prometheus-operator
-  images: [prometheus-operator]
+  images: [prometheus-operator/prometheus-operator, prometheus-operator]
   openEnded: true
   source: https://github.com/prometheus-operator/prometheus-operator/blob/6adcebc50/Documentation/getting-started/compatibility.md
   reviewed: 2026-12-29
@@ -580,7 +584,7 @@ addOns:
     reviewed: 2026-12-25
 
 - name: Velero
-  images: [velero/velero]
+  images: [velero/velero, velero]
   source: https://github.com/vmware-tanzu/velero/blob/d30d389b5/README.md
   reviewed: 2026-12-29
   versions:
@@ -592,7 +596,7 @@ shipped:
 - {platforms: [kubeadm, talos, kops, tkgi], addOns: [CoreDNS, kube-proxy], source: &model "Shakedown's model of the platform", reviewed: 2026-12-29}
 - {image: '(^|/)rancher/(mirrored-|hardened-|nginx-ingress-controller)', namespace: '^(kube-system|calico-system|ingress-nginx)$', source: *model, reviewed: 2026-12-29}
 - {platforms: [harvester], namespace: '^(harvester|cattle|longhorn|kube)-', source: *model, reviewed: 2026-12-29}
-- {platforms: [openshift], namespace: '^openshift-', source: *model, reviewed: 2026-12-29}
+- {platforms: [openshift], namespace: '^openshift-', except: [openshift-operators], source: *model, reviewed: 2026-12-29}
 - {platforms: [kops], labels: app.kubernetes.io/managed-by=kops, source: *model, reviewed: 2026-12-29}
 - {platforms: [gke, aks, tkgi], labels: addonmanager.kubernetes.io/mode, source: *model, reviewed: 2026-12-29}
 - {platforms: [gke], image: 'gke\.gcr\.io/|/gke-release/', source: *model, reviewed: 2026-12-29}

@@ -40,12 +40,58 @@ issues:
 - id: etcd-patch-first
   platforms: [kubeadm]
   minor: "1.37"
-  workload: {image: '(^|/)etcd:', versions: ">=3.6.0 <3.6.11", namespace: ^kube-system$}
+  workload: {image: '(^|/)etcd:', versions: ">=3.5.0 <3.6.11", namespace: ^kube-system$}
   severity: warning
   message: 1.37 brings etcd 3.7, whose upgrade guide asks for 3.6.11 or later on every member first
   remedy: Take a snapshot of etcd. Then bring every member to the latest 3.6 first, with a later patch of the running Kubernetes minor.
   source: *etcdGuides
   reviewed: 2026-12-25
+
+# Each bound is the newest CoreDNS that kubeadm of these versions is known to install.
+- &coreDNSAhead
+  id: coredns-ahead
+  platforms: [kubeadm]
+  to: "<1.33.0"
+  workload: {image: &coreDNS '(^|/)coredns:', versions: ">1.11.4", namespace: ^kube-system$}
+  severity: warning
+  message: >-
+    its CoreDNS is newer than the one that the target's kubeadm installs, so `kubeadm upgrade apply` will stop at its
+    check CoreDNSMigration
+  remedy: >-
+    Compare with `kubeadm config images list` of the target. To keep your CoreDNS, pass
+    --ignore-preflight-errors=CoreDNSMigration,CoreDNSUnsupportedPlugins, and from 1.32 --skip-phases=addon/coredns.
+  source: &coreDNSChecks https://github.com/kubernetes/kubernetes/blob/05f9e500/cmd/kubeadm/app/phases/upgrade/preflight.go, and a run of v1.34.3
+  reviewed: 2026-12-31
+- <<: *coreDNSAhead
+  to: "1.33.x"
+  workload: {image: *coreDNS, versions: ">1.12.0", namespace: ^kube-system$}
+- <<: *coreDNSAhead
+  to: "1.34.x"
+  workload: {image: *coreDNS, versions: ">1.12.1", namespace: ^kube-system$}
+- <<: *coreDNSAhead
+  to: ">=1.35.0 <1.37.0"
+  workload: {image: *coreDNS, versions: ">1.14.2", namespace: ^kube-system$}
+- <<: *coreDNSAhead
+  to: "1.37.x"
+  workload: {image: *coreDNS, versions: ">1.14.6", namespace: ^kube-system$}
+- id: corefile-plugins
+  platforms: [kubeadm]
+  objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    namespace: kube-system
+    name: coredns
+    where: >-
+      object.?data.Corefile.orValue("").matches('(?m)^[ \\t]+(acl|any|auto|bind|bufsize|debug|dnstap|etcd|file|grpc|header|metadata|minimal|secondary|template|view|whoami)(\\s|$)')
+  severity: warning
+  message: >-
+    its Corefile has a plugin that kubeadm can't migrate, so if the target brings another CoreDNS, `kubeadm upgrade
+    apply` will stop at its check CoreDNSUnsupportedPlugins
+  remedy: >-
+    Make sure that the new CoreDNS takes the plugin as it is written, and pass
+    --ignore-preflight-errors=CoreDNSUnsupportedPlugins.
+  source: *coreDNSChecks
+  reviewed: 2026-12-31
 
 - id: kube-proxy-selector
   platforms: [talos]

@@ -41,6 +41,32 @@ nodes:
   remedy: Upgrade containerd to 2.2 or later. Version 2 drops CRI v1alpha2, and pulls of images in Docker's schema 1.
   source: https://github.com/containerd/containerd/blob/301026e58/RELEASES.md
   reviewed: 2026-12-25
+- &containerdFor135
+  id: old-containerd
+  minor: "1.35"
+  node: {about: runtime, runtime: containerd, runtimeVersion: "<1.7.0"}
+  severity: warning
+  message: containerd lists only its versions 1.7.28, 2.1.5, 2.2 and their later patches for Kubernetes 1.35
+  remedy: Upgrade containerd, best to 2.2 or later, which 1.36 asks for.
+  source: https://github.com/containerd/containerd/blob/301026e58/RELEASES.md
+  reviewed: 2026-12-31
+- <<: *containerdFor135
+  node: {about: runtime, runtime: containerd, runtimeVersion: "<1.7.28 || >=2.0.0 <2.1.5"}
+  severity: info
+
+- id: nftables-kernel
+  node: {about: os, kernel: "<5.13.0", labels: "kubernetes.io/os!=windows"}
+  objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    namespace: kube-system
+    name: kube-proxy
+    where: object.?data["config.conf"].orValue("").matches('(?m)^mode:\\s*"?nftables')
+  severity: warning
+  message: kube-proxy's nftables mode wants Linux 5.13, so on older kernels it may not start again after the upgrade
+  remedy: Upgrade these nodes' kernel, or set the mode to iptables.
+  source: https://kubernetes.io/docs/reference/node/kernel-version-requirements/
+  reviewed: 2026-12-31
 
 - id: old-kernel
   platforms: [kubeadm]
@@ -57,7 +83,7 @@ nodes:
 
 - id: cgroup-v1
   minor: "1.35"
-  node: {about: os, kernel: "<4.5.0", labels: "kubernetes.io/os!=windows"}
+  node: {about: os, kernel: "<4.5.0", labels: "kubernetes.io/os!=windows", withoutFlag: fail-cgroupv1}
   unless: &optedOut
   - apiVersion: v1
     kind: ConfigMap
@@ -73,7 +99,7 @@ nodes:
   reviewed: 2026-12-25
 - id: cgroup-v1
   minor: "1.35"
-  node: {about: os, cgroups: v1}
+  node: {about: os, cgroups: v1, withoutFlag: fail-cgroupv1}
   unless: *optedOut
   severity: blocker
   message: the kubelet of 1.35 refuses cgroup v1, so it won't start
@@ -85,6 +111,7 @@ nodes:
   node:
     about: os
     cgroups: not-v2
+    withoutFlag: fail-cgroupv1
     osImage: &usuallyV1 '^(Ubuntu (1\d|20)\.|Debian GNU/Linux (9|10)\b|Amazon Linux 2$|(Red Hat Enterprise|CentOS|Rocky|Oracle) ?\D*[78]\b|AlmaLinux 8|SUSE Linux Enterprise Server (12|15( SP[1-5])?$))'
   unless: *optedOut
   severity: warning
@@ -104,6 +131,41 @@ nodes:
   reviewed: 2026-12-29
 - <<: *ignoreCheck
   node: {about: os, cgroups: not-v2, osImage: *usuallyV1}
+- id: cgroup-v1
+  platforms: [gke]
+  minor: "1.35"
+  node: {cgroups: v1}
+  severity: warning
+  message: GKE 1.35 has no cgroup v1, so a node pool that is set to it must change first
+  remedy: Move the pool to cgroup v2 in its node system configuration, and try your workloads on it.
+  source: https://cloud.google.com/kubernetes-engine/docs/how-to/migrate-cgroupv2
+  reviewed: 2026-12-25
+
+- id: limited-swap
+  minor: "1.30"
+  node: {about: os, cgroups: not-v2, osImage: *usuallyV1}
+  objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    namespace: kube-system
+    name: kubelet-config
+    where: object.?data.kubelet.orValue("").matches('(?m)^\\s+swapBehavior:\\s*"?LimitedSwap')
+  severity: warning
+  message: the kubelet of 1.30 won't start with the swapBehavior LimitedSwap on cgroup v1, which these systems boot with
+  remedy: Set memorySwap.swapBehavior to NoSwap, or move these nodes to cgroup v2.
+  source: https://github.com/kubernetes/kubernetes/pull/123738
+  reviewed: 2026-12-31
+
+- id: oom-kills-container
+  minor: "1.28"
+  node:
+    cgroups: not-v1
+    osImage: '^(Ubuntu 2[2-9]\.|Debian GNU/Linux 1[1-9]\b|Amazon Linux 2023|Container-Optimized OS|(Red Hat Enterprise|CentOS|Rocky|Alma) ?\D*9\b)'
+  severity: info
+  message: from 1.28, on cgroup v2, a container that runs out of memory is killed whole, and not only one of its processes
+  remedy: Look at workloads whose child processes are killed now. From 1.32 the kubelet's singleProcessOOMKill undoes this.
+  source: https://github.com/kubernetes/kubernetes/pull/117793
+  reviewed: 2026-12-31
 
 - id: amazon-linux-2
   platforms: [eks]
@@ -199,6 +261,21 @@ nodes:
   remedy: Read the cluster's deprecation insights in the console. They name the clients and images that are affected.
   source: https://cloud.google.com/kubernetes-engine/docs/deprecations/migrate-containerd-2
   reviewed: 2026-12-25
+
+- &containerdClient
+  id: containerd-client
+  platforms: [gke]
+  minor: "1.33"
+  node: {runtime: containerd, runtimeVersion: "<2.0.0"}
+  workload: {hostPath: 'containerd\.sock$'}
+  severity: info
+  message: it mounts containerd's socket, and the new nodes' containerd 2 no longer answers CRI v1alpha2 there
+  remedy: Make sure that its version speaks CRI v1.
+  source: https://github.com/containerd/containerd/blob/301026e58/RELEASES.md
+  reviewed: 2026-12-31
+- <<: *containerdClient
+  platforms: [aks]
+  minor: "1.35"
 
 - &oldJava
   id: old-java

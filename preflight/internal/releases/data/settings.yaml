@@ -2,6 +2,9 @@
 # what is no flag, gate or plugin. A row here also dates a change that settings-probed.yaml can only place in 1.26 to 1.29.
 settings:
 
+# 1.24: a gate that kubeadm 1.23 hides from its help.
+- {minor: "1.24", kind: gate, name: IPv6DualStack, components: [kubeadm], source: "https://github.com/kubernetes/kubernetes/pull/106648", reviewed: 2026-12-31}
+
 # 1.26
 - {minor: "1.26", kind: flag, name: add-dir-header, source: "https://github.com/kubernetes/kubernetes/pull/112120", reviewed: 2026-12-29}
 - {minor: "1.26", kind: flag, name: alsologtostderr, source: "https://github.com/kubernetes/kubernetes/pull/112120", reviewed: 2026-12-29}
@@ -29,6 +32,7 @@ settings:
 - {minor: "1.26", kind: gate, name: UnversionedKubeletConfigMap, components: [kubeadm], source: "https://github.com/kubernetes/kubernetes/pull/113448", reviewed: 2026-12-29}
 - {minor: "1.26", kind: locked-gate, name: ServerSideApply, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/112748", reviewed: 2026-12-29}
 - {minor: "1.26", kind: locked-gate, name: EndpointSliceTerminatingCondition, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/113351", reviewed: 2026-12-29}
+- {minor: "1.26", kind: locked-gate, name: CPUManager, value: "true", source: "https://github.com/kubernetes/kubernetes/blob/fbba6b47/test/compatibility_lifecycle/reference/versioned_feature_list.yaml", reviewed: 2026-12-31}
 
 # 1.27
 - {minor: "1.27", kind: flag, name: container-runtime, components: [kubelet], source: "https://github.com/kubernetes/kubernetes/pull/114017", reviewed: 2026-12-29}
@@ -90,6 +94,18 @@ settings:
 - {minor: "1.29", kind: gate, name: ProbeTerminationGracePeriod, source: "https://github.com/kubernetes/kubernetes/pull/121257", reviewed: 2026-12-29}
 - {minor: "1.29", kind: gate, name: CSIMigrationvSphere, source: "https://github.com/kubernetes/kubernetes/pull/121291", reviewed: 2026-12-29}
 - {minor: "1.29", kind: locked-gate, name: ServiceNodePortStaticSubrange, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/120233", reviewed: 2026-12-29}
+- {minor: "1.29", kind: gate, name: GRPCContainerProbe, source: "https://github.com/kubernetes/kubernetes/pull/120248", reviewed: 2026-12-31}
+- {minor: "1.29", kind: gate, name: LegacyServiceAccountTokenNoAutoGeneration, source: "https://github.com/kubernetes/kubernetes/pull/120192", reviewed: 2026-12-31}
+- {minor: "1.29", kind: gate, name: MultiCIDRRangeAllocator, source: "https://github.com/kubernetes/kubernetes/pull/121229", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: ReadWriteOncePod, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/121077", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: JobReadyPods, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/121302", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: CSINodeExpandSecret, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/121303", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: CustomResourceValidationExpressions, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/121373", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: KMSv2, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/121485", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: KMSv2KDF, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/121485", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: APIListChunking, value: "true", source: "https://github.com/kubernetes/website/blob/main/content/en/docs/reference/command-line-tools-reference/feature-gates/APIListChunking.md", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: APIPriorityAndFairness, value: "true", source: "https://github.com/kubernetes/website/blob/main/content/en/docs/reference/command-line-tools-reference/feature-gates/APIPriorityAndFairness.md", reviewed: 2026-12-31}
+- {minor: "1.29", kind: locked-gate, name: RemainingItemCount, value: "true", source: "https://github.com/kubernetes/website/blob/main/content/en/docs/reference/command-line-tools-reference/feature-gates/RemainingItemCount.md", reviewed: 2026-12-31}
 
 # These turned GA between 1.26 and 1.28, and the notes don't say when they were locked.
 - {minor: "1.29", after: "1.25", kind: locked-gate, name: JobTrackingWithFinalizers, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/113510", reviewed: 2026-12-29}
@@ -99,6 +115,22 @@ settings:
 - {minor: "1.29", after: "1.26", kind: locked-gate, name: OpenAPIV3, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/116235", reviewed: 2026-12-29}
 - {minor: "1.29", after: "1.27", kind: locked-gate, name: ProbeTerminationGracePeriod, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/114307", reviewed: 2026-12-29}
 - {minor: "1.29", after: "1.27", kind: locked-gate, name: RetroactiveDefaultStorageClass, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/118102", reviewed: 2026-12-29}
+- {minor: "1.29", after: "1.27", kind: locked-gate, name: KubeletPodResources, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/116525", reviewed: 2026-12-31}
+- {minor: "1.29", after: "1.27", kind: locked-gate, name: LegacyServiceAccountTokenTracking, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/117591", reviewed: 2026-12-31}
+- {minor: "1.29", after: "1.27", kind: locked-gate, name: APISelfSubjectReview, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/117713", reviewed: 2026-12-31}
+- {minor: "1.29", after: "1.27", kind: locked-gate, name: NodeOutOfServiceVolumeDetach, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/118228", reviewed: 2026-12-31}
+- {minor: "1.29", after: "1.27", kind: locked-gate, name: KubeletPodResourcesGetAllocatable, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/118973", reviewed: 2026-12-31}
+- {minor: "1.29", after: "1.27", kind: locked-gate, name: IPTablesOwnershipCleanup, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/119374", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: KubeletCredentialProviders, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/111616", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: ServiceIPStaticSubrange, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/112163", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: LegacyServiceAccountTokenNoAutoGeneration, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/112838", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: MixedProtocolLBService, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/112895", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: DevicePlugins, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/112980", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: DelegateFSGroupToCSIDriver, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/113225", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: WindowsHostProcessContainers, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/113476", reviewed: 2026-12-31}
+- {minor: "1.26", kind: locked-gate, name: ServiceInternalTrafficPolicy, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/113496", reviewed: 2026-12-31}
+- {minor: "1.27", kind: locked-gate, name: SeccompDefault, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/115719", reviewed: 2026-12-31}
+- {minor: "1.27", kind: locked-gate, name: TopologyManager, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/116093", reviewed: 2026-12-31}
 
 # 1.35
 - {minor: "1.35", kind: flag, name: pod-infra-container-image, components: [kubelet], source: "https://github.com/kubernetes/kubernetes/pull/133779", reviewed: 2026-12-29}
@@ -137,6 +169,21 @@ settings:
 - {minor: "1.36", kind: locked-gate, name: DisableNodeKubeProxyVersion, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/136673", reviewed: 2026-12-29}
 - {minor: "1.36", kind: locked-gate, name: SeparateCacheWatchRPC, value: "false", source: "https://github.com/kubernetes/kubernetes/pull/135808", reviewed: 2026-12-29}
 - {minor: "1.36", kind: locked-gate, name: GitRepoVolumeDriver, value: "false", source: "https://github.com/kubernetes/kubernetes/pull/136400", reviewed: 2026-12-29}
+- {minor: "1.36", kind: locked-gate, name: CSIServiceAccountTokenSecrets, value: "true", source: "https://github.com/kubernetes/kubernetes/blob/00623539/test/compatibility_lifecycle/reference/feature_list.md", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: MutatingAdmissionPolicy, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136039", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: KubeletFineGrainedAuthz, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136116", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: ExternalServiceAccountTokenSigner, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136118", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: KubeletPSI, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136548", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: InOrderInformers, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136601", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: ImageVolume, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136711", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: KubeletPodResourcesDynamicResources, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136728", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: KubeletPodResourcesGet, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136728", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: UserNamespacesSupport, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136792", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: SELinuxChangePolicy, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136912", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: SELinuxMountReadWriteOncePod, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/136912", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: DRAAdminAccess, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/137373", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: ProcMountType, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/137454", reviewed: 2026-12-31}
+- {minor: "1.36", kind: locked-gate, name: NodeLogQuery, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/137544", reviewed: 2026-12-31}
 
 # 1.37
 - {minor: "1.37", kind: flag, name: application-metrics-count-limit, components: [kubelet], source: "https://github.com/kubernetes/kubernetes/pull/139870", reviewed: 2026-12-29}
@@ -171,6 +218,17 @@ settings:
 - {minor: "1.37", kind: locked-gate, name: DRAPrioritizedList, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/139110", reviewed: 2026-12-29}
 - {minor: "1.37", kind: locked-gate, name: HostnameOverride, value: "true", source: "https://github.com/kubernetes/kubernetes/pull/139116", reviewed: 2026-12-29}
 - {minor: "1.37", kind: locked-gate, name: DeclarativeValidationTakeover, value: "false", source: "https://github.com/kubernetes/kubernetes/pull/139212", reviewed: 2026-12-29}
+- {minor: "1.37", kind: locked-gate, name: DRAResourceClaimDeviceStatus, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/137546", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: DRAExtendedResource, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/138488", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: RelaxedServiceNameValidation, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/139282", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: ClusterTrustBundle, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/139437", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: ClusterTrustBundleProjection, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/139437", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: WatchCacheInitializationPostStartHook, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/139452", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: PodCertificateRequest, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/139579", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: NodeDeclaredFeatures, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/139763", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: HPAConfigurableTolerance, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/140107", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: InPlacePodVerticalScalingInitContainers, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/140728", reviewed: 2026-12-31}
+- {minor: "1.37", kind: locked-gate, name: PLEGOnDemandRelist, value: "true", likely: true, source: "https://github.com/kubernetes/kubernetes/pull/140805", reviewed: 2026-12-31}
 
 # 1.38
 - {minor: "1.38", kind: gate, name: DynamicResourceAllocation, source: "https://github.com/kubernetes/kubernetes/pull/141946", reviewed: 2026-12-25}
@@ -181,12 +239,20 @@ settings:
 - {minor: "1.28", kind: config-version, name: kubescheduler.config.k8s.io/v1beta2, components: [kube-scheduler], instead: "Use kubescheduler.config.k8s.io/v1.", source: "https://github.com/kubernetes/kubernetes/pull/117649", reviewed: 2026-12-29}
 - {minor: "1.29", kind: config-version, name: kubescheduler.config.k8s.io/v1beta3, components: [kube-scheduler], instead: "Use kubescheduler.config.k8s.io/v1.", source: "https://github.com/kubernetes/kubernetes/pull/119994", reviewed: 2026-12-29}
 
-# In-tree cloud providers. From 1.29 the rest are off, unless the gate DisableCloudProviders is false.
+# Plugins that the scheduler's configuration file can no longer enable
+- {minor: "1.29", kind: scheduler-plugin, name: SelectorSpread, components: [kube-scheduler], instead: "PodTopologySpread takes its place.", source: "https://github.com/kubernetes/kubernetes/pull/117720", reviewed: 2026-12-31}
+- {minor: "1.32", kind: scheduler-plugin, name: AzureDiskLimits, components: [kube-scheduler], source: "https://github.com/kubernetes/kubernetes/pull/124003", reviewed: 2026-12-31}
+- {minor: "1.32", kind: scheduler-plugin, name: CinderLimits, components: [kube-scheduler], source: "https://github.com/kubernetes/kubernetes/pull/124003", reviewed: 2026-12-31}
+- {minor: "1.32", kind: scheduler-plugin, name: EBSLimits, components: [kube-scheduler], source: "https://github.com/kubernetes/kubernetes/pull/124003", reviewed: 2026-12-31}
+- {minor: "1.32", kind: scheduler-plugin, name: GCEPDLimits, components: [kube-scheduler], source: "https://github.com/kubernetes/kubernetes/pull/124003", reviewed: 2026-12-31}
+
+# In-tree cloud providers. The first row that applies counts.
 - {minor: "1.26", kind: cloud-provider, name: openstack, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/67782", reviewed: 2026-12-25}
 - {minor: "1.27", kind: cloud-provider, name: aws, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/115838", reviewed: 2026-12-25}
-- {minor: "1.30", after: "1.28", kind: cloud-provider, name: azure, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/117503", reviewed: 2026-12-29}
-- {minor: "1.31", after: "1.28", kind: cloud-provider, name: gce, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/124519", reviewed: 2026-12-29}
-- {minor: "1.31", after: "1.28", kind: cloud-provider, name: "*", components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/124519", reviewed: 2026-12-29}
+- {minor: "1.29", kind: cloud-provider, name: "*", keptBy: DisableCloudProviders=false, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external. The feature gate DisableCloudProviders=false puts this off.", source: "https://github.com/kubernetes/kubernetes/pull/117503", reviewed: 2026-12-31}
+- {minor: "1.30", kind: cloud-provider, name: azure, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/122857", reviewed: 2026-12-31}
+- {minor: "1.30", kind: cloud-provider, name: vsphere, components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/122937", reviewed: 2026-12-31}
+- {minor: "1.31", kind: cloud-provider, name: "*", components: [kube-apiserver, kube-controller-manager, kubelet], instead: "Run the provider's cloud-controller-manager and CSI driver first, and then set --cloud-provider=external.", source: "https://github.com/kubernetes/kubernetes/pull/124519", reviewed: 2026-12-31}
 
 # etcd 3.6 comes with 1.34, and 3.7 with 1.37.
 - {minor: "1.34", kind: flag, name: enable-v2, components: [etcd], source: "https://github.com/etcd-io/website/tree/82459793/content/en/docs/v3.7/upgrades", reviewed: 2026-12-25}
@@ -239,6 +305,19 @@ configs:
   remedy: Take etcd.local.imageTag out, or raise it to 3.5.11 or later.
   source: https://github.com/kubernetes/kubernetes/pull/124465
   reviewed: 2026-12-29
+- id: pinned-etcd
+  minor: "1.36"
+  objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    namespace: kube-system
+    name: kubeadm-config
+    where: object.?data.ClusterConfiguration.orValue("").matches('(?m)^\\s+imageTag:\\s*"?v?3\\.[45]\\.')
+  severity: warning
+  message: it pins etcd below 3.6, and kubeadm 1.36 gives etcd only the flags of 3.6, so it may not start
+  remedy: Take a snapshot of etcd, and bring it to 3.6 before the upgrade. Then take etcd.local.imageTag out.
+  source: https://github.com/kubernetes/kubernetes/pull/135701
+  reviewed: 2026-12-31
 - id: ipvs-deprecated
   minor: "1.35"
   objects:

@@ -87,6 +87,13 @@ features:
   remedy: Move it to containerd's socket, or to a version that doesn't need Docker.
   source: https://github.com/kubernetes/kubernetes/pull/97252
   reviewed: 2026-12-25
+- id: token-secrets
+  minor: "1.24"
+  severity: info
+  message: from 1.24 a new ServiceAccount gets no token Secret, so scripts that wait for one will hang
+  remedy: Have them use `kubectl create token`, or make the Secret themselves. Existing Secrets stay.
+  source: https://github.com/kubernetes/kubernetes/pull/108309
+  reviewed: 2026-12-31
 - id: pod-security-policies
   minor: "1.25"
   objects:
@@ -119,6 +126,27 @@ features:
   remedy: Move the time zone to spec.timeZone.
   source: https://github.com/kubernetes/kubernetes/pull/116252
   reviewed: 2026-12-29
+- id: static-pod-references
+  platforms: [kubeadm, generic, rke2, k3s, kops, talos]
+  minor: "1.34"
+  node: {}
+  severity: info
+  message: >-
+    the kubelet of 1.34 won't run a static pod that refers to a Secret, ConfigMap, claim or ServiceAccount, and the API
+    doesn't show such pods
+  remedy: If you have static pods of your own, make sure that `kubectl get pods` shows each of them.
+  source: https://github.com/kubernetes/kubernetes/pull/131837
+  reviewed: 2026-12-31
+- id: device-driver-rbac
+  minor: "1.36"
+  objects:
+  - {apiVersion: resource.k8s.io/v1, kind: DeviceClass, clusterScoped: true}
+  together: true
+  severity: warning
+  message: from 1.36 a DRA driver needs further permissions to update the status of its claims
+  remedy: Upgrade each driver to a release whose role has them, on the subresource resourceclaims/driver.
+  source: https://github.com/kubernetes/kubernetes/pull/134947
+  reviewed: 2026-12-31
 - id: flex-volume
   platforms: [kubeadm]
   minor: "1.36"

@@ -38,7 +38,8 @@ func (u *Upgrade) AddOns() []AddOn {
 			for _, known := range byImage[image] {
 				selected := known.Labels.Matches(w.Labels) || known.Labels.Matches(w.Template.Labels)
 				if selected && !u.shipped(known, w, image) {
-					found = append(found, AddOn{AddOn: known, Version: versionOf(known, w, image), Workload: w, Image: image})
+					version := u.versionOf(known, w, image)
+					found = append(found, AddOn{AddOn: known, Version: version, Workload: w, Image: image})
 				}
 			}
 		}
@@ -79,12 +80,13 @@ func (u *Upgrade) addOnsWith(image string) []*releases.AddOn {
 
 func (u *Upgrade) shipped(addOn *releases.AddOn, w *Workload, image string) bool {
 	return slices.ContainsFunc(u.Data.Shipped, func(s releases.Shipped) bool {
+		inNamespace := s.Namespace.Matches(w.Object.Namespace) && !slices.Contains(s.Except, w.Object.Namespace)
 		return s.Platforms.Has(u.Hop.Name) && (len(s.AddOns) == 0 || slices.Contains(s.AddOns, addOn.Name)) &&
-			s.Namespace.Matches(w.Object.Namespace) && s.Image.Matches(image) && s.Labels.Matches(w.Labels)
+			inNamespace && s.Image.Matches(image) && s.Labels.Matches(w.Labels)
 	})
 }
 
-func versionOf(addOn *releases.AddOn, w *Workload, image string) releases.Version {
+func (u *Upgrade) versionOf(addOn *releases.AddOn, w *Workload, image string) releases.Version {
 	texts := []string{w.Labels[versionLabel], w.Template.Labels[versionLabel]}
 	if !addOn.VersionInLabel {
 		_, tag := releases.SplitImage(image)
@@ -93,6 +95,11 @@ func versionOf(addOn *releases.AddOn, w *Workload, image string) releases.Versio
 	for _, text := range texts {
 		if version := addOn.VersionOf(text); version.Known() {
 			return version
+		}
+	}
+	if addOn.VersionIn != nil {
+		if told := addOn.VersionIn.View().List(u.Snapshot); len(told) == 1 {
+			return releases.ParseVersion(told[0].Version)
 		}
 	}
 	return releases.Version{}
@@ -183,10 +190,13 @@ func (u *Upgrade) Shipped(w *Workload) bool {
 	return false
 }
 
-// AddOnViews returns what the conditions of known failures read.
+// AddOnViews returns what AddOns and StandingOf read, beside the workloads.
 func AddOnViews(data *releases.Data) []*snapshot.View {
 	var wanted []*snapshot.View
 	for i := range data.AddOns {
+		if field := data.AddOns[i].VersionIn; field != nil {
+			wanted = append(wanted, field.View().View)
+		}
 		for _, failure := range data.AddOns[i].Failures {
 			wanted = append(wanted, failure.Views()...)
 		}

@@ -33,6 +33,8 @@ type Place struct {
 	Flags []string `json:"flags,omitempty"`
 	// APIVersion is that of the component's configuration file.
 	APIVersion string `json:"apiVersion,omitempty"`
+	// Plugins are those that the scheduler's configuration file enables.
+	Plugins []string `json:"plugins,omitempty"`
 }
 
 // GatesField is the Field of a place that holds feature gates as a map.
@@ -215,7 +217,35 @@ type bootstrapSpec struct {
 	} `json:"files"`
 }
 
-var schedulerFile = regexp.MustCompile(`(?m)^apiVersion:\s*"?(kubescheduler\.config\.k8s\.io/\w+)`)
+var pluginName = regexp.MustCompile(`^[A-Z][A-Za-z]{0,79}$`)
+
+// schedulerPlace reads a file that is written to each machine, and tells whether it is the scheduler's configuration.
+func schedulerPlace(text string) (Place, bool) {
+	var file struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Profiles   []struct {
+			Plugins map[string]struct {
+				Enabled []views.NameRef `json:"enabled"`
+			} `json:"plugins"`
+		} `json:"profiles"`
+	}
+	if readYAML([]byte(text), &file) != nil || file.Kind != "KubeSchedulerConfiguration" {
+		return Place{}, false
+	}
+	place := Place{Component: "kube-scheduler", Field: "files", APIVersion: configVersion.FindString(file.APIVersion)}
+	for _, profile := range file.Profiles {
+		for _, point := range profile.Plugins {
+			for _, plugin := range point.Enabled {
+				if pluginName.MatchString(plugin.Name) {
+					place.Plugins = append(place.Plugins, plugin.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(place.Plugins)
+	return place, true
+}
 
 func (b *bootstrapSpec) places() []Place {
 	places := b.ClusterConfiguration.places()
@@ -223,11 +253,12 @@ func (b *bootstrapSpec) places() []Place {
 		places[i].Field = "clusterConfiguration." + places[i].Field
 	}
 	if flags := b.JoinConfiguration.NodeRegistration.KubeletExtraArgs; len(flags) > 0 {
-		places = append(places, Place{Component: "kubelet", Field: "joinConfiguration.nodeRegistration.kubeletExtraArgs", Flags: flags})
+		const field = "joinConfiguration.nodeRegistration.kubeletExtraArgs"
+		places = append(places, Place{Component: "kubelet", Field: field, Flags: flags})
 	}
 	for _, file := range b.Files {
-		if match := schedulerFile.FindStringSubmatch(file.Content); match != nil {
-			places = append(places, Place{Component: "kube-scheduler", Field: "files", APIVersion: configVersion.FindString(match[1])})
+		if place, ok := schedulerPlace(file.Content); ok {
+			places = append(places, place)
 		}
 	}
 	return places

@@ -1,18 +1,12 @@
 package impact
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -200,154 +194,4 @@ func (u *Upgrade) unanswered(conditions releases.Conditions) []*report.Object {
 		}
 	}
 	return objects
-}
-
-func (u *Upgrade) nodesOf(rule *releases.Rule) []Node {
-	want := rule.Node
-	if slices.Contains(u.Traits.Brings, want.About) {
-		return nil
-	}
-	var nodes []Node
-	for _, node := range u.Hop.Nodes {
-		replaced := u.Hop.FateOf(node) != upgrade.Kept
-		if !u.upgrades(node) || rule.Minor != 0 && !u.ReachesOn(node, rule.Minor) || want.Replaced && !replaced {
-			continue
-		}
-		if signs, met := u.signsOf(node, want); met {
-			nodes = append(nodes, Node{Node: node, Signs: strings.Join(signs, ", "), Replaced: replaced && want.About != ""})
-		}
-	}
-	return nodes
-}
-
-func (u *Upgrade) signsOf(node *corev1.Node, want *releases.NodeMatch) ([]string, bool) {
-	info := &node.Status.NodeInfo
-	runtime, runtimeVersion, _ := strings.Cut(info.ContainerRuntimeVersion, "://")
-	socket := node.Annotations["kubeadm.alpha.kubernetes.io/cri-socket"]
-	cgroups := u.CgroupVersion(node)
-	met := want.Labels.Matches(node.Labels) && want.OSImage.Matches(info.OSImage) && want.Kernel.Has(info.KernelVersion) &&
-		(want.Runtime == "" || want.Runtime == runtime) && want.RuntimeVersion.Has(runtimeVersion) &&
-		want.CRISocket.Matches(socket) && (want.Cgroups != "v1" || cgroups == 1) && (want.Cgroups != "not-v2" || cgroups != 2)
-	if !met {
-		return nil, false
-	}
-	signs := []string{info.OSImage}
-	if !want.Kernel.IsZero() {
-		signs = append(signs, "kernel "+info.KernelVersion)
-	}
-	if want.Runtime != "" {
-		signs = append(signs, strings.TrimSpace(info.ContainerRuntimeVersion))
-	}
-	if want.Cgroups != "" && cgroups == 1 {
-		signs = append(signs, "the kubelet reports cgroup v1")
-	}
-	if !want.LabelKey.IsZero() {
-		key := firstKey(node.Labels, want.LabelKey)
-		return []string{"the label " + key}, key != ""
-	}
-	return signs, true
-}
-
-// firstKey returns the first key that matches, or "".
-func firstKey(entries map[string]string, pattern releases.Pattern) string {
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		if pattern.Matches(key) {
-			return key
-		}
-	}
-	return ""
-}
-
-// CgroupEvents holds the Events with which a kubelet of 1.31 or later says, as it starts, that it is on cgroup v1.
-var CgroupEvents = snapshot.Define(snapshot.View{
-	ID: "Event/cgroups", Version: "v1", Kind: "Event", Resource: "events", Namespaced: true, Namespace: "default",
-	FieldSelector: "reason=CgroupV1", Custom: true, Optional: true,
-}, func(event *corev1.Event, _ snapshot.Trim) bool {
-	*event = corev1.Event{ObjectMeta: event.ObjectMeta, Reason: event.Reason, InvolvedObject: event.InvolvedObject}
-	return event.Reason == "CgroupV1"
-})
-
-// CgroupVersion is the version that a node's kubelet was seen to run on, or 0.
-func (u *Upgrade) CgroupVersion(node *corev1.Node) int {
-	if version, told := views.CgroupVersion.Get(u.Snapshot.Facts, node.Name); told {
-		return version
-	}
-	for _, event := range CgroupEvents.List(u.Snapshot) {
-		if event.InvolvedObject.Name == node.Name {
-			return 1
-		}
-	}
-	return 0
-}
-
-// workloadsOf returns the workloads that match. Where nodes are given, each must have a pod on one of them.
-func (u *Upgrade) workloadsOf(want *releases.WorkloadMatch, nodes []Node) []MatchedWorkload {
-	names := map[string]bool{}
-	for _, node := range nodes {
-		names[node.Name] = true
-	}
-	onNodes := func(pod *corev1.Pod) bool { return names[pod.Spec.NodeName] }
-	var matched []MatchedWorkload
-	for _, w := range u.Workloads() {
-		if w.Idle || !want.Namespace.Matches(w.Object.Namespace) {
-			continue
-		}
-		signs, met := templateSigns(w.Template, want)
-		if met && (len(nodes) == 0 || slices.ContainsFunc(w.Pods, onNodes)) {
-			matched = append(matched, MatchedWorkload{w, strings.Join(signs, ", ")})
-		}
-	}
-	return matched
-}
-
-func templateSigns(template *corev1.PodTemplateSpec, want *releases.WorkloadMatch) ([]string, bool) {
-	var signs []string
-	spec := &template.Spec
-	if !want.Image.IsZero() {
-		i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool {
-			_, tag := releases.SplitImage(c.Image)
-			return want.Image.Matches(c.Image) && want.Versions.Has(tag)
-		})
-		if i < 0 {
-			return nil, false
-		}
-		signs = append(signs, "the image "+spec.Containers[i].Image)
-	}
-	if !want.HostPath.IsZero() || want.Volume != "" {
-		i := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool {
-			mounted := want.HostPath.IsZero() || v.HostPath != nil && want.HostPath.Matches(v.HostPath.Path)
-			return mounted && (want.Volume == "" || typeOf(&v.VolumeSource) == want.Volume)
-		})
-		if i < 0 {
-			return nil, false
-		}
-		signs = append(signs, fmt.Sprintf("the %s volume %s", typeOf(&spec.Volumes[i].VolumeSource), spec.Volumes[i].Name))
-	}
-	if !want.Annotation.IsZero() {
-		key := firstKey(template.Annotations, want.Annotation)
-		if key == "" {
-			return nil, false
-		}
-		signs = append(signs, "the annotation "+key)
-	}
-	if want.WithoutField != "" {
-		text, _ := json.Marshal(spec) // It was decoded from JSON or protobuf, so it marshals.
-		return signs, !bytes.Contains(text, fmt.Appendf(nil, "%q:", want.WithoutField))
-	}
-	return signs, true
-}
-
-// UnseenCgroups names the nodes whose cgroup version would decide one of the rules, and was not seen.
-func (u *Upgrade) UnseenCgroups(rules []releases.Rule) []string {
-	var names []string
-	for _, node := range u.Hop.Nodes {
-		decides := func(rule releases.Rule) bool {
-			return rule.Node != nil && rule.Node.Cgroups != "" && rule.Node.About != "" && rule.Platforms.Has(u.Hop.Name) &&
-				!slices.Contains(u.Traits.Brings, rule.Node.About) && u.ReachesOn(node, rule.Minor)
-		}
-		if u.Hop.FateOf(node) == upgrade.Kept && slices.ContainsFunc(rules, decides) && u.CgroupVersion(node) == 0 {
-			names = append(names, node.Name)
-		}
-	}
-	return names
 }

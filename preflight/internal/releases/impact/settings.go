@@ -29,27 +29,52 @@ type Objection struct {
 func (u *Upgrade) Objections(source *Source) []Objection {
 	var objections []Objection
 	for _, place := range source.Places {
-		for _, setting := range u.settingsIn(place) {
-			row := u.Data.Change(place.Component, setting.Kind, setting.Name, u.Target)
-			if setting.Kind == releases.Gate && (row == nil || row.Minor > u.Target) {
-				locked := u.Data.Change(place.Component, releases.LockedGate, setting.Name, u.Target)
-				if locked != nil && (row == nil || locked.Value != setting.Value && locked.Minor <= u.Target) {
-					row = locked
-				}
-			}
+		settings := u.settingsIn(place)
+		gates := gatesAmong(settings)
+		for _, setting := range settings {
+			row := u.rowAgainst(place.Component, setting, gates)
 			// A program that runs with the setting has accepted it, whatever the data says of its version.
 			if row == nil || row.Minor <= source.Running {
 				continue
 			}
 			harmless := row.Kind == releases.LockedGate && row.Value == setting.Value
+			if harmless && !row.CertainAt(u.Target) {
+				continue
+			}
 			objections = append(objections, Objection{Setting: setting, Place: place, Row: row, Harmless: harmless})
 		}
 	}
 	return objections
 }
 
+// rowAgainst prefers a gate's removal to its lock, unless only the lock is certain to stop the component.
+func (u *Upgrade) rowAgainst(component string, setting Setting, gates []string) *releases.Setting {
+	removed := u.Data.Change(component, setting.Kind, setting.Name, u.Target, gates...)
+	if setting.Kind != releases.Gate || removed != nil && removed.CertainAt(u.Target) {
+		return removed
+	}
+	locked := u.Data.Change(component, releases.LockedGate, setting.Name, u.Target)
+	if removed == nil || locked != nil && locked.Value != setting.Value && locked.CertainAt(u.Target) {
+		return locked
+	}
+	return removed
+}
+
+func gatesAmong(settings []Setting) []string {
+	var gates []string
+	for _, setting := range settings {
+		if setting.Kind == releases.Gate {
+			gates = append(gates, setting.Name+"="+setting.Value)
+		}
+	}
+	return gates
+}
+
 func (u *Upgrade) settingsIn(place Place) []Setting {
 	var settings []Setting
+	for _, plugin := range place.Plugins {
+		settings = append(settings, Setting{Kind: releases.SchedulerPlugin, Name: plugin})
+	}
 	if place.APIVersion != "" {
 		settings = append(settings, Setting{Kind: releases.ConfigVersion, Name: place.APIVersion})
 	}

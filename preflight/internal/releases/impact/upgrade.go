@@ -22,6 +22,8 @@ type Upgrade struct {
 	Running, Target releases.Minor
 	// Workloads lists what runs in the cluster.
 	Workloads func() []*Workload
+
+	onCgroupV1 func() map[string]bool
 }
 
 // New joins the three.
@@ -31,6 +33,8 @@ func New(data *releases.Data, s *snapshot.Snapshot, hop *upgrade.Hop) *Upgrade {
 		Running:   MinorOf(hop.Kubernetes),
 		Target:    MinorOf(hop.TargetKubernetes),
 		Workloads: sync.OnceValue(func() []*Workload { return workloadsOf(s) }),
+
+		onCgroupV1: sync.OnceValue(func() map[string]bool { return nodesWithCgroupEvents(s) }),
 	}
 }
 

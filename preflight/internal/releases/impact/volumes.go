@@ -72,9 +72,16 @@ func (u *Upgrade) hasDriver(driver string) bool {
 			}
 		}
 	}
-	provides := func(v *corev1.PersistentVolume) bool { return v.Spec.CSI != nil && v.Spec.CSI.Driver == driver }
-	return len(nodes) == 0 &&
-		(views.CSIDrivers.Get(u.Snapshot, "", driver) != nil || slices.ContainsFunc(views.Volumes.List(u.Snapshot), provides))
+	if len(nodes) > 0 {
+		return false
+	}
+	provided := func(v *corev1.PersistentVolume) bool { return v.Spec.CSI != nil && v.Spec.CSI.Driver == driver }
+	// A driver's pod on each node puts its socket in a folder that is named after it.
+	isSocket := func(v corev1.Volume) bool { return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/"+driver) }
+	serves := func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.Volumes, isSocket) }
+	return views.CSIDrivers.Get(u.Snapshot, "", driver) != nil ||
+		slices.ContainsFunc(views.Volumes.List(u.Snapshot), provided) ||
+		slices.ContainsFunc(views.Pods.List(u.Snapshot), serves)
 }
 
 // In returns the first of a pod's volumes that the node won't mount once it is upgraded, or nil. A nil node stands
@@ -82,7 +89,7 @@ func (u *Upgrade) hasDriver(driver string) bool {
 func (l *LostVolumes) In(namespace string, spec *corev1.PodSpec, node *corev1.Node) *LostVolume {
 	for i := range spec.Volumes {
 		volume := &spec.Volumes[i]
-		persistent := l.behind(namespace, volume)
+		persistent := l.Behind(namespace, volume)
 		for _, row := range l.rows {
 			lost := persistent == nil && hasType(&volume.VolumeSource, row.Type) ||
 				persistent != nil && hasType(&persistent.Spec.PersistentVolumeSource, row.Type)
@@ -94,7 +101,8 @@ func (l *LostVolumes) In(namespace string, spec *corev1.PodSpec, node *corev1.No
 	return nil
 }
 
-func (l *LostVolumes) behind(namespace string, volume *corev1.Volume) *corev1.PersistentVolume {
+// Behind returns the PersistentVolume to which a pod's volume is bound, or nil.
+func (l *LostVolumes) Behind(namespace string, volume *corev1.Volume) *corev1.PersistentVolume {
 	if volume.PersistentVolumeClaim == nil {
 		return nil
 	}

@@ -99,6 +99,18 @@ jobs:
           name: differential-${{ matrix.family }}
           path: artifacts
 
+  release-data:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - name: Let the programs run in namespaces of their own
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make release-data-check
+
   release:
     runs-on: ubuntu-latest
     timeout-minutes: 60

@@ -65,12 +65,11 @@ func TestEveryCustomViewIsReadLive(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := fixtures.New("")
-	custom := slices.DeleteFunc(slices.Clone(e.Views()), func(view *snapshot.View) bool {
-		return !view.Custom || view.Group == views.DeviceGroup // That group is built in, and takes no CRD.
-	})
+	custom := slices.DeleteFunc(slices.Clone(e.Views()), func(view *snapshot.View) bool { return !view.Custom })
 	sampled := map[string]bool{}
 	for _, view := range custom {
-		if key := view.GroupKind().String() + view.Name; !sampled[key] {
+		key := view.GroupKind().String() + view.Name
+		if takesCRDs(view.Group) && !sampled[key] {
 			sampled[key] = true
 			sampleOf(c, view)
 		}
@@ -83,7 +82,9 @@ func TestEveryCustomViewIsReadLive(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, view := range custom {
-		if !view.Complete(s) || !view.Present(s) {
+		// The release data's views keep only the objects that answer their question.
+		selective := strings.HasPrefix(view.ID, "match/") || strings.HasPrefix(view.ID, "version/")
+		if !view.Complete(s) || takesCRDs(view.Group) && !selective && !view.Present(s) {
 			t.Errorf("%s was not read: %+v", view.ID, s.Coverage(view))
 		}
 	}

@@ -20,7 +20,7 @@ func serve(t *testing.T, c *fixtures.Cluster) *rest.Config {
 	definitions, defined := fixtures.New(""), map[schema.GroupVersionKind]bool{}
 	for _, object := range c.Objects {
 		kind := object.GetObjectKind().GroupVersionKind()
-		if defined[kind] || !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io") {
+		if defined[kind] || !takesCRDs(kind.Group) {
 			continue
 		}
 		defined[kind] = true
@@ -39,6 +39,10 @@ func serve(t *testing.T, c *fixtures.Cluster) *rest.Config {
 		t.Fatal(err)
 	}
 	return cluster.Config
+}
+
+func takesCRDs(group string) bool {
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 func objects(c *fixtures.Cluster) (all []runtime.Object) {

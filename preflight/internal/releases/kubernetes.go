@@ -76,6 +76,10 @@ type Traits struct {
 	FragileFlags []string `yaml:"fragileFlags"`
 	// SettingsIn completes "Take it out of …", for a setting that shows only in a pod.
 	SettingsIn string `yaml:"settingsIn"`
+	// Rollback says when the platform goes back by one minor, if it ever does.
+	Rollback string `yaml:"rollback"`
+	// CatchesUp is set where a cluster that is out of support may go straight to the oldest supported minor.
+	CatchesUp bool `yaml:"catchesUp"`
 	Origin     `yaml:",inline"`
 }
 

@@ -78,6 +78,13 @@ func reportSkip(p *check.Pass) {
 			"Make sure that this cluster may skip. If not: "+remedy, skipped[0].Skippable)
 		return
 	}
+	traits := p.Settings.ReleaseData().TraitsOf(p.Hop.Name)
+	if traits.CatchesUp && isOldestSupported(p, p.Hop.Target) {
+		reportPath(p, report.Warning, "may-skip-minor", "skips "+words.List(steps)+", which only a cluster that is out of support may do",
+			"Make sure that "+p.Hop.Title+" offers this step. If not: "+remedy,
+			"the target is the oldest minor that is still supported", traits.Citation())
+		return
+	}
 	severity := report.Blocker
 	var evidence []string
 	// Where one operation moves both, the kubelets tell the control plane's version.
@@ -104,6 +111,12 @@ func reportDowngrade(p *check.Pass) {
 	// Within a minor Kubernetes stores nothing that an earlier patch can't read, but some platforms refuse all the same.
 	if !p.Hop.RefusesDowngrades && p.Hop.Target.MinorOnly() == p.Hop.Version.MinorOnly() {
 		reportPath(p, report.Warning, "downgrade", "is a downgrade, which undoes the later patches' fixes", "Check --to.")
+		return
+	}
+	traits := p.Settings.ReleaseData().TraitsOf(p.Hop.Name)
+	if traits.Rollback != "" && p.Hop.Platform.Next(p.Hop.Target).MinorOnly() == p.Hop.Version.MinorOnly() {
+		reportPath(p, report.Warning, "rollback", "is a rollback, which "+p.Hop.Title+" allows only "+traits.Rollback,
+			"Check --to. To roll back, take the nodes and add-ons back before the control plane.", traits.Citation())
 		return
 	}
 	reportPath(p, report.Blocker, "downgrade", "is a downgrade, which "+p.Hop.Title+" doesn't support",

@@ -86,4 +86,12 @@ func describeSupport(p *check.Pass, name string, support *releases.Support) stri
 	return text
 }
 
+// isOldestSupported tells whether the platform supports a minor today, and no longer the one before.
+func isOldestSupported(p *check.Pass, version upgrade.Version) bool {
+	data := p.Settings.ReleaseData()
+	own := data.SupportOf(p.Hop.Name, releases.ParseVersion(version.Text))
+	before := data.SupportOf(p.Hop.Name, releases.ParseVersion(upgrade.Minor(version.Major, version.Minor-1).Text))
+	return own != nil && before != nil && !hasEnded(p, own.Ends) && hasEnded(p, before.Ends)
+}
+
 func hasEnded(p *check.Pass, day releases.Date) bool { return p.Hop.Now.After(day.AddDate(0, 0, 1)) }

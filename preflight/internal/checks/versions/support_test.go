@@ -45,3 +45,19 @@ func TestOpenShift5(t *testing.T) {
 		{Name: "from 4.21", Cluster: fixtures.OpenShift(2, "4.21.3"), Request: to("5.0.1"), Want: []checktest.Want{checktest.Blocker("skips 4.22")}},
 	}, upgradePath)
 }
+
+func TestProvidersOwnPaths(t *testing.T) {
+	on := func(platform, target string) upgrade.Request { return upgrade.Request{Platform: platform, To: target} }
+	warned := func(mention string) []checktest.Want { return []checktest.Want{checktest.Warning(mention)} }
+	blocked := func(mention string) []checktest.Want { return []checktest.Want{checktest.Blocker(mention)} }
+	recent := kubeadmAt("v1.33.3")
+	old := kubeadmAt("v1.26.3") // At the fixtures' date, the oldest minor that AKS supports is 1.32.
+	checktest.Run(t, []checktest.Case{
+		{Name: "EKS goes back one minor", Cluster: recent, Request: on("eks", "1.32"), Want: warned("7 days")},
+		{Name: "but not two", Cluster: recent, Request: on("eks", "1.31"), Want: blocked("downgrade")},
+		{Name: "AKS doesn't", Cluster: recent, Request: on("aks", "1.32"), Want: blocked("downgrade")},
+		{Name: "AKS catches up", Cluster: old, Request: on("aks", "1.32"), Want: warned("out of support")},
+		{Name: "but goes no further", Cluster: old, Request: on("aks", "1.33"), Want: blocked("skips")},
+		{Name: "EKS doesn't", Cluster: old, Request: on("eks", "1.32"), Want: blocked("skips")},
+	}, upgradePath)
+}

@@ -55,6 +55,16 @@ platforms:
 - {platform: harvester, brings: [runtime, os], flags: platform, source: Shakedown's model of the platform, reviewed: 2026-12-29}
 - {platform: openshift, brings: [runtime, os], flags: platform, source: Shakedown's model of the platform, reviewed: 2026-12-29}
 - {platform: tkgi, brings: [runtime, os], flags: platform, source: Shakedown's model of the platform, reviewed: 2026-12-29}
-- {platform: eks, brings: [runtime, os], flags: platform, source: "https://github.com/awslabs/amazon-eks-ami/blob/81fec2e8/README.md", reviewed: 2026-12-25}
+- platform: eks
+  brings: [runtime, os]
+  flags: platform
+  rollback: within 7 days of an upgrade in place
+  source: https://docs.aws.amazon.com/eks/latest/userguide/rollback-cluster.html
+  reviewed: 2026-12-31
 - {platform: gke, brings: [runtime, os], flags: platform, source: "https://cloud.google.com/kubernetes-engine/docs/deprecations/migrate-containerd-2", reviewed: 2026-12-25}
-- {platform: aks, brings: [runtime, os], flags: platform, source: "https://github.com/MicrosoftDocs/azure-aks-docs/blob/fb060abe6/articles/aks/upgrade-os-version.md", reviewed: 2026-12-29}
+- platform: aks
+  brings: [runtime, os]
+  flags: platform
+  catchesUp: true
+  source: https://learn.microsoft.com/azure/aks/upgrade-aks-cluster
+  reviewed: 2026-12-31

@@ -85,7 +85,7 @@ type Listed struct{ Flags, Gates, Plugins []string }
 
 var (
 	listedFlag    = regexp.MustCompile(`(?m)^ {2,6}(?:-\w, )?--([\w-]+)`)
-	listedGate    = regexp.MustCompile(`(\w+)=true\|false`)
+	listedGate    = regexp.MustCompile(`(\w+)=true\|false \(`)
 	listedPlugins = regexp.MustCompile(`--enable-admission-plugins .*Comma-delimited list of admission plugins: ([\w, ]+)`)
 )
 

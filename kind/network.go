@@ -54,7 +54,11 @@ func (c *Cluster) wirePods(ctx context.Context, joined ...string) error {
 
 func wiring(node Node, nodes []Node, ranges map[string]string) string {
 	masquerade := "POSTROUTING -s " + podSubnet + " ! -d " + podSubnet + " -j MASQUERADE"
-	lines := []string{"iptables -w -t nat -C " + masquerade + " 2>/dev/null || iptables -w -t nat -A " + masquerade}
+	lines := []string{
+		// The pod network turns this on only with a node's first pod. Until then, its node ports would drop every packet.
+		"echo 1 >/proc/sys/net/ipv4/ip_forward",
+		"iptables -w -t nat -C " + masquerade + " 2>/dev/null || iptables -w -t nat -A " + masquerade,
+	}
 	for _, other := range nodes {
 		if other.Name != node.Name && other.Address != "" && ranges[other.Name] != "" {
 			lines = append(lines, "ip route replace "+ranges[other.Name]+" via "+other.Address)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,16 +96,20 @@ func (l *lookout) throughNodes(ctx context.Context, service *corev1.Service, por
 	}
 	var next atomic.Int64
 	return func(ctx context.Context, _, _ string) (net.Conn, error) {
+		// net/http lets a dial outlive its request, so without a limit a node that hangs would keep its turn for minutes.
+		ctx, cancel := context.WithTimeout(ctx, nodeDialTimeout)
+		defer cancel()
 		err := errors.New("every node is stopped")
 		for range list.Items {
-			node := list.Items[next.Load()%int64(len(list.Items))].Name
+			turn := next.Load()
+			node := list.Items[turn%int64(len(list.Items))].Name
 			if !l.stopped(node) {
 				var conn net.Conn
 				if conn, err = l.kind.Dial(ctx, node, nodePort); err == nil {
 					return conn, nil
 				}
 			}
-			next.Add(1)
+			next.CompareAndSwap(turn, turn+1)
 			if ctx.Err() != nil {
 				break
 			}
@@ -113,13 +118,15 @@ func (l *lookout) throughNodes(ctx context.Context, service *corev1.Service, por
 	}, nil
 }
 
+const nodeDialTimeout = 10 * time.Second
+
 // lookUp dials a node once, so that its address is known. To find that out takes a call of the container engine,
-// which on a busy machine lasts longer than a request may.
+// which on a busy machine takes seconds.
 func (l *lookout) lookUp(ctx context.Context, node string, port int) {
 	if l.stopped(node) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, noticeDeadline)
+	ctx, cancel := context.WithTimeout(ctx, nodeDialTimeout)
 	defer cancel()
 	if conn, err := l.kind.Dial(ctx, node, port); err == nil { // The port may not be open yet.
 		_ = conn.Close()

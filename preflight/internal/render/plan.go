@@ -38,19 +38,6 @@ func (p *Page) hop(hop *plan.Hop) {
 	for _, line := range shortcuts(hop) {
 		p.Prose(Dim, "", line)
 	}
-	p.Gap()
-	for i, t := range list.Tasks {
-		p.Prose(Bold, fmt.Sprintf("%2d. ", i+1), cmp.Or(t.Text, "Mend this first:"))
-		for _, detail := range t.Details {
-			p.Prose(Plain, "      ", detail)
-		}
-		for _, command := range t.Commands {
-			p.Command("      ", command)
-		}
-		if t.Mend != nil {
-			p.indented("    ", t.Mend)
-		}
-	}
 	if len(list.ToWeigh) > 0 {
 		p.Gap()
 		p.Heading(Yellow, "To weigh before this hop", "")
@@ -65,6 +52,19 @@ func (p *Page) hop(hop *plan.Hop) {
 	for _, g := range list.Notes {
 		if p.Verbose {
 			p.indented("  ", g)
+		}
+	}
+	p.Gap()
+	for i, t := range list.Tasks {
+		p.Prose(Bold, fmt.Sprintf("%2d. ", i+1), cmp.Or(t.Text, "Mend this first:"))
+		for _, detail := range t.Details {
+			p.Prose(Plain, "      ", detail)
+		}
+		for _, command := range t.Commands {
+			p.Command("      ", command)
+		}
+		if t.Mend != nil {
+			p.indented("    ", t.Mend)
 		}
 	}
 }
@@ -115,7 +115,15 @@ func (m *markdown) hop(hop *plan.Hop) {
 	for _, line := range shortcuts(hop) {
 		fmt.Fprintf(m, "\n%s\n", escapeMarkdown(line))
 	}
-	m.WriteString("\n")
+	if len(list.ToWeigh) > 0 {
+		m.WriteString("\n**To weigh before this hop**\n\n")
+	}
+	for _, g := range list.ToWeigh {
+		m.checkbox(escapeMarkdown(describeGroup(g)), func(inner *markdown) {
+			fmt.Fprintf(inner, "- %s\n", escapeMarkdown(g[0].Remedy.Text))
+		})
+	}
+	m.WriteString("\n**Steps**\n\n")
 	for _, t := range list.Tasks {
 		if t.Text == "" {
 			m.mend(t.Mend)
@@ -129,14 +137,6 @@ func (m *markdown) hop(hop *plan.Hop) {
 				fmt.Fprintf(inner, "- %s\n", escapeMarkdown(detail))
 			}
 			inner.block("sh", t.Commands)
-		})
-	}
-	if len(list.ToWeigh) > 0 {
-		m.WriteString("\n**To weigh before this hop**\n\n")
-	}
-	for _, g := range list.ToWeigh {
-		m.checkbox(escapeMarkdown(describeGroup(g)), func(inner *markdown) {
-			fmt.Fprintf(inner, "- %s\n", escapeMarkdown(g[0].Remedy.Text))
 		})
 	}
 }

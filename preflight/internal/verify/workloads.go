@@ -54,7 +54,19 @@ func compareWorkloads(p *check.Pass) {
 			})
 		}
 	}
+	for _, is := range all.now.sorted() {
+		if all.before[is.ref.String()] == nil && is.refusal != "" && is.ready() < is.wanted {
+			p.Report(check.Finding{
+				Severity: report.Warning, Reason: "new-and-refused", Object: &is.ref,
+				Message:  is.ref.String() + " is new, and the API server refuses its pods",
+				Evidence: explainShortage(is),
+				Remedy:   report.Remedy{Text: mendRefusal, Commands: []string{describe(&is.ref)}},
+			})
+		}
+	}
 }
+
+const mendRefusal = "Mend what refuses its pods; the controller then makes them by itself."
 
 func reportShort(p *check.Pass, was, is *workload) {
 	f := check.Finding{
@@ -69,7 +81,7 @@ func reportShort(p *check.Pass, was, is *workload) {
 		Causes: []check.Cause{{Check: crashLoops.ID, Object: &is.ref}},
 	}
 	if is.refusal != "" {
-		f.Remedy.Text = "Mend what refuses its pods; the controller then makes them by itself."
+		f.Remedy.Text = mendRefusal
 	}
 	if is.ready() == 0 {
 		f.Rank = 1

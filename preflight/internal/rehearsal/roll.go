@@ -21,6 +21,8 @@ type Variation struct {
 	Seed uint64
 	// AnyOrder takes the nodes in another order, where the upgrader picks it.
 	AnyOrder bool
+	// Waves brings no node back until all that are out have been drained.
+	Waves bool
 	// Audit asks for the roll's Effects.
 	Audit bool
 }
@@ -64,6 +66,7 @@ func (r *Rehearser) Roll(ctx context.Context, v Variation) (*Roll, error) {
 		MaxUnavailable: v.MaxUnavailable,
 		Seed:           v.Seed,
 		AnyOrder:       v.AnyOrder,
+		Waves:          v.Waves,
 		Audit:          v.Audit,
 		Notes:          sim.NoteEvents,
 	})

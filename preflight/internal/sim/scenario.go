@@ -25,6 +25,8 @@ type Scenario struct {
 	First []*corev1.Node
 	// MaxUnavailable, where set, replaces the number of workers that may be out at once in each lane.
 	MaxUnavailable int
+	// Waves brings no node back until all that are out have been drained, as a script that works in batches does.
+	Waves bool
 	// Focus, where set, limits the roll to the turns that bear on these pods.
 	Focus []PodID
 	// DrainOnly, where set, is a node that is drained now, with no roll around it.

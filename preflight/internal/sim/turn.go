@@ -147,7 +147,7 @@ func (p *play) endTurns() bool {
 			done = append(done, t)
 		}
 	}
-	if len(done) == 0 {
+	if len(done) == 0 || p.Waves && len(done) < len(p.window) {
 		return false
 	}
 	p.window = slices.DeleteFunc(p.window, func(t *turn) bool { return len(t.waiting) == 0 })

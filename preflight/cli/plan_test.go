@@ -169,6 +169,10 @@ func TestPlanFindsHowManyMayGoAtOnce(t *testing.T) {
 			c.AddDeployment("shop", "cart", []string{"w1", "w1"})
 			c.MinAvailable("shop", "cart", "1")
 		}, 5, "with 6 at once, a drain may stall on PodDisruptionBudget shop/cart"},
+		"a batch must leave them one, although an empty node would soon be back": {func(c *fixtures.Cluster, nodes []string) {
+			c.AddDeployment("shop", "cart", nodes[:5], fixtures.OnePerNode)
+			c.MaxUnavailable("shop", "cart", "1")
+		}, 2, "with 3 at once, a drain may stall on PodDisruptionBudget shop/cart"},
 		"a lone pod goes down anyway, but not for long": {func(c *fixtures.Cluster, nodes []string) {
 			c.AddDeployment("shop", "cart", nodes[:1])
 		}, 5, "for as long as a node is out"},

@@ -26,7 +26,6 @@ type harmKind int
 const (
 	certainStall harmKind = iota
 	stall
-	waveStall
 	timeout
 	stranded
 	longOutage
@@ -40,8 +39,6 @@ func (h harm) String() string {
 		return "a drain would stall" + h.on()
 	case stall:
 		return "a drain may stall" + h.on()
-	case waveStall:
-		return "a drain may stall" + h.on() + ", until another of those nodes is back"
 	case timeout:
 		return "a drain would outlast its timeout, waiting for " + h.object.String()
 	case stranded:
@@ -77,7 +74,6 @@ func harmsOf(roll *rehearsal.Roll, line *timeline) []sighting {
 	for _, seen := range roll.Stalls {
 		all = append(all, sighting{stallHarm(seen.Key), seen.Node})
 	}
-	all = append(all, waveStalls(line)...)
 	for i := range line.turns {
 		turn := &line.turns[i]
 		if turn.outlastsTimeout() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
@@ -60,12 +61,21 @@ func Make(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options
 		Options: o, engine: e, times: newTimes(s, whole, o), addOns: newAddOns(e, s, whole), rolled: map[string]bool{},
 	}
 	plan := &Plan{SchemaVersion: SchemaVersion, Inventory: s.Inventory()}
-	for i, leg := range legs {
-		hop, err := e.WithRequest(leg.request(len(legs) == 1)).Hop(s)
-		if err != nil {
-			return nil, err
+	ctx, cancel := context.WithCancel(ctx)
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	defer cancel()
+	stages, err := stagesOf(ctx, e, s, legs)
+	if err != nil {
+		return nil, err
+	}
+	ahead.Go(func() { // The later hops are checked while the first one's roll is searched.
+		for _, stage := range stages[1:] {
+			_, _ = stage.check() // It gives the same answer again in its turn.
 		}
-		planned, err := p.hop(ctx, s, hop, leg, fmt.Sprintf("Hop %d of %d, to %s", i+1, len(legs), hop.Target))
+	})
+	for i, stage := range stages {
+		planned, err := p.hop(ctx, stage, fmt.Sprintf("Hop %d of %d, to %s", i+1, len(legs), stage.hop.Target))
 		if err != nil {
 			return nil, err
 		}
@@ -74,14 +84,37 @@ func Make(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options
 		}
 		plan.Hops = append(plan.Hops, planned)
 		plan.Estimate = plan.plus(planned.Estimate)
-		if i < len(legs)-1 {
-			s = advance(s, hop)
-		}
 	}
 	placeFindings(plan.Hops)
 	plan.conclude()
 	plan.Assumptions = p.assumptions(plan, whole)
 	return plan, nil
+}
+
+// A stage is one leg, with the cluster as the legs before leave it.
+type stage struct {
+	leg      leg
+	snapshot *snapshot.Snapshot
+	hop      *upgrade.Hop
+	// check runs the checks, once.
+	check func() (*report.Report, error)
+}
+
+func stagesOf(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, legs []leg) ([]stage, error) {
+	var stages []stage
+	for i, leg := range legs {
+		cluster := s
+		if i > 0 {
+			cluster = advance(stages[i-1].snapshot, stages[i-1].hop)
+		}
+		hop, err := e.WithRequest(leg.request(len(legs) == 1)).Hop(cluster)
+		if err != nil {
+			return nil, err
+		}
+		check := sync.OnceValues(func() (*report.Report, error) { return e.Check(ctx, cluster, hop) })
+		stages = append(stages, stage{leg: leg, snapshot: cluster, hop: hop, check: check})
+	}
+	return stages, nil
 }
 
 func (p *planner) say(title, doing string) {
@@ -90,9 +123,12 @@ func (p *planner) say(title, doing string) {
 	}
 }
 
-func (p *planner) hop(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, leg leg, title string) (*Hop, error) {
+func (p *planner) hop(ctx context.Context, stage stage, title string) (*Hop, error) {
+	s := stage.snapshot
+	hop := stage.hop
+	leg := stage.leg
 	p.say(title, "running the checks")
-	r, err := p.engine.Check(ctx, s, hop)
+	r, err := stage.check()
 	if err != nil {
 		return nil, err
 	}

@@ -20,12 +20,17 @@ type repeats struct {
 	rolls int
 	// outages are the times that a workload went down after its first; moves, the evictions of a replacement.
 	outages, moves int
+	// evictions counts first moves too.
+	evictions int
 	// harmful is set when a roll did harm that is not accepted.
 	harmful bool
 }
 
 // cost weighs an outage as much as many moves that nobody notices.
 func (r repeats) cost() int { return 10*r.outages + r.moves }
+
+// negligible is true of most large groups, where only the first few nodes' pods land on one that is still to come.
+func (r repeats) negligible() bool { return 20*r.cost() <= r.evictions }
 
 // chooseOrder looks for an order in which fewer pods land on a node whose turn is still to come. The first node's pods
 // all do, and after that the scheduler favours the nodes that have just been emptied.
@@ -35,7 +40,7 @@ func (s *search) chooseOrder(ctx context.Context, group *upgrade.NodeGroup, c *c
 	}
 	rolls := min(s.rolls, 4)
 	own, likeliest, err := s.repeatsOf(ctx, group.Nodes, c.atOnce, 0, rolls)
-	if err != nil || own.cost() == 0 {
+	if err != nil || own.negligible() {
 		return err
 	}
 	best := group.Nodes
@@ -101,6 +106,7 @@ func (s *search) repeatsOf(ctx context.Context, order []*corev1.Node, atOnce, fi
 		sum.harmful = sum.harmful || len(s.accepted.news(seen)) > 0
 		lone := loneWorkloads(roll)
 		for _, turn := range roll.Turns {
+			sum.evictions += len(turn.Moves)
 			for _, move := range turn.Moves {
 				if move.Pod.Replacement {
 					sum.moves++

@@ -68,6 +68,8 @@ func (s *search) play(ctx context.Context, nodes []*corev1.Node, atOnce, i int) 
 	v := variation(i)
 	v.Nodes = nodes
 	v.MaxUnavailable = atOnce
+	// A person may start the next node as soon as one is back, or drain a whole batch first. Both must work.
+	v.Waves = i%2 == 0 && s.slow.GroupOf(nodes[0]).Order == upgrade.UsersOrder
 	roll, err := s.rehearser.Roll(ctx, v)
 	if err != nil {
 		return nil, nil, err

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -195,9 +197,14 @@ func describeBriefly(f report.Finding) string {
 	return strings.ToLower(label(f)) + " " + f.Check + ": " + f.Message
 }
 
-// lead is the remedy's text without its steps.
+// lead is the remedy's text without its steps, and without the alternatives that are printed beneath it.
 func lead(remedy report.Remedy) string {
-	return strings.TrimSpace(strings.TrimSuffix(remedy.Text, words.Numbered(remedy.Steps)))
+	text := strings.TrimSuffix(remedy.Text, words.Numbered(remedy.Steps))
+	for _, fix := range otherFixes(remedy) {
+		first, size := utf8.DecodeRuneInString(fix.Text)
+		text = strings.Replace(text, " Or "+string(unicode.ToLower(first))+fix.Text[size:], "", 1)
+	}
+	return strings.TrimSpace(text)
 }
 
 // describeAssumedEmpty names the built-in kinds, and those of other APIs only on request: a cluster lacks most of them.
@@ -218,13 +225,10 @@ func describeAssumedEmpty(kinds []string, verbose bool) string {
 	return strings.Join(named, ", ")
 }
 
-// otherFixes returns the proved fixes whose commands the remedy doesn't show, without the text that it has already.
+// otherFixes returns the proved fixes whose commands the remedy doesn't show.
 func otherFixes(remedy report.Remedy) []report.Fix {
 	var others []report.Fix
 	for _, fix := range remedy.Fixes {
-		if strings.Contains(strings.ToLower(remedy.Text), strings.ToLower(strings.TrimSuffix(fix.Text, "."))) {
-			fix.Text = ""
-		}
 		if fix.Command != "" && !slices.Contains(remedy.Commands, fix.Command) {
 			others = append(others, fix)
 		}

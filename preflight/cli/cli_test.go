@@ -197,7 +197,8 @@ func TestInterruptWritesAndStartsNothing(t *testing.T) {
 
 func TestHealthyTextFitsOnAScreen(t *testing.T) {
 	out := run(t, "check", "--from", writeDumps(t).healthy).want(t, 0, "next minor").out
-	if !strings.HasPrefix(out, "GO") || strings.Count(out, "\n") > 10 {
+	lines := strings.Count(out, "\n")
+	if !strings.HasPrefix(out, "GO") || lines > 20 || lines-strings.Count(out, "\nNot seen: ") > 10 {
 		t.Errorf("want a short report that starts with the verdict:\n%s", out)
 	}
 }

@@ -59,6 +59,13 @@ func stopGuard(c *fixtures.Cluster) {
 	c.Remove("ReplicaSet", "guard-rs")
 }
 
+func addRefused(c *fixtures.Cluster) {
+	c.AddDeployment("shop", "new", nil).Spec.Replicas = new(int32(1))
+	c.Find("ReplicaSet", "new-rs").(*appsv1.ReplicaSet).Status.Conditions = []appsv1.ReplicaSetCondition{
+		{Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Message: "forbidden"},
+	}
+}
+
 func without(kind, name string) change { return func(c *fixtures.Cluster) { c.Remove(kind, name) } }
 
 func set(kind, name, path, value string) change {
@@ -120,12 +127,9 @@ func TestVerify(t *testing.T) {
 			without("Pod", "agent-3"), without("Node", "worker-3"), func(c *fixtures.Cluster) { c.Pod("cart-2").Spec.NodeName = "worker-1" },
 			set("DaemonSet", "agent", "status", "{desiredNumberScheduled: 1, numberReady: 1}"),
 		}},
-		"a new workload's pods are refused": {since: []change{
-			func(c *fixtures.Cluster) { c.AddDeployment("shop", "new", nil).Spec.Replicas = new(int32(1)) },
-			set("ReplicaSet", "new-rs", "status.conditions", `[{type: ReplicaFailure, status: "True", message: forbidden}]`),
-		}, want: []string{"warning workloads new"}},
-		"a Job failed":        {since: []change{nightly("b", "Failed", time.Hour)}, want: []string{"blocker jobs b"}},
-		"a Job failed before": {always: []change{nightly("a", "Failed", 2*time.Hour)}, since: []change{nightly("b", "Failed", time.Hour)}},
+		"a new workload's pods are refused": {since: []change{addRefused}, want: []string{"warning workloads new"}},
+		"a Job failed":                      {since: []change{nightly("b", "Failed", time.Hour)}, want: []string{"blocker jobs b"}},
+		"a Job failed before":               {always: []change{nightly("a", "Failed", 2*time.Hour)}, since: []change{nightly("b", "Failed", time.Hour)}},
 		"a later run succeeded": {
 			since: []change{nightly("a", "Failed", 2*time.Hour), nightly("b", "Complete", time.Hour)}, want: []string{"warning jobs a"},
 		},

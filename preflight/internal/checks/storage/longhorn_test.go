@@ -124,6 +124,8 @@ func TestDrainPolicies(t *testing.T) {
 			Cluster: volume("", "", workers...).With(set("Volume", "pvc-data-disk", "spec.offlineRebuilding", "enabled"))},
 		{Name: "detached while nodes are reimaged", Cluster: volume("", "", workers...), Request: upgrade.Request{Upgrader: "aks-node-pool"},
 			Want: []checktest.Want{checktest.Warning("which a reimage wipes")}},
+		{Name: "attached while its pool is cordoned", Cluster: volume("", "worker-1", workers...), Request: upgrade.Request{Upgrader: "eks-node-group"},
+			Want: []checktest.Want{checktest.Warning("ahead of their turns")}},
 		{Name: "attached while nodes are replaced", Cluster: volume("", "worker-1", workers...), Request: upgrade.Request{Strategy: "surge"}},
 		{Name: "detached, and allowed off replaced nodes", Cluster: volume(longhorn.AllowStopped, "", workers...), Request: upgrade.Request{Strategy: "surge"}, Want: blocker("loses its data")},
 		{Name: "both copies are cordoned", Cluster: volume("", "", "worker-1", "worker-2").With(cordon("worker-1")).With(cordon("worker-2")), Request: upgrade.Request{Platform: "rke2"}, Want: blocker("is cordoned")},

@@ -147,6 +147,10 @@ func (p *play) lastReplica(volume *Volume, node *corev1.Node) *operator.Hold {
 	case cordonedNow != "":
 		hold.Remedy.Text = "Uncordon a node that holds another copy, once you know why it is cordoned."
 		hold.Remedy.Commands = []string{words.Command("kubectl", "uncordon", "node/"+cordonedNow)}
+	case cordonedByRoll != "" && p.cordonsEarly(node, volume):
+		hold.Reason = "copies-cordoned"
+		hold.Doubt = "whether the pool's other nodes are cordoned, and not only tainted, ahead of their turns"
+		hold.Remedy.Text = "Set node-drain-policy to " + EvictLast + ", so that Longhorn copies the volume to a new node."
 	case cordonedByRoll != "":
 		hold.Remedy.Text = fmt.Sprintf("Upgrade at most %s at a time.", words.Count(len(volume.HealthyNodes())-1, "node"))
 	case wiped != "":
@@ -164,6 +168,12 @@ func (p *play) lastReplica(volume *Volume, node *corev1.Node) *operator.Hold {
 		hold.Remedy.Text += " Or, since the node comes back with its disks, set node-drain-policy to " + AllowStopped + "."
 	}
 	return hold
+}
+
+// cordonsEarly tells whether the upgrader closes the nodes of the volume's other copies without draining them yet.
+func (st *Storage) cordonsEarly(node *corev1.Node, volume *Volume) bool {
+	group := st.hop.GroupOf(node)
+	return group != nil && group.CordonsAll && group.MaxUnavailable < len(volume.HealthyNodes())
 }
 
 func (st *Storage) explainFaulted(hold *operator.Hold, volume *Volume, node *corev1.Node) {

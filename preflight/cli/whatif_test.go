@@ -157,10 +157,11 @@ func TestWithMakesNoOtherObjectMissing(t *testing.T) {
 	c.MinAvailable("shop", "api", "1")
 	manifests := manifest("scheduling.k8s.io/v1 PriorityClass", "low", "value: 1") +
 		manifest("node.k8s.io/v1 RuntimeClass", "other", "handler: other") +
-		manifest("v1 ServiceAccount", "default", "secrets: []")
+		manifest("v1 ServiceAccount", "default", "secrets: []") +
+		manifest("v1 Namespace", "outlet", "spec: {}")
 	account := with(t, c, manifests, "-o", "json").want(t, statusGo).report(t).WhatIf
-	if len(account.Changes) != 3 || len(account.New) > 0 {
-		t.Errorf("want three changes and no new finding, got %+v", account)
+	if len(account.Changes) != 4 || len(account.New) > 0 {
+		t.Errorf("want four changes and no new finding, got %+v", account)
 	}
 }
 

@@ -40,7 +40,7 @@ func (m *Manifests) Apply(s *snapshot.Snapshot, hop *upgrade.Hop) (*snapshot.Sna
 		return nil, nil, err
 	}
 	for _, c := range changes {
-		if c.view == views.Namespaces.View && c.before == nil {
+		if c.view == views.Namespaces.View && c.before == nil && wasRead(s, views.ServiceAccounts.View) {
 			edits = append(edits, defaultAccount(c.after.GetName()))
 		}
 		if node, ok := c.after.(*corev1.Node); ok && c.before == nil {
@@ -48,7 +48,11 @@ func (m *Manifests) Apply(s *snapshot.Snapshot, hop *upgrade.Hop) (*snapshot.Sna
 		}
 	}
 	for _, c := range changes {
-		edits = append(edits, c.view.PutObject(c.after))
+		if wasRead(s, c.view) {
+			edits = append(edits, c.view.PutObject(c.after))
+		} else {
+			c.note("it has no effect, since the cluster's own %s were not read", c.view.Resource)
+		}
 	}
 	edited := s
 	if len(edits) > 0 {
@@ -64,6 +68,13 @@ func (m *Manifests) Apply(s *snapshot.Snapshot, hop *upgrade.Hop) (*snapshot.Sna
 		})
 	}
 	return edited, account, nil
+}
+
+// wasRead is false where a snapshot has none of a kind that every cluster has. A manifest of that kind would pass for
+// the whole list, and the cluster's own objects would seem to be gone.
+func wasRead(s *snapshot.Snapshot, view *snapshot.View) bool {
+	everyClusterHas := view == views.ServiceAccounts.View || view == views.PriorityClasses.View
+	return !everyClusterHas || len(view.Objects(s)) > 0
 }
 
 // settle lets the controllers act on each change. DaemonSets come first, as they do on a new node.

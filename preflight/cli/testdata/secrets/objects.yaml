@@ -231,9 +231,3 @@ kind: EC2NodeClass
 metadata:
   name: nodeclass-1
 spec: {userData: SECRET}
----
-apiVersion: crd.projectcalico.org/v1
-kind: BGPPeer
-metadata:
-  name: peer-1
-spec: {password: SECRET}

@@ -43,6 +43,9 @@ func dumpScript(views []*snapshot.View) string {
 		resource := view.GroupResource().String()
 		switch {
 		case view.Path != "":
+		case view.Group == "" && view.Name != "" && view.Namespace == "":
+			// kubectl takes no name beside -A.
+			narrow[[2]string{resource, "-A --field-selector metadata.name=" + view.Name}] = nil
 		case view.Group == "" && (view.Name != "" || view.FieldSelector != ""):
 			key := [2]string{resource, scopeOf(view)}
 			narrow[key] = withSorted(narrow[key], view.Name)

@@ -116,6 +116,7 @@ linters:
             - pkg: github.com/shakedown-k8s/shakedown/preflight/internal/
               desc: a plugin of the simulator knows no check or platform
           allow:
+            - github.com/shakedown-k8s/shakedown/preflight/internal/admission
             - github.com/shakedown-k8s/shakedown/preflight/internal/operators
             - github.com/shakedown-k8s/shakedown/preflight/internal/sim/
             - github.com/shakedown-k8s/shakedown/preflight/internal/snapshot

@@ -85,7 +85,7 @@ func (f *scenarioFile) lacksMonitoring(flags OwnAlerting) string {
 // ownPipeline is an existing cluster's monitoring, without its receiver.
 func (f *scenarioFile) ownPipeline(flags OwnAlerting) (monitoring.Pipeline, error) {
 	m := f.Monitoring
-	transport, err := m.credentials.transport(f, &http.Transport{Proxy: http.ProxyFromEnvironment})
+	transport, err := m.transport(f, &http.Transport{Proxy: http.ProxyFromEnvironment})
 	return monitoring.Pipeline{
 		Prometheus:   cmp.Or(flags.Prometheus, m.Prometheus),
 		Alertmanager: cmp.Or(flags.Alertmanager, m.Alertmanager),

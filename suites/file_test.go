@@ -18,7 +18,7 @@ func TestABadFileNamesItsLine(t *testing.T) {
 		"stpes: []":                                                                `line 2: unknown key "stpes"`,
 		"steps:\n- rol: {}":                                                        `line 3: unknown key "rol"; a step is one of`,
 		"steps:\n- roll:\n    drainWithn: 1m":                                      `line 4: unknown key "drainWithn"`,
-		"steps:\n- roll: {}\n  durig: {}":                                          `line 4: unknown key "durig"`,
+		"steps:\n- roll: {}\n  dring: {}":                                          `line 4: unknown key "dring"`,
 		"steps:\n- roll: {}\n  wait: 1s":                                           "line 4: roll and wait are in one step",
 		"steps:\n- roll: {drainWithin: 10}":                                        `line 3: "10" is no duration`,
 		"steps:\n- roll: {count: 1.5}":                                             "line 3: count must be a whole number",

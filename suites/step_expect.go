@@ -45,10 +45,10 @@ func (s *expectStep) compile(c *compiler) error {
 	if e.Alert != "" {
 		return s.compileContract(c)
 	}
-	if !e.alertContract.isZero() {
+	if contract := e.alertContract; !contract.isZero() {
 		return errors.New("labels, firesWithin, resolvesWithin, steadyFor, allow and for go only with alert")
 	}
-	compile := e.checks.compile
+	compile := e.compile
 	if e.Preflight != nil {
 		compile = e.Preflight.compile
 	}

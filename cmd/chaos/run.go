@@ -65,7 +65,7 @@ Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	f.selection.bind(flags)
+	f.bind(flags)
 	flags.Int64Var(&f.Seed, "seed", 0, "`number` that decides the faults' choices (default: a fresh one, printed)")
 	flags.IntVar(&f.Seeds, "seeds", 1, "run each scenario `N` times, with the seed counting up")
 	flags.StringVar(&f.shard, "shard", "", "run part I of N, as `I/N`, counted from 1")
@@ -111,7 +111,7 @@ var kubernetesVersion = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
 
 // complete checks everything that can be checked without a cluster.
 func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
-	if f.Scenarios, err = f.selection.scenarios(names); err != nil {
+	if f.Scenarios, err = f.scenarios(names); err != nil {
 		return err
 	}
 	if flags.Changed("twin") {

@@ -80,7 +80,7 @@ type Traits struct {
 	Rollback string `yaml:"rollback"`
 	// CatchesUp is set where a cluster that is out of support may go straight to the oldest supported minor.
 	CatchesUp bool `yaml:"catchesUp"`
-	Origin     `yaml:",inline"`
+	Origin    `yaml:",inline"`
 }
 
 // Part is a part of a node.

@@ -86,8 +86,10 @@ func (p *play) needsPlace(t *turn, q *pod) bool {
 	if exception := t.drain.ExceptionFor(q.source); exception != nil && exception.Reason != "" {
 		return false
 	}
-	return !q.staysOnNode() && q.phase != terminating && !q.doubt.Exists() && !p.hasOwnNode(q) &&
-		!(q.TiedByVolume() && p.cluster.Pinned(q.Shape))
+	if q.TiedByVolume() && p.cluster.Pinned(q.Shape) {
+		return false
+	}
+	return !q.staysOnNode() && q.phase != terminating && !q.doubt.Exists() && !p.hasOwnNode(q)
 }
 
 func (p *play) whyHomeless(q *pod) *NoRoom {

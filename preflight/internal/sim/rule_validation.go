@@ -41,7 +41,7 @@ func (p *play) validate(t *turn) {
 	}
 	for _, q := range p.validatedBy(t.group) {
 		// A pod that is still settling does so only in the rolls of its own part.
-		if q.ready || !slices.Contains(p.World.unsettled, q) || slices.Contains(p.Part.unsettled, q) {
+		if q.ready || !slices.Contains(p.unsettled, q) || slices.Contains(p.Part.unsettled, q) {
 			p.vet(t, q, validationRule{})
 		}
 	}
@@ -54,7 +54,8 @@ func (w *World) validatedBy(group *upgrade.NodeGroup) []*pod {
 		return pods
 	}
 	for _, q := range w.pods {
-		if q.source != nil && q.first.exists() && group.Validates(q.source) && !(q.staysOnNode() && q.first.ready) {
+		neverMoves := q.staysOnNode() && q.first.ready
+		if q.source != nil && q.first.exists() && group.Validates(q.source) && !neverMoves {
 			pods = append(pods, q)
 		}
 	}

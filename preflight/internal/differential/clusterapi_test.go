@@ -236,10 +236,14 @@ func (c *clusterAPI) nodeFor(machine *capiObject) *corev1.Node {
 	return node
 }
 
+func anyDraining(machines []capiObject) bool {
+	return slices.ContainsFunc(machines, func(machine capiObject) bool { return machine.draining() != nil })
+}
+
 // passes counts the reconciles of Machines. The conditions show all else, so one more try at a drain is enough.
 func (c *clusterAPI) passes(ctx context.Context) (made, needed int, err error) {
 	machines, err := list[capiObject](ctx, c.bed, machineKind)
-	if err != nil || !slices.ContainsFunc(machines, func(machine capiObject) bool { return machine.draining() != nil }) {
+	if err != nil || !anyDraining(machines) {
 		return 0, 0, err
 	}
 	made, err = scrape(ctx, c.port, "controller_runtime_reconcile_total", "machine")
@@ -249,9 +253,17 @@ func (c *clusterAPI) passes(ctx context.Context) (made, needed int, err error) {
 func (c *clusterAPI) explain(ctx context.Context, now *scene, node *corev1.Node) (leftNode, []controlplane.StuckPod, error) {
 	left := leftNode{Name: node.Name, Pool: node.Labels[poolLabel]}
 	machines, err := list[capiObject](ctx, c.bed, machineKind)
-	i := slices.IndexFunc(machines, func(machine capiObject) bool { return machine.Spec.ProviderID == node.Spec.ProviderID })
-	if err != nil || i < 0 || machines[i].draining() == nil {
+	if err != nil {
 		return left, nil, err
+	}
+	// Between two machines a deployment's status can be up to date before it has taken its next step. Only a drain
+	// can hold these rolls, so without one the test goes on waiting, and fails if nothing comes.
+	if !anyDraining(machines) {
+		return left, nil, errUnexplained
+	}
+	i := slices.IndexFunc(machines, func(machine capiObject) bool { return machine.Spec.ProviderID == node.Spec.ProviderID })
+	if i < 0 || machines[i].draining() == nil {
+		return left, nil, nil
 	}
 	left.Draining = true
 	left.Reason = machines[i].draining().Message

@@ -195,17 +195,32 @@ func namesNode(finding *report.Finding, node leftNode) bool {
 	if finding.Object != nil && (finding.Object.Name == node.Name || finding.Object.Name == node.Pool) {
 		return true
 	}
+	// Pods that no new node takes gather on the last old one. Which that is depends on the upgrader's order.
+	if finding.Reason == "no-node-for-pod" && slices.ContainsFunc(node.Pods, func(pod string) bool {
+		return slices.Contains(namedIn(finding), workloadOf(pod))
+	}) {
+		return true
+	}
 	return finding.Check == "upgrader-settings" && slices.Contains(strings.Fields(finding.Message), node.Name)
 }
 
 func TestJudgeANodeThatWasNeverBegun(t *testing.T) {
-	left := &outcome{Stall: &controlplane.Stall{Node: "b"}, Left: []leftNode{{Name: "b", Pool: "general"}}}
+	left := &outcome{
+		Stall: &controlplane.Stall{Node: "b"},
+		Left:  []leftNode{{Name: "b", Pool: "general", Pods: []string{"shop/web-rs-x7k2p"}}},
+	}
+	noNodeFor := func(name string) report.Finding {
+		object := &report.Object{Namespace: "shop", Name: name}
+		return report.Finding{Check: "upgrader-settings", Reason: "no-node-for-pod", Object: object}
+	}
 	for name, test := range map[string]struct {
 		finding report.Finding
 		want    grade
 	}{
 		"its pool":          {report.Finding{Check: "upgrader-settings", Object: &report.Object{Name: "general"}}, caughtAsBlocker},
 		"the node":          {report.Finding{Check: "upgrader-settings", Message: "it will not replace b"}, caughtAsBlocker},
+		"a pod on it":       {noNodeFor("web"), caughtAsBlocker},
+		"a pod elsewhere":   {noNodeFor("cart"), missed},
 		"another node":      {report.Finding{Check: "upgrader-settings", Message: "it will not replace b2"}, missed},
 		"a drain of a node": {report.Finding{Check: "drain-rehearsal", Message: "draining b will never finish"}, missed},
 	} {

@@ -56,6 +56,8 @@ type leftNode struct {
 	// Draining is false if the upgrader never began on it.
 	Draining bool   `json:"draining,omitempty"`
 	Reason   string `json:"reason,omitempty"`
+	// Pods are those that it was left with, as namespace/name.
+	Pods []string `json:"pods,omitempty"`
 }
 
 const poolLabel = "example.com/pool"
@@ -172,6 +174,9 @@ func (b bed) describeStall(ctx context.Context, now *scene, old []corev1.Node, h
 		}
 		if err != nil {
 			return false, err
+		}
+		for _, pod := range now.podsOn(node.Name) {
+			left.Pods = append(left.Pods, pod.Namespace+"/"+pod.Name)
 		}
 		all = append(all, left)
 		stall.Held = append(stall.Held, held...)

@@ -81,9 +81,9 @@ func (s *stage) underTraffic(ctx context.Context) *chaos.Writes {
 	})
 	s.SteadyGo(ctx)
 	serving := web.Serving(workers...)
-	s.Watch(ctx, serving, chaos.DownAtMost("the workload is back within 30 s", serving.Name, 30*time.Second))
+	s.Watch(ctx, serving, chaos.DownWithin("the workload is back within 30 s", serving.Name, 30*time.Second, time.Minute))
 	writes := &chaos.Writes{Namespace: s.Namespace}
-	s.Watch(ctx, writes.Probe(), chaos.DownAtMost("writes resume within a minute", chaos.WritesProbe, time.Minute))
+	s.Watch(ctx, writes.Probe(), chaos.DownWithin("writes resume within a minute", chaos.WritesProbe, time.Minute, 3*time.Minute))
 	return writes
 }
 

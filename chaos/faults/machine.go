@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/internal/retry"
 	"github.com/shakedown-k8s/shakedown/kind"
 )
 
@@ -40,21 +40,7 @@ func pickOne(ctx context.Context, named string, random *rand.Rand, list func(con
 
 // insist repeats a request for up to a minute, since it may be sent while a manager is being lost.
 func insist(ctx context.Context, request func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
-		attempt, cancel := context.WithTimeout(ctx, 15*time.Second)
-		err := request(attempt)
-		cancel()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
-		case <-time.After(time.Second):
-		}
-	}
+	return retry.For(ctx, time.Minute, request)
 }
 
 func deleteNode(ctx context.Context, c *chaos.Cluster, name string) error {

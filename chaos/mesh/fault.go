@@ -105,9 +105,11 @@ func (f *Fault) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand) (
 		f.Victim = victims[0].Name
 	}
 	if needsDaemon {
-		err = requireDaemon(ctx, c, plan.Nodes)
+		if err := requireDaemon(ctx, c, plan.Nodes); err != nil {
+			return chaos.Plan{}, err
+		}
 	}
-	return plan, err
+	return plan, nil
 }
 
 const defaultDuration = 30 * time.Minute

@@ -2,9 +2,7 @@ package controlplane
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/shakedown-k8s/shakedown/internal/manifests"
 )
 
 // ReadObjects reads the objects and lists in JSON or YAML files, or in folders of them.
@@ -27,7 +26,9 @@ func ReadObjects(paths ...string) ([]runtime.Object, error) {
 			if err != nil {
 				return fmt.Errorf("read %s: %w", path, err)
 			}
-			objects = append(objects, found...)
+			for _, object := range found {
+				objects = append(objects, object)
+			}
 			return nil
 		})
 		if err != nil {
@@ -37,36 +38,13 @@ func ReadObjects(paths ...string) ([]runtime.Object, error) {
 	return objects, nil
 }
 
-func readFile(path string) ([]runtime.Object, error) {
+func readFile(path string) ([]*unstructured.Unstructured, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	var objects []runtime.Object
-	for decoder := yaml.NewYAMLOrJSONDecoder(file, 4096); ; {
-		var document runtime.RawExtension
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if len(document.Raw) == 0 {
-			continue
-		}
-		object, err := runtime.Decode(unstructured.UnstructuredJSONScheme, document.Raw)
-		if err != nil {
-			return nil, err
-		}
-		list, isList := object.(*unstructured.UnstructuredList)
-		if !isList {
-			objects = append(objects, object)
-			continue
-		}
-		for i := range list.Items {
-			objects = append(objects, &list.Items[i])
-		}
-	}
+	return manifests.Decode(file)
 }
 
 // InstallCRDs creates the CustomResourceDefinitions in files or folders, and waits until their kinds are served.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/internal/retry"
 	"github.com/shakedown-k8s/shakedown/kind"
 )
 
@@ -172,20 +173,5 @@ func AsAdministrator(ctx context.Context, cluster *kind.Cluster, command ...stri
 
 // Patiently repeats a request, since any may be sent while an API server restarts or a manager is being lost.
 func Patiently(ctx context.Context, request func(context.Context) error) error {
-	const patience, eachTry = 4 * time.Minute, time.Minute
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
-		try, cancel := context.WithTimeout(ctx, eachTry)
-		err := request(try)
-		cancel()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
-		case <-time.After(time.Second):
-		}
-	}
+	return retry.For(ctx, 4*time.Minute, request)
 }

@@ -68,14 +68,44 @@ func alike(a, b *corev1.Pod) bool {
 		sameSpec(a, b) && !views.PodResizing(a) && !views.PodResizing(b)
 }
 
-func sameSource(a, b corev1.Volume) bool { return reflect.DeepEqual(&a.VolumeSource, &b.VolumeSource) }
+// sameSource seldom has to look inside, since most volumes share what their sources point to.
+func sameSource(a, b corev1.Volume) bool {
+	return a.VolumeSource == b.VolumeSource || reflect.DeepEqual(a.VolumeSource, b.VolumeSource)
+}
 
 // sameSpec looks at neither the pods' nodes nor their volumes.
 func sameSpec(a, b *corev1.Pod) bool {
-	spec := a.Spec
-	spec.NodeName = b.Spec.NodeName
-	spec.Volumes = b.Spec.Volumes
-	return reflect.DeepEqual(&spec, &b.Spec)
+	first := reflect.ValueOf(&a.Spec).Elem()
+	second := reflect.ValueOf(&b.Spec).Elem()
+	for _, i := range comparedFields {
+		if !sameField(first.Field(i), second.Field(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// comparedFields indexes the fields of a PodSpec that sameSpec looks at.
+var comparedFields = func() []int {
+	var indexes []int
+	for field := range reflect.TypeFor[corev1.PodSpec]().Fields() {
+		if field.Name != "NodeName" && field.Name != "Volumes" {
+			indexes = append(indexes, field.Index[0])
+		}
+	}
+	return indexes
+}()
+
+// sameField is reflect.DeepEqual, but allocates nothing where two pods share the field's memory, as most do.
+func sameField(a, b reflect.Value) bool {
+	var shared bool
+	switch a.Kind() {
+	case reflect.Slice, reflect.Map:
+		shared = a.Pointer() == b.Pointer() && a.Len() == b.Len()
+	case reflect.Pointer, reflect.String, reflect.Bool:
+		shared = a.Equal(b)
+	}
+	return shared || reflect.DeepEqual(a.Addr().Interface(), b.Addr().Interface())
 }
 
 func (w *World) newVariant(whole *corev1.Pod, r *revision) *variant {

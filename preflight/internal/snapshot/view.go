@@ -71,7 +71,8 @@ type protoMessage interface {
 }
 
 // Define makes a view whose type has the API's own shape, whole or in part. Trim drops what no check reads, and
-// returns false to leave the object out. It may be nil, and must be safe to repeat.
+// returns false to leave the object out. It may be nil, and must be safe to repeat. It must not change the
+// insides of the types that Pool.options lists, which objects share from the start.
 func Define[T any, P pointerTo[T]](view View, trim func(*T, Trim) bool) Of[T] {
 	of := DefineFunc[T, P](view, func(raw Raw, pool *Pool) (*T, error) {
 		object := new(T)
@@ -79,7 +80,7 @@ func Define[T any, P pointerTo[T]](view View, trim func(*T, Trim) bool) Of[T] {
 		if message, ok := any(object).(protoMessage); ok && raw.Protobuf {
 			err = message.Unmarshal(raw.Data)
 		} else {
-			err = unmarshal(raw.Data, object, sparing)
+			err = unmarshal(raw.Data, object, pool.options())
 		}
 		if err != nil || trim != nil && !trim(object, Trim{Version: raw.Version, Pool: pool}) {
 			return nil, err

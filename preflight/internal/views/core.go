@@ -99,16 +99,18 @@ func trimBudget(budget *policyv1.PodDisruptionBudget, trim snapshot.Trim) bool {
 	if s := budget.Spec.Selector; trim.Version == "v1beta1" && s != nil && len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
 		budget.Spec.Selector = nil
 	}
+	shareSelector(budget.Spec.Selector, trim.Pool)
 	return true
 }
 
 // trimVolume keeps only the type and the driver of the volume's source, since attributes and mount options can hold credentials.
 func trimVolume(volume *corev1.PersistentVolume, _ snapshot.Trim) bool {
-	source := typeOnly(volume.Spec.PersistentVolumeSource)
+	source := volume.Spec.PersistentVolumeSource
+	keepOnlyType(&source, &emptyPersistentSources)
 	source.Local = volume.Spec.Local
 	source.HostPath = volume.Spec.HostPath
 	if flex := volume.Spec.FlexVolume; flex != nil {
-		source.FlexVolume.Driver = flex.Driver
+		source.FlexVolume = &corev1.FlexPersistentVolumeSource{Driver: flex.Driver}
 	}
 	if csi := volume.Spec.CSI; csi != nil {
 		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: csi.Driver, VolumeHandle: csi.VolumeHandle}

@@ -109,6 +109,12 @@ func shareLabels(labels map[string]string, pool *snapshot.Pool) map[string]strin
 	return snapshot.Share(pool, key, labels)
 }
 
+func shareSelector(selector *metav1.LabelSelector, pool *snapshot.Pool) {
+	if selector != nil {
+		selector.MatchLabels = shareLabels(selector.MatchLabels, pool)
+	}
+}
+
 func shareOwner(owners []metav1.OwnerReference, pool *snapshot.Pool) []metav1.OwnerReference {
 	if len(owners) != 1 {
 		return owners

@@ -102,3 +102,36 @@ func TestAdmissionViewsKeepNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestPodsThatShareTheirPartsDecodeAsTheyDoAlone(t *testing.T) {
+	pool := &snapshot.Pool{}
+	for _, spec := range []string{
+		leakySpec,
+		leakySpec,
+		strings.Replace(leakySpec, "probed", "elsewhere", 1),
+		strings.Replace(leakySpec, "inline.example", "other.example", 1),
+		`{affinity: {}, tolerations: [], containers: [{name: a, ports: [], resources: {}, securityContext: {}}]}`,
+		`{affinity: null, containers: [{name: a, livenessProbe: null, resources: {requests: {cpu: 1}}}]}`,
+	} {
+		alone, _ := json.Marshal(decoded(t, Pods.View, nil, `{spec: `+spec+`}`))
+		shared, _ := json.Marshal(decoded(t, Pods.View, pool, `{spec: `+spec+`}`))
+		if string(alone) != string(shared) {
+			t.Errorf("alone the pod is\n%s\nand beside others\n%s", alone, shared)
+		}
+	}
+}
+
+func TestAnErrorInASharedPartNamesItsWholePath(t *testing.T) {
+	for spec, want := range map[string]string{
+		`{"tolerations": "hunter2"}`: "the field /spec/tolerations is not a valid []v1.Toleration",
+		`{"tolerations": [{}, {"value": true}]}`: "the field /spec/tolerations/1/value is not a string; " +
+			"put quotes around its value",
+		`{"containers": [{"resources": {"requests": {"cpu": "hunter2"}}}]}`: "the field " +
+			"/spec/containers/0/resources/requests/cpu is not a valid resource.Quantity",
+	} {
+		_, err := Pods.Decode(snapshot.Raw{Data: []byte(`{"spec": ` + spec + `}`)}, &snapshot.Pool{})
+		if err == nil || err.Error() != want {
+			t.Errorf("%s gives %v, want %s", spec, err, want)
+		}
+	}
+}

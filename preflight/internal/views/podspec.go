@@ -24,13 +24,13 @@ func trimTemplate(template *corev1.PodTemplateSpec, pool *snapshot.Pool) {
 // trimSpec shares the volumes apart from the rest, since each pod of a StatefulSet has claims of its own.
 // Package admission lists these fields too, to know which of them a policy's expression may read.
 func trimSpec(spec *corev1.PodSpec, pool *snapshot.Pool) {
-	volumes := shareSpec(&corev1.PodSpec{Volumes: trimVolumes(spec.Volumes)}, pool).Volumes
+	volumes := shareVolumes(trimVolumes(spec.Volumes), pool)
 	if spec.SecurityContext != nil {
 		dropCredentials(spec.SecurityContext.WindowsOptions)
 	}
-	*spec = *shareSpec(&corev1.PodSpec{
-		InitContainers:                trimContainers(spec.InitContainers),
-		Containers:                    trimContainers(spec.Containers),
+	*spec = corev1.PodSpec{
+		InitContainers:                trimContainers(spec.InitContainers, pool),
+		Containers:                    trimContainers(spec.Containers, pool),
 		RestartPolicy:                 spec.RestartPolicy,
 		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
 		ActiveDeadlineSeconds:         spec.ActiveDeadlineSeconds,
@@ -57,22 +57,31 @@ func trimSpec(spec *corev1.PodSpec, pool *snapshot.Pool) {
 		SchedulingGates:               spec.SchedulingGates,
 		ResourceClaims:                spec.ResourceClaims,
 		Resources:                     spec.Resources,
-	}, pool)
+	}
+	shareSpec(spec, pool)
 	spec.Volumes = volumes
 }
 
-func shareSpec(spec *corev1.PodSpec, pool *snapshot.Pool) *corev1.PodSpec {
-	key, err := spec.Marshal()
-	if err != nil {
-		return spec
+// shareSpec replaces a spec's insides with those of the first one that was equal to it.
+func shareSpec(spec *corev1.PodSpec, pool *snapshot.Pool) {
+	if key, err := spec.Marshal(); err == nil {
+		*spec = snapshot.Share(pool, key, *spec)
 	}
-	return snapshot.Share(pool, key, spec)
 }
 
-func trimContainers(containers []corev1.Container) []corev1.Container {
+func shareVolumes(volumes []corev1.Volume, pool *snapshot.Pool) []corev1.Volume {
+	key, err := (&corev1.PodSpec{Volumes: volumes}).Marshal()
+	if err != nil {
+		return volumes
+	}
+	return snapshot.Share(pool, key, volumes)
+}
+
+func trimContainers(containers []corev1.Container, pool *snapshot.Pool) []corev1.Container {
 	for i := range containers {
 		c := &containers[i]
-		if c.SecurityContext != nil {
+		if c.SecurityContext != nil && c.SecurityContext.WindowsOptions != nil {
+			c.SecurityContext = c.SecurityContext.DeepCopy() // It may be shared.
 			dropCredentials(c.SecurityContext.WindowsOptions)
 		}
 		if c.Lifecycle != nil {
@@ -88,9 +97,9 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 			Resources:       c.Resources,
 			RestartPolicy:   c.RestartPolicy,
 			SecurityContext: c.SecurityContext,
-			LivenessProbe:   trimProbe(c.LivenessProbe),
-			ReadinessProbe:  trimProbe(c.ReadinessProbe),
-			StartupProbe:    trimProbe(c.StartupProbe),
+			LivenessProbe:   trimProbe(c.LivenessProbe, pool),
+			ReadinessProbe:  trimProbe(c.ReadinessProbe, pool),
+			StartupProbe:    trimProbe(c.StartupProbe, pool),
 			Lifecycle:       c.Lifecycle,
 		}
 	}
@@ -117,11 +126,17 @@ func dropCredentials(options *corev1.WindowsSecurityContextOptions) {
 	}
 }
 
-func trimProbe(probe *corev1.Probe) *corev1.Probe {
-	if probe != nil {
-		trimActions(probe.Exec, probe.HTTPGet)
+// trimProbe returns a copy, since the probe may be shared.
+func trimProbe(probe *corev1.Probe, pool *snapshot.Pool) *corev1.Probe {
+	if probe == nil {
+		return nil
 	}
-	return probe
+	key, _ := probe.Marshal() // Generated code that can't fail on these fields.
+	return snapshot.ShareFunc(pool, key, func() *corev1.Probe {
+		trimmed := probe.DeepCopy()
+		trimActions(trimmed.Exec, trimmed.HTTPGet)
+		return trimmed
+	})
 }
 
 func trimHook(hook *corev1.LifecycleHandler) {
@@ -148,33 +163,52 @@ const TokenVolumePrefix = "kube-api-access-"
 func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 	for i := range volumes {
 		v := &volumes[i]
-		source := typeOnly(v.VolumeSource)
-		source.PersistentVolumeClaim = v.PersistentVolumeClaim
-		source.EmptyDir = v.EmptyDir
-		source.HostPath = v.HostPath
+		whole := v.VolumeSource
+		keepOnlyType(&v.VolumeSource, &emptyVolumeSources)
+		v.PersistentVolumeClaim = whole.PersistentVolumeClaim
+		v.EmptyDir = whole.EmptyDir
+		v.HostPath = whole.HostPath
 		switch {
-		case v.CSI != nil:
-			source.CSI.Driver = v.CSI.Driver
-		case v.FlexVolume != nil:
-			source.FlexVolume.Driver = v.FlexVolume.Driver
-		case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
-			spec := v.Ephemeral.VolumeClaimTemplate.Spec
-			source.Ephemeral.VolumeClaimTemplate = &corev1.PersistentVolumeClaimTemplate{Spec: spec}
+		case whole.CSI != nil:
+			v.CSI = &corev1.CSIVolumeSource{Driver: whole.CSI.Driver}
+		case whole.FlexVolume != nil:
+			v.FlexVolume = &corev1.FlexVolumeSource{Driver: whole.FlexVolume.Driver}
+		case whole.Ephemeral != nil && whole.Ephemeral.VolumeClaimTemplate != nil:
+			template := &corev1.PersistentVolumeClaimTemplate{Spec: whole.Ephemeral.VolumeClaimTemplate.Spec}
+			v.Ephemeral = &corev1.EphemeralVolumeSource{VolumeClaimTemplate: template}
 		case strings.HasPrefix(v.Name, TokenVolumePrefix):
 			v.Name = TokenVolumePrefix // Its random suffix would keep pods from sharing their volumes.
 		}
-		v.VolumeSource = source
 	}
 	return volumes
 }
 
-// typeOnly empties whichever member of a volume's source is set.
-func typeOnly[S corev1.VolumeSource | corev1.PersistentVolumeSource](source S) S {
+type volumeSource interface {
+	corev1.VolumeSource | corev1.PersistentVolumeSource
+}
+
+// All volumes share the members of these two.
+var (
+	emptyVolumeSources     = emptySources[corev1.VolumeSource]()
+	emptyPersistentSources = emptySources[corev1.PersistentVolumeSource]()
+)
+
+// emptySources returns a source of which every member is set, and empty.
+func emptySources[S volumeSource]() S {
+	var source S
 	members := reflect.ValueOf(&source).Elem()
 	for i := range members.NumField() {
-		if member := members.Field(i); !member.IsNil() {
-			member.Set(reflect.New(member.Type().Elem()))
-		}
+		members.Field(i).Set(reflect.New(members.Field(i).Type().Elem()))
 	}
 	return source
+}
+
+// keepOnlyType replaces whichever member of a volume's source is set with the same member of empty.
+func keepOnlyType[S volumeSource](source, empty *S) {
+	members := reflect.ValueOf(source).Elem()
+	for i := range members.NumField() {
+		if member := members.Field(i); !member.IsNil() {
+			member.Set(reflect.ValueOf(empty).Elem().Field(i))
+		}
+	}
 }

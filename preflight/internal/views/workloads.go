@@ -13,11 +13,15 @@ import (
 // Views of the controllers that make pods.
 var (
 	Deployments = snapshot.Define(workload("apps", "Deployment", "deployments"), func(d *appsv1.Deployment, trim snapshot.Trim) bool {
+		d.Labels = shareLabels(d.Labels, trim.Pool)
+		shareSelector(d.Spec.Selector, trim.Pool)
 		trimTemplate(&d.Spec.Template, trim.Pool)
 		return true
 	})
 
 	ReplicaSets = snapshot.Define(workload("apps", "ReplicaSet", "replicasets"), func(r *appsv1.ReplicaSet, trim snapshot.Trim) bool {
+		r.Labels = shareLabels(r.Labels, trim.Pool)
+		shareSelector(r.Spec.Selector, trim.Pool)
 		trimTemplate(&r.Spec.Template, trim.Pool)
 		return true
 	})

@@ -123,6 +123,8 @@ func (p *pipeline) run(b *batch) {
 		var err error
 		if j.yaml {
 			data, err = p.toJSON(j, data)
+		} else {
+			data = unindent(data)
 		}
 		if err == nil {
 			err = w.value(data, j, 0)

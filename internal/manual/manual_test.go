@@ -46,7 +46,11 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(bin, "kubeadm"), []byte("#!/bin/sh\necho upgrading"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(blocks(readme, "sh")) {
+	const install = "go install ./cmd/preflight"
+	if !strings.Contains(readme, "`"+install+"`") {
+		t.Errorf("the README doesn't say %s", install)
+	}
+	for line := range strings.Lines(install + "\n" + blocks(readme, "sh")) {
 		want := ""
 		switch {
 		case strings.HasPrefix(line, "make "): // This test is part of one, and the other needs kind.
@@ -57,6 +61,10 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 			line, want = "! "+line, blocks(readme, "text")
 		case strings.Contains(line, "--from"):
 			line, want = strings.Replace(line, "supportbundle.zip", dump+" --assume-empty pdb", 1), "GO"
+		case strings.Contains(line, "--with"):
+			line, want = "! "+line, "new-budget.yaml: no such file"
+		case strings.Contains(line, "--before"):
+			line, want = "! "+line, "before.json.gz"
 		case strings.HasPrefix(line, "preflight "): // With no cluster, it must get as far as looking for one, and start nothing.
 			line, want = "! "+line, "no cluster is configured"
 		}

@@ -111,8 +111,10 @@ func (b bed) onlyReads(t *testing.T) {
 func (b bed) readsLittle(t *testing.T) {
 	run(t, "check", "--checks", "node-health", b.user(t, "modest", "system:masters")).want(t, statusGo)
 	for _, request := range b.requests(t, "modest") {
-		if request.Resource != "" && (request.Resource != "nodes" || !strings.Contains(request.URI, "limit=")) {
-			t.Errorf("want only paged lists of nodes, got %s", request.URI)
+		// Every run reads the upgraders' settings, and Cluster API's drain rules select namespaces.
+		declared := request.Resource == "nodes" || request.Resource == "namespaces"
+		if request.Resource != "" && (!declared || !strings.Contains(request.URI, "limit=")) {
+			t.Errorf("want only paged lists of nodes and namespaces, got %s", request.URI)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (f *sourceFlags) bind(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.from, "from", nil, "read this `path` instead of a live cluster: a file, folder, archive, or - (repeatable)")
 	flags.StringSliceVar(&f.assumeEmpty, "assume-empty", nil, "`kinds` that the dump lacks because the cluster has none")
 	f.clusterFlags.bind(flags)
-	flags.BoolVar(&f.kubeletStats, "kubelet-stats", false, "also ask each kubelet for its free disk space, which needs nodes/proxy")
+	flags.BoolVar(&f.kubeletStats, "kubelet-stats", false, "also ask each kubelet for its free disk space, gates and cgroups, which needs nodes/proxy")
 }
 
 func (a *app) source(f *sourceFlags) (snapshot.Source, error) {

@@ -70,8 +70,11 @@ func chain(causeOf map[string]string, fingerprint string) []string {
 
 var gravity = map[report.Severity]int{report.Blocker: 0, report.Warning: 1, report.Info: 2}
 
-// sortFindings orders by severity, and then in the order in which to mend. The checks are listed in that order, the
-// control plane first. A cause is as urgent as the most urgent of its effects, and they follow it.
+var stallsFirst = map[bool]int{true: 0, false: 1}
+
+// sortFindings orders by severity, with a possible stall before other warnings, and then in the order in which to mend.
+// The checks are listed in that order, the control plane first. A cause is as urgent as the most urgent of its effects,
+// and they follow it.
 func sortFindings(r *report.Report) {
 	position := map[string]int{}
 	for i, c := range r.Checks {
@@ -80,6 +83,7 @@ func sortFindings(r *report.Report) {
 	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
 		return cmp.Or(
 			gravity[a.Severity]-gravity[b.Severity],
+			stallsFirst[a.PossibleStall]-stallsFirst[b.PossibleStall],
 			position[a.Check]-position[b.Check],
 			b.Rank-a.Rank,
 			cmp.Compare(a.Reason, b.Reason),

@@ -87,7 +87,7 @@ func wayToWait(platform upgrade.Platform, kubelet int, server, next upgrade.Vers
 	case procedure != "":
 		return procedure
 	}
-	return fmt.Sprintf("leave them at 1.%d, since %s allows that kubelet under a %s control plane", kubelet, ruler, next.MinorOnly())
+	return fmt.Sprintf("%s allows a 1.%d kubelet under a %s control plane", ruler, kubelet, next.MinorOnly())
 }
 
 // request narrows the user's request to this leg. The only leg is what the user asked for, perhaps by default.

@@ -27,7 +27,7 @@ func writePage(w io.Writer, name string, data any) error {
 		"style": func() template.CSS { return template.CSS(pageStyle) },
 		"count": words.Count[int],
 		"text":  words.Printable, "upper": func(v report.Verdict) string { return strings.ToUpper(string(v)) },
-		"headline": Headline, "cluster": describeCluster, "rehearsal": DescribeRehearsal,
+		"headline": Headline, "cluster": describeCluster, "rehearsal": describeRehearsal,
 		"label": label, "title": title, "waiver": describeWaiver, "briefly": describeBriefly,
 		"lead": lead, "otherFixes": otherFixes,
 		"whatIf": describeWhatIf, "whatIfHeadline": whatIfHeadline,

@@ -34,7 +34,7 @@ func writeMarkdown(w io.Writer, r *report.Report, style Style) error {
 	m := &markdown{Style: style}
 	fmt.Fprintf(m, "## %s: %s\n\n%s\n", strings.ToUpper(string(r.Verdict)), Headline(r), escapeMarkdown(describeCluster(r)))
 	if r.Rehearsal != nil {
-		fmt.Fprintf(m, "\nRehearsal: %s.\n", escapeMarkdown(DescribeRehearsal(r.Rehearsal)))
+		fmt.Fprintf(m, "\nRehearsal: %s.\n", escapeMarkdown(describeRehearsal(r)))
 	}
 	groups := arrange(r.Findings)
 	if text := describeCauses(r, groups); text != "" {

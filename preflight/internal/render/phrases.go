@@ -138,16 +138,21 @@ func Advice(gaps []report.Gap) []string {
 	return append(others, "add the output of `"+words.Command("kubectl", "get", strings.Join(resources, ","), "-A", "-o", "yaml")+"` with another --from")
 }
 
-// DescribeRehearsal says in one sentence how the played roll ended.
-func DescribeRehearsal(r *report.Rehearsal) string {
+// describeRehearsal says in one sentence how the played roll ended.
+func describeRehearsal(whole *report.Report) string {
+	r := whole.Rehearsal
 	roll := strings.TrimSpace("the "+r.Strategy) + " roll of " + words.Count(len(r.Steps), "node")
 	switch {
+	case r.Outcome == report.Completes && whole.Verdict == report.Blocked:
+		return "no drain stalls in " + roll + ", so the blockers lie elsewhere"
 	case r.Outcome == report.Completes:
 		return roll + " completes"
 	case r.Outcome == report.Stalls:
 		return roll + " stalls at " + r.StalledAt
 	case len(r.Steps) == 0:
 		return "the roll could not be played"
+	case whole.PossibleStalls() > 0:
+		return roll + " may stall"
 	}
 	return "can't tell whether " + roll + " completes"
 }

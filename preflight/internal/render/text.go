@@ -199,7 +199,7 @@ func (p *Page) footer(r *report.Report) {
 		p.Prose(Dim, "Nodes: ", line)
 	}
 	if r.Rehearsal != nil {
-		p.Prose(Plain, "Rehearsal: ", DescribeRehearsal(r.Rehearsal))
+		p.Prose(Plain, "Rehearsal: ", describeRehearsal(r))
 	}
 	var counts []string
 	for _, status := range []report.Status{report.StatusFailed, report.StatusUnknown, report.StatusWarned, report.StatusPassed, report.StatusSkipped} {

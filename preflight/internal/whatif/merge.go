@@ -208,7 +208,7 @@ func (c *change) validateWorkload() error {
 	case err != nil:
 		return err
 	case len(w.template.Spec.Containers) == 0:
-		return errors.New("it has no containers; a manifest without a template only patches a workload that exists")
+		return errors.New("it has no containers, and the cluster has no workload of that name for it to patch")
 	case selector.Empty() || !selector.Matches(labels.Set(w.template.Labels)):
 		return errors.New("the API server refuses it, because its selector doesn't match its template's labels")
 	case c.before != nil && !equality.Semantic.DeepEqual(workloadOf(c.before).selector, w.selector):

@@ -111,6 +111,10 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 	}
 	if d.Why != nil && (d.Why.Denial != nil || d.Why.Quota != nil) {
 		f.Causes = []check.Cause{{Check: "workload-replacement", Object: &d.Workload}}
+		f.Remedy.Text = "Mend what refuses its new pods."
+		if d.Harm == sim.Degraded {
+			f.Message = d.Workload.String() + " will be short of pods, since its new ones are refused"
+		}
 	}
 	if d.Why != nil {
 		for _, why := range stalls.DescribeUnready(*d.Why).Details {

@@ -20,7 +20,10 @@ func TestLeftoversOfChaos(t *testing.T) {
 	}
 	namespace := func(labels map[string]string) *fixtures.Cluster {
 		return cluster(func(c *fixtures.Cluster) {
-			c.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "trial", Labels: labels}})
+			c.Add(&corev1.Namespace{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+				ObjectMeta: metav1.ObjectMeta{Name: "trial", Labels: labels},
+			})
 		}).With(budget("trial", labels))
 	}
 	made := map[string]string{marks.MadeBy: "k3x7q"}

@@ -30,7 +30,7 @@ func TestTheReportSaysHowEachGroupRolls(t *testing.T) {
 	}
 	want := []string{
 		"core: 1 by eks-node-group, assumed false, a drain that fails after " + words.Age(15*time.Minute),
-		"fargate: 1 by fargate, assumed false, a drain with no time limit",
+		"fargate: 1 by fargate, assumed false, a drain that has no time limit",
 		"workers: 1 by eks-node-group, assumed true, a drain that fails after " + words.Age(15*time.Minute),
 		"general: 2 by karpenter, assumed false, a drain whose time limit differs by node",
 	}

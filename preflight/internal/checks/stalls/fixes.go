@@ -87,7 +87,7 @@ func (p *phrasing) nameManager(object metav1.Object) {
 }
 
 func revertsPatch(manager string) string {
-	return "Make the change in " + manager + " too, which would revert it."
+	return "Make the change in " + manager + " too, or it will be reverted."
 }
 
 // adviceFor says what has to happen before a budget that needs all its pods can let one go.

@@ -41,5 +41,5 @@ func describeDrain(group *upgrade.NodeGroup) string {
 	case drain.Timeout > 0:
 		return "a drain that fails after " + words.Age(drain.Timeout)
 	}
-	return "a drain with no time limit"
+	return "a drain that has no time limit"
 }

@@ -109,7 +109,7 @@ func unlistedAddOn(u *impact.Upgrade, a impact.AddOn, standing impact.Standing) 
 	f := addOnFinding(a, report.Warning, "not-listed")
 	f.Message = fmt.Sprintf("%s is not listed for Kubernetes %s", title(a), u.Target)
 	if standing.MoveTo != nil {
-		f.Message += fmt.Sprintf(", which takes its version %s or later", standing.MoveTo.Version)
+		f.Message += fmt.Sprintf(", which needs version %s or later", standing.MoveTo.Version)
 	}
 	listed := "its project lists it for " + standing.Kubernetes.String()
 	if standing.Kubernetes.First == 0 {

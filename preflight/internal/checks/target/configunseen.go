@@ -87,8 +87,8 @@ func listKubeletFlags(p *check.Pass, u *impact.Upgrade) {
 	}
 	p.Report(check.Finding{
 		Severity: report.Info, Reason: "kubelet-flags-unseen",
-		Message: fmt.Sprintf("the kubelet of %s exits on %s that it had before, and the API doesn't show its command line",
-			u.Target, words.Count(len(flags), "flag")),
+		Message: fmt.Sprintf("the kubelet of %s exits on %s, and the API doesn't show its command line",
+			u.Target, words.List(flags)),
 		Evidence: []string{strings.Join(flags, " ")},
 		Remedy:   report.Remedy{Text: "Look for them on each node, in the output of `ps -o args= -C kubelet`."},
 	})

@@ -3,7 +3,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -16,12 +15,7 @@ import (
 
 func main() {
 	klog.SetLogger(logr.Discard()) // client-go would repeat what our one message says.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // The snapshot stays to the end, and the default would double its memory.
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(1300 << 20) // Near the limits on input, collect more often instead of growing.
-	}
+	tuneCollector()
 	interrupts := catchInterrupts()
 	os.Exit(cli.Main(interrupts.ctx, os.Args[1:], cli.Config{
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,

@@ -125,8 +125,8 @@ func TestIncidentsOnARealAPIServer(t *testing.T) {
 		after = faults(t, live, options)
 		return len(after) > 0, nil
 	})
-	if err != nil || len(after) != 2 || !strings.HasPrefix(after[0], "blocker machineconfig-mounts:") ||
-		!strings.Contains(after[1], "applied with "+predicted+",") || !strings.Contains(strings.Join(before, "\n"), "lose "+predicted+" under") {
+	if err != nil || len(after) != 2 || !strings.HasPrefix(after[1], "blocker machineconfig-mounts:") ||
+		!strings.Contains(after[0], "applied with "+predicted+",") || !strings.Contains(strings.Join(before, "\n"), "lose "+predicted+" under") {
 		t.Errorf("the API server should drop what was predicted (%v)\nbefore: %q\nafter: %q", err, before, after)
 	}
 }

@@ -21,7 +21,9 @@ test:
 # The packages that start goroutines of their own, under the race detector, which needs a C compiler.
 CONCURRENT := ./internal/child ./kind/tools ./chaos ./preflight/internal/input/... ./preflight/internal/snapshot \
 	./preflight/internal/exporter ./preflight/internal/watch ./preflight/cli
+# These read up to the limits on input, which takes minutes under the detector.
+HUGE_INPUTS := TestLimitsEndEndlessAndExplodingInput|TestErrorsNameTheFileAndTheCause
 test-race:
-	CGO_ENABLED=1 go test -race -vet=off -short -timeout 20m $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -vet=off -short -skip '$(HUGE_INPUTS)' -timeout 20m $(CONCURRENT)
 
 include $(wildcard make/*.mk)

@@ -87,6 +87,22 @@ cordoned-promotion:
   - the third replica runs
   - three managers are in service
   - preflight says go afterwards
+etcd-restore:
+  - preflight predicts the loss of quorum
+  - the cluster doesn't come back by itself
+  - restore the snapshot on the manager that is left
+  - writes resume
+  - the data is back
+  - controllers and the scheduler work again
+finalizer-holds-drain:
+  - the pod has ended, and is still there
+  - the drain waits for it
+  - preflight blocks on the pod
+  - remove the finalizer
+  - the drain finishes
+  - uncordon the node
+  - the node is back
+  - preflight says go afterwards
 gated-upgrade:
   - the gate refuses while the blocker stands
   - put the budget back
@@ -98,6 +114,13 @@ gated-upgrade:
   - preflight says go afterwards
   - the workload serves throughout
   - the budget is kept
+local-volume-replaced:
+  - preflight blocks a roll that replaces the node
+  - in place, the data survives
+  - without its node, the pod is stranded
+  - the pod stays stranded
+  - give the pod a new volume
+  - the pod starts again, without its data
 manager-deleted:
   - the dead manager is still a member of etcd
   - the gate refuses to start an upgrade
@@ -109,6 +132,25 @@ manager-deleted:
   - preflight says go afterwards
   - writes resume within 30 s
   - the workload serves throughout
+manager-lost-mid-upgrade:
+  - the gate stops the next manager's restart
+  - join a manager from the old image
+  - a manager from the old image joins, and runs the new API server
+  - join a manager from the new image in its place
+  - a manager from the new image joins
+  - run the upgrade again
+  - the upgrade is finished
+  - no acknowledged write is lost
+  - preflight says go afterwards
+  - the workload is back within 30 s
+  - writes resume within a minute
+  - ShakedownManagerLost is silent before the fault
+  - ShakedownManagerLost fires within its deadline
+  - ShakedownManagerLost is delivered exactly once
+  - ShakedownManagerLost doesn't flap
+  - ShakedownManagerLost resolves after the healing
+  - nothing else pages
+  - the alert pipeline is alive throughout
 node-partitioned:
   - the node goes NotReady
   - the Deployment's pod is replaced elsewhere
@@ -137,6 +179,21 @@ pod-kill-during-drain:
   - uncordon the node
   - the workload is whole again
   - preflight says go afterwards
+promotion-fails:
+  - the promotion fails on etcd, and leaves the worker cordoned
+  - preflight blocks on etcd's quorum
+  - take a snapshot and list the members, as printed
+  - remove the dead member
+  - join the worker as a manager
+  - three voters are restored
+  - preflight says go afterwards
+  - ShakedownManagerLost is silent before the fault
+  - ShakedownManagerLost fires within its deadline
+  - ShakedownManagerLost is delivered exactly once
+  - ShakedownManagerLost doesn't flap
+  - ShakedownManagerLost resolves after the healing
+  - nothing else pages
+  - the alert pipeline is alive throughout
 pruned-config:
   - preflight predicts the loss
   - the API server drops exactly the predicted paths
@@ -158,6 +215,22 @@ quorum-lost:
   - preflight says go afterwards
   - writes stop
   - the workload serves throughout
+removed-setting:
+  - preflight blocks on the gate
+  - the upgrade really fails on the gate
+  - kubeadm has put the old API server back
+  - run the printed remedy
+  - the gate opens
+  - run the upgrade again
+  - the upgrade is finished
+  - preflight says go afterwards
+scale-up-after-upgrade:
+  - preflight predicts that the pool's next node won't join
+  - the upgrade is finished
+  - a node from the old image fails to join
+  - give the pool a current image, and scale it up again
+  - a node from the current image joins
+  - preflight says go afterwards
 sonobuoy-plugin:
   - 'healthy: Sonobuoy completes'
   - 'healthy: the results are retrieved'
@@ -191,6 +264,18 @@ stuck-drain:
   - 'no room: uncordon the node'
   - 'no room: the workload is whole again'
   - preflight says go afterwards
+upgrade-interrupted:
+  - watch says where the upgrade stands
+  - check names the node that is left cordoned
+  - run the upgrade again
+  - the upgrade is finished
+  - the workload is whole
+  - preflight says go afterwards
+upgrade-on-two-managers:
+  - join a third manager
+  - etcd has three voters
+  - the gate opens for the next manager
+  - quorum is lost, as predicted
 webhook-deadlock:
   - preflight predicts the deadlock
   - the drain finishes as if all were well

@@ -63,10 +63,8 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 			line, want = strings.Replace(line, "supportbundle.zip", dump+" --assume-empty pdb", 1), "GO"
 		case strings.Contains(line, "--with"):
 			line, want = "! "+line, "new-budget.yaml: no such file"
-		case strings.Contains(line, "--before"):
-			line, want = "! "+line, "before.json.gz"
 		case strings.HasPrefix(line, "preflight "): // With no cluster, it must get as far as looking for one, and start nothing.
-			line, want = "! "+line, "no cluster is configured"
+			line, want = "! "+strings.Replace(line, "./roll.sh", "kubeadm", 1), "no cluster is configured"
 		}
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
 		cmd.Dir = root

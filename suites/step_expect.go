@@ -45,7 +45,8 @@ func (s *expectStep) compile(c *compiler) error {
 	if e.Alert != "" {
 		return s.compileContract(c)
 	}
-	if contract := e.alertContract; !contract.isZero() {
+	contract := e.alertContract
+	if !contract.isZero() {
 		return errors.New("labels, firesWithin, resolvesWithin, steadyFor, allow and for go only with alert")
 	}
 	compile := e.compile

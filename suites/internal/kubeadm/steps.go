@@ -67,7 +67,7 @@ func (u *Upgrade) drain(ctx context.Context, node *corev1.Node) error {
 
 // restart brings the node's static pods and its kubelet to the new version.
 func (u *Upgrade) restart(ctx context.Context, node *corev1.Node) error {
-	if isManager(node) && u.Gate != nil {
+	if chaos.IsManager(node) && u.Gate != nil {
 		if err := u.Gate(ctx, node.Name); err != nil {
 			return err
 		}

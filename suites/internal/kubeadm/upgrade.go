@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/kind"
 )
 
@@ -72,19 +73,14 @@ func nextOf(nodes []corev1.Node, target string) *corev1.Node {
 	}
 	first := slices.MinFunc(nodes, func(a, b corev1.Node) int {
 		switch {
-		case isManager(&a) == isManager(&b):
+		case chaos.IsManager(&a) == chaos.IsManager(&b):
 			return strings.Compare(a.Name, b.Name)
-		case isManager(&a):
+		case chaos.IsManager(&a):
 			return -1
 		}
 		return 1
 	})
 	return &first
-}
-
-func isManager(node *corev1.Node) bool {
-	_, found := node.Labels["node-role.kubernetes.io/control-plane"]
-	return found
 }
 
 func (u *Upgrade) takeTurn(ctx context.Context, turn int, node *corev1.Node) error {

@@ -2,15 +2,20 @@ package differential
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/drain"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/fixtures/random"
@@ -150,6 +155,11 @@ func (b bed) beginTurn(ctx context.Context, node *corev1.Node) error {
 // drainAny drains the nodes by turns, and returns the first that is empty. They have stalled together, under the name
 // of the first, when a whole round moves no pod.
 func (b bed) drainAny(ctx context.Context, nodes []*corev1.Node) (int, *controlplane.Stall, error) {
+	if len(nodes) > 1 {
+		if err := b.evictAtOnce(ctx, nodes); err != nil {
+			return 0, nil, err
+		}
+	}
 	for before := -1; ; {
 		all := &controlplane.Stall{Node: nodes[0].Name}
 		for i, node := range nodes {
@@ -164,6 +174,30 @@ func (b bed) drainAny(ctx context.Context, nodes []*corev1.Node) (int, *controlp
 		}
 		before = len(all.Held)
 	}
+}
+
+// evictAtOnce asks for the eviction of every pod of the nodes at the same moment, as drains that run side by side do.
+// Without it the first node would always win the race for a budget. The drains that follow meet any refusal again.
+func (b bed) evictAtOnce(ctx context.Context, nodes []*corev1.Node) error {
+	helper := &drain.Helper{
+		Ctx: ctx, Client: b.Client, GracePeriodSeconds: -1,
+		IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, Force: true,
+	}
+	var pods []corev1.Pod
+	for _, node := range nodes {
+		list, problems := helper.GetPodsForDeletion(node.Name)
+		if err := errors.Join(problems...); err != nil {
+			return err
+		}
+		pods = append(pods, list.Pods()...)
+	}
+	rand.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
+	var evictions sync.WaitGroup
+	for _, pod := range pods {
+		evictions.Go(func() { _ = helper.EvictPod(pod, policyv1.SchemeGroupVersion) })
+	}
+	evictions.Wait()
+	return nil
 }
 
 func (b bed) endTurn(ctx context.Context, node *corev1.Node) error {

@@ -103,6 +103,11 @@ func trimContainers(containers []corev1.Container, pool *snapshot.Pool) []corev1
 			Lifecycle:       c.Lifecycle,
 		}
 	}
+	// The decoder grows a list ahead of its needs, which in a long one wastes megabytes.
+	const mostSpare = 64
+	if cap(containers)-len(containers) > mostSpare {
+		return slices.Clone(containers)
+	}
 	return containers
 }
 

@@ -10,17 +10,24 @@ func CheckJSON(data []byte, oneObject bool) error {
 	}
 	var values, depth int
 	inString := false
+	// last is the previous byte outside of a string that is not white space.
+	var last byte
 	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
+		c := data[i]
+		switch {
 		case c == '\\':
 			i++
 		case c == '"':
 			inString = !inString
-		case inString:
+		case inString, c <= ' ':
+			continue
 		case c == ',':
 			values++
 		case c == '}' || c == ']':
 			depth--
+			if last == '{' || last == '[' {
+				values-- // It has no first value after all.
+			}
 		case c == '{' || c == '[':
 			values++
 			depth++
@@ -28,6 +35,7 @@ func CheckJSON(data []byte, oneObject bool) error {
 				return ErrDepth
 			}
 		}
+		last = c
 	}
 	if oneObject && values > ObjectValues {
 		return ErrObjectValues

@@ -103,6 +103,7 @@ func (p *Pass) execute() report.CheckResult {
 	if !blind || someNodes && skip == "" {
 		c.Run(p)
 	}
+	p.requireDiscovery()
 	p.gaps = sortedGaps(p.gaps)
 	var optional []report.Gap
 	for _, view := range c.Views(p.Settings) {
@@ -116,6 +117,18 @@ func (p *Pass) execute() report.CheckResult {
 	result.Reason = strings.Join(slices.Compact(append(DescribeGaps(p.gaps), p.doubts...)), "; ")
 	result.Notes = slices.Concat(p.notes, p.remarks)
 	return result
+}
+
+// requireDiscovery makes the check unknown where the server hides a built-in API, even one that only refines it. A
+// role may be too old for such a kind, but a server that denies having it can't be believed.
+func (p *Pass) requireDiscovery() {
+	for _, view := range p.check.Views(p.Settings) {
+		for _, gap := range p.Snapshot.Gaps(view, "") {
+			if gap.Detail == snapshot.Undiscovered {
+				p.gaps = append(p.gaps, gap)
+			}
+		}
+	}
 }
 
 // Conclude sorts the findings, and derives each check's status and the verdict. Call it again after changing

@@ -15,6 +15,9 @@ const (
 	Unreadable   = "unreadable"
 )
 
+// Undiscovered is the detail of a gap in a built-in API that a live cluster doesn't list.
+const Undiscovered = "every cluster of this version has this API, but the server's discovery omits it"
+
 // Coverage says how much of a view was read. With no gaps, the objects in the snapshot are all that there are.
 type Coverage struct {
 	// Served is set when the cluster is known to have this API.

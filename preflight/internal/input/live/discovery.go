@@ -55,7 +55,7 @@ func (c *Client) Resolve(ctx context.Context, view *snapshot.View) (resource sch
 	return resource, false, nil
 }
 
-var errNotDiscovered = errors.New("every cluster of this version has this API, but the server's discovery omits it")
+var errNotDiscovered = errors.New(snapshot.Undiscovered)
 
 // builtInSince gives the minor from which every cluster serves the kinds that we read of a group.
 var builtInSince = map[string]uint{

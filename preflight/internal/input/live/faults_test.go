@@ -15,8 +15,11 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 // sparseServer is an API server of 1.34 that lists only the group apps.
@@ -46,6 +49,23 @@ func TestABuiltInGroupThatDiscoveryOmitsIsAGap(t *testing.T) {
 	g.Expect(s.Gaps(views.Budgets.View, "")).To(ConsistOf(HaveField("Detail", ContainSubstring("discovery omits"))))
 	g.Expect(views.DeviceClasses.Complete(s)).To(BeTrue())
 	g.Expect(views.LonghornVolumes.Complete(s)).To(BeTrue())
+}
+
+func TestAnOmittedGroupIsUnknownThoughItsKindIsOptional(t *testing.T) {
+	// The server lists the group of the first, and refuses to say more. It omits that of the second.
+	for view, want := range map[*snapshot.View]report.Verdict{
+		views.Revisions.View: report.Go,
+		views.HPAs.View:      report.Unknown,
+	} {
+		g := NewWithT(t)
+		g.Expect(view.Optional).To(BeTrue())
+		wanted := []*snapshot.View{view}
+		s, err := Cluster{Config: sparseServer(t)}.Read(t.Context(), wanted)
+		g.Expect(err).NotTo(HaveOccurred())
+		user := &check.Check{ID: "user", Uses: wanted, Run: func(*check.Pass) {}}
+		r, err := check.Run(t.Context(), []*check.Check{user}, s, &upgrade.Hop{}, check.Settings{})
+		g.Expect(r, err).To(HaveField("Verdict", want), view.Kind)
+	}
 }
 
 func TestAnEndpointIsDigestedOrIsAGap(t *testing.T) {

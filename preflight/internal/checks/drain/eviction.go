@@ -50,9 +50,27 @@ type risk struct {
 	reason string
 	// applies returns a few words about the pod, or "".
 	applies func(*upgrade.Hop, sim.Eviction) string
-	// message takes the number of workloads.
-	message func(*upgrade.Hop, int) string
+	message func(*upgrade.Hop, affected) string
 	remedy  string
+}
+
+// affected are the workloads that run one risk, with a line of evidence for each.
+type affected struct {
+	last  report.Object
+	lines []string
+}
+
+func (a *affected) add(workload report.Object, detail string) {
+	a.last = workload
+	a.lines = append(a.lines, workload.String()+" "+detail)
+}
+
+// String names a single workload, and counts several.
+func (a *affected) String() string {
+	if len(a.lines) == 1 {
+		return a.last.String()
+	}
+	return words.Count(len(a.lines), "workload")
 }
 
 // longGrace is worth a warning even where the drain has no time limit.
@@ -68,8 +86,8 @@ var risks = []risk{
 			}
 			return ""
 		},
-		message: func(_ *upgrade.Hop, n int) string {
-			return words.Count(n, "pod") + " without a controller will be deleted for good"
+		message: func(_ *upgrade.Hop, who affected) string {
+			return words.Count(len(who.lines), "pod") + " without a controller will be deleted for good"
 		},
 		remedy: "Put the pods that matter under a controller.",
 	},
@@ -87,11 +105,11 @@ var risks = []risk{
 			}
 			return fmt.Sprintf("has terminationGracePeriodSeconds %d", grace)
 		},
-		message: func(hop *upgrade.Hop, n int) string {
+		message: func(hop *upgrade.Hop, who affected) string {
 			if !slices.ContainsFunc(hop.Nodes, func(node *corev1.Node) bool { return hop.DrainOf(node).Timeout > 0 }) {
-				return words.Count(n, "workload") + " may take over an hour to stop, and hold up the drain for as long"
+				return who.String() + " may take over an hour to stop, and hold up the drain for as long"
 			}
-			return words.Count(n, "workload") + " may take longer to stop than a drain may last"
+			return who.String() + " may take longer to stop than a drain may last"
 		},
 		remedy: "Check that these pods exit soon after SIGTERM, shorten their grace period, or raise the drain's timeout.",
 	},
@@ -103,8 +121,8 @@ var risks = []risk{
 			}
 			return ""
 		},
-		message: func(_ *upgrade.Hop, n int) string {
-			return words.Count(n, "workload") + " may land on the node that is being drained, and go down with it"
+		message: func(_ *upgrade.Hop, who affected) string {
+			return who.String() + " may land on the node that is being drained, and go down with it"
 		},
 		remedy: "Narrow the tolerations, so that they don't cover a cordon.",
 	},
@@ -116,8 +134,8 @@ var risks = []risk{
 			}
 			return ""
 		},
-		message: func(_ *upgrade.Hop, n int) string {
-			return words.Count(n, "workload") + " will not be evicted, and will go down with their nodes whatever their budgets say"
+		message: func(_ *upgrade.Hop, who affected) string {
+			return who.String() + " will not be evicted, and will go down with each node, whatever any budget says"
 		},
 		remedy: "If that is not meant, take away what exempts them: a toleration of every taint, a drain label or rule, a pod selector.",
 	},
@@ -132,8 +150,9 @@ func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 	for _, stall := range result.Stalls {
 		told[topic{string(stall.Key.Kind), stall.Key.Object}] = true
 	}
-	// For each risk, the lines about the user's workloads and about the platform's.
-	own, vendors := make([][]string, len(risks)), make([][]string, len(risks))
+	// For each risk, the user's workloads and the platform's.
+	own := make([]affected, len(risks))
+	vendors := make([]affected, len(risks))
 	for e := range result.Evictions() {
 		for i, r := range risks {
 			detail := r.applies(pass.Hop, e)
@@ -141,24 +160,25 @@ func reportRisks(pass *check.Pass, result *stalls.Rehearsed) {
 				continue
 			}
 			told[topic{r.reason, *e.Workload}] = true
-			if line := e.Workload.String() + " " + detail; views.OfPlatform(e.Pod.Namespace) {
-				vendors[i] = append(vendors[i], line)
+			if views.OfPlatform(e.Pod.Namespace) {
+				vendors[i].add(*e.Workload, detail)
 			} else {
-				own[i] = append(own[i], line)
+				own[i].add(*e.Workload, detail)
 			}
 		}
 	}
 	for i, r := range risks {
-		if n := len(own[i]); n > 0 {
+		if len(own[i].lines) > 0 {
 			pass.Report(check.Finding{
-				Severity: report.Warning, Reason: r.reason, Message: r.message(pass.Hop, n),
-				Evidence: words.ClipLines(own[i]), Remedy: report.Remedy{Text: r.remedy},
+				Severity: report.Warning, Reason: r.reason, Message: r.message(pass.Hop, own[i]),
+				Evidence: words.ClipLines(own[i].lines), Remedy: report.Remedy{Text: r.remedy},
 			})
 		}
-		if n := len(vendors[i]); n > 0 {
+		if len(vendors[i].lines) > 0 {
 			pass.Report(check.Finding{
 				Severity: report.Info, Reason: r.reason, Subject: "platform",
-				Message: "in the platform's own namespaces, " + r.message(pass.Hop, n), Evidence: words.ClipLines(vendors[i]),
+				Message:  "in the platform's own namespaces, " + r.message(pass.Hop, vendors[i]),
+				Evidence: words.ClipLines(vendors[i].lines),
 			})
 		}
 	}

@@ -45,7 +45,7 @@ func TestEviction(t *testing.T) {
 		{Name: "grace beyond the timeout", Cluster: one(grace(86400)), Request: upgrade.Request{Platform: "aks"}, Want: wants{warning("30 minutes", "shop/web")}},
 		{Name: "grace within it", Cluster: one(grace(600)), Request: upgrade.Request{Platform: "aks"}},
 		{Name: "grace that the platform overrides", Cluster: one(grace(86400)), Request: upgrade.Request{Platform: "tkgi"}},
-		{Name: "tolerates the cordon", Cluster: one(toleratesAll), Want: wants{warning("may land on the node", "shop/web")}},
+		{Name: "tolerates the cordon", Cluster: one(toleratesAll), Want: wants{warning("Deployment shop/web may land on the node")}},
 		{Name: "tolerates the cordon of a drain that repeats", Cluster: one(toleratesAll), Request: upgrade.Request{Platform: "eks"}, Want: wants{warning("lands on the same node again")}},
 		{Name: "do-not-disrupt under Karpenter", Cluster: one(marked).With(karpenter), Want: wants{blocker("Karpenter will not replace w1")}},
 		{Name: "do-not-disrupt with a limit", Cluster: one(marked).With(karpenter).With(func(c *cluster) {

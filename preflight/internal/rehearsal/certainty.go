@@ -115,6 +115,7 @@ func (in *inquiry) conclude(ctx context.Context, small bool) {
 			s.Certain = in.unrefuted(s)
 		}
 		s.Earlier = in.earlierNode(s)
+		s.Elsewhere = in.nodeInAnotherOrder(s)
 		if !s.Certain && len(s.Doubts) == 0 {
 			s.addDoubt(in.choiceDoubts(s)...)
 			if seen, _ := in.seenIn(s, optimistic); seen > 0 && small {
@@ -123,6 +124,31 @@ func (in *inquiry) conclude(ctx context.Context, small bool) {
 		}
 	}
 	in.promote(ctx, small)
+	for _, s := range own {
+		s.Unlikely = in.isUnlikely(s)
+	}
+}
+
+// fewestOrdinaryRolls must get past a stall before it is called unlikely. So many show a stall that comes one time in
+// ten in all but 1 of 150 searches.
+const fewestOrdinaryRolls = 48
+
+// isUnlikely tells whether a stall takes a rare event, and depends on nothing else that is in doubt.
+func (in *inquiry) isUnlikely(s *Stall) bool {
+	otherDoubt := func(d cause.Doubt) bool { return d.Kind != cause.Placements && d.Kind != cause.NewPodMayStart }
+	if s.Certain || slices.ContainsFunc(s.Doubts, otherDoubt) {
+		return false
+	}
+	ordinary := 0
+	for _, roll := range in.rolls {
+		if !roll.rare && roll.stalls[s.Key] != nil {
+			return false
+		}
+		if roll.scenario.Ordinary {
+			ordinary++
+		}
+	}
+	return ordinary >= fewestOrdinaryRolls
 }
 
 // optimistic tells whether a scenario is plausible, with doubts that turn out well.
@@ -138,6 +164,20 @@ func (in *inquiry) earlierNode(s *Stall) *corev1.Node {
 		}
 	}
 	return earliest
+}
+
+// nodeInAnotherOrder returns a node other than the stall's own at which another order has met it, or nil.
+func (in *inquiry) nodeInAnotherOrder(s *Stall) *corev1.Node {
+	if s.Inevitable {
+		return nil // It holds each of those nodes, and not just one of them.
+	}
+	for _, roll := range in.rolls {
+		node := roll.stalls[s.Key]
+		if node != nil && node != s.Node && roll.scenario.AnyOrder {
+			return node
+		}
+	}
+	return nil
 }
 
 // choiceDoubts says what a stall depends on when its own chain of causes has no doubt in it.

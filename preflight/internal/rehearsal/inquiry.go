@@ -42,6 +42,7 @@ type inquiry struct {
 type played struct {
 	scenario sim.Scenario
 	stalls   map[sim.StallKey]*corev1.Node
+	rare     bool
 }
 
 func (r *Rehearser) newInquiry(part *sim.Part, scope sim.Scenario) *inquiry {
@@ -96,6 +97,7 @@ func (in *inquiry) variation(i int) sim.Scenario {
 	scenario.Seed = uint64(i + 1)
 	scenario.Pessimistic = in.assumed && i%4 == 3
 	scenario.AnyOrder = in.anyOrder && i%3 != 0
+	scenario.Ordinary = i%5 != 4
 	if i%2 == 0 {
 		scenario.MaxUnavailable = in.fewestAtOnce
 	}
@@ -140,7 +142,7 @@ func (in *inquiry) replay(ctx context.Context, scenario sim.Scenario) {
 func (in *inquiry) tally(scenario sim.Scenario, trace *sim.Trace) {
 	in.assumed = in.assumed || trace.Assumed
 	in.tight = in.tight || trace.Tight || len(trace.Sightings) > 0
-	roll := played{scenario: scenario, stalls: map[sim.StallKey]*corev1.Node{}}
+	roll := played{scenario: scenario, stalls: map[sim.StallKey]*corev1.Node{}, rare: trace.Rare}
 	for _, seen := range trace.Sightings {
 		if seen.Lasting && in.part.Answers(seen.Pod) {
 			roll.stalls[seen.Key] = seen.Node

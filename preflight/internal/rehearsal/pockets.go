@@ -71,7 +71,7 @@ func shareOf(effort int64, inquiries []*inquiry) int {
 // adoptRolls lets the rolls of the part around a pocket count as the pocket's own, so that they can refute its stalls.
 func (in *inquiry) adoptRolls(around *inquiry) {
 	for _, roll := range around.rolls {
-		own := played{scenario: roll.scenario, stalls: map[sim.StallKey]*corev1.Node{}}
+		own := played{scenario: roll.scenario, stalls: map[sim.StallKey]*corev1.Node{}, rare: roll.rare}
 		for _, s := range in.stalls {
 			if node := roll.stalls[s.Key]; node != nil {
 				own.stalls[s.Key] = node

@@ -88,7 +88,7 @@ func (in *inquiry) try(ctx context.Context, s *Stall, fix *Fix) (ends bool, harm
 			return false, nil
 		}
 		for _, effect := range trace.Effects {
-			if harm == nil && harms(effect, own[effect.Workload], scenario) {
+			if harm == nil && (harms(effect, own[effect.Workload], scenario) || in.costsMajority(ctx, s, effect, scenario)) {
 				harm = &effect
 			}
 			if own[effect.Workload] && effect.Fewest < effect.Before && (fix.Price == nil || effect.Fewest < fix.Price.Fewest) {
@@ -97,6 +97,25 @@ func (in *inquiry) try(ctx context.Context, s *Stall, fix *Fix) (ends bool, harm
 		}
 	}
 	return true, harm
+}
+
+// costsMajority tells whether a StatefulSet loses its majority by the doing of a fix. One that does so in a roll
+// without the fix, as for want of a budget, is no reason to withhold every way past the stall.
+func (in *inquiry) costsMajority(ctx context.Context, s *Stall, e sim.Effect, scenario sim.Scenario) bool {
+	if !e.LostMajority() || e.Excused || scenario.Pessimistic {
+		return false
+	}
+	if s.exposed == nil {
+		s.exposed = map[report.Object]bool{}
+		for _, unfixed := range in.proofs(s, &Fix{}) {
+			unfixed.Change = nil
+			unfixed.StopAt = nil
+			for _, effect := range in.world.Play(ctx, unfixed).Effects {
+				s.exposed[effect.Workload] = s.exposed[effect.Workload] || effect.LostMajority()
+			}
+		}
+	}
+	return !s.exposed[e.Workload]
 }
 
 // proofs returns the scenarios in which a fix must work, beginning with the one that showed the stall.

@@ -77,8 +77,12 @@ type Stall struct {
 	Node *corev1.Node
 	// Earlier is set where other placements bring the stall about at a node before that one.
 	Earlier *corev1.Node
+	// Elsewhere is set where another order that the upgrader may pick brings the stall about at that node instead.
+	Elsewhere *corev1.Node
 	// Certain is set when no replay got past it. Otherwise the diagnosis has doubts.
 	Certain bool
+	// Unlikely is set when only rolls with a rare event met it, and none of many without one; see sim.Scenario.Ordinary.
+	Unlikely bool
 	// Seen is in how many of the Replays it came. Both are set only where the choices of a roll decide it.
 	Seen, Replays int
 	// AmongOthers is set on a certain stall that some replays avoid, only to meet one of its Rivals.
@@ -99,6 +103,8 @@ type Stall struct {
 	witness sim.Scenario
 	// showsInFocus is set when the turns that bear on its pods are enough to bring it about.
 	showsInFocus bool
+	// exposed holds the StatefulSets that may lose their majority without any fix. It is nil until a proof asks.
+	exposed map[report.Object]bool
 }
 
 // GivesWay returns what the platform does to end the wait for an operator, or "".

@@ -75,7 +75,7 @@ func (a *audit) discard(p *play, q *pod) {
 }
 
 func keepsDataInEmptyDir(source *corev1.Pod) bool {
-	claimless := !slices.ContainsFunc(source.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	claimless := !hasClaim(source)
 	return slices.ContainsFunc(source.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault && HoldsData(v.Name, claimless)
 	})

@@ -21,6 +21,46 @@ func (p *play) evictAll() bool {
 		shuffle(p.rand, attempts)
 		eagerness = max(1.5*p.rand.Float64()-0.5, 0)
 	}
+	first, late := p.stagger(attempts)
+	went := p.evictEach(first, eagerness)
+	if len(late) > 0 {
+		p.createAll()
+		p.scheduleAll()
+		went = p.evictEach(late, eagerness) || went
+	}
+	return went
+}
+
+// stagger returns the evictions that are answered at once, and those that come late. Each eviction has to update its
+// budget, so of those that arrive together one wins, and the API server tries the others again after half a second.
+// By then a ReplicaSet has replaced the winner, and the scheduler has seen the new pod. Other controllers are slower.
+func (p *play) stagger(attempts []attempt) (first, late []attempt) {
+	if p.trace.Rare {
+		return attempts, nil
+	}
+	type race struct {
+		turn   *turn
+		budget *budget
+	}
+	won := map[race]bool{}
+	first = attempts[:0]
+	for _, a := range attempts {
+		q := a.pod
+		if a.turn.drain.Concurrent && !a.turn.drain.DeletesPods && q.ready && len(q.budgets) == 1 {
+			key := race{a.turn, q.budgets[0]}
+			if won[key] && q.owner.kind == replicaSet && !p.meetsRarity() {
+				late = append(late, a)
+				continue
+			}
+			won[key] = true
+		}
+		first = append(first, a)
+	}
+	return first, late
+}
+
+// evictEach tells whether any pod went. Eagerness is the chance that an eviction is answered by a new pod at once.
+func (p *play) evictEach(attempts []attempt, eagerness float64) bool {
 	went := false
 	sinceLook := 0
 	for i := range attempts {

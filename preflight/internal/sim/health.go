@@ -150,6 +150,19 @@ func (p *pod) outlookOf() outlook {
 	return r.outlook
 }
 
+// replacesStraggler tells whether the trouble of the pod before this one is likely to have ended with it: that pod
+// ran but had long been unready, it left no claim, and most pods of the template are Ready. One Ready pod isn't enough,
+// since the others may be standbys. Nor is this said of a crash loop, which fresh starts have not mended.
+func (p *pod) replacesStraggler() bool {
+	r := p.revision
+	straggled := p.condition == unready && p.first.phase == running && !hasClaim(p.source)
+	return p.fresh && straggled && r.outlook == recovers && r.ready > r.unready
+}
+
+func hasClaim(source *corev1.Pod) bool {
+	return slices.ContainsFunc(source.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
 // judgeRevisions sets the outlook for new pods of each of the owner's templates.
 func (o *owner) judgeRevisions() {
 	newestReady := map[*revision]*pod{}
@@ -159,6 +172,11 @@ func (o *owner) judgeRevisions() {
 			r.newest = p
 		}
 		r.placed = r.placed || p.source.Spec.NodeName != ""
+		if p.first.ready {
+			r.ready++
+		} else if !p.surplus {
+			r.unready++
+		}
 		switch {
 		case p.first.ready:
 			if newestReady[r] == nil || newestReady[r].createdBefore(p) {

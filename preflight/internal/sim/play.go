@@ -184,6 +184,12 @@ func (p *play) optimistic() bool {
 	return !p.Pessimistic
 }
 
+// meetsRarity returns whether something happens that seldom does, and notes it if so.
+func (p *play) meetsRarity() bool {
+	p.trace.Rare = !p.Ordinary
+	return p.trace.Rare
+}
+
 // refusedBy tells whether a plugin's refusal, which may be nil or in doubt, holds in this roll.
 func (p *play) refusedBy(refusal *cause.Refusal) bool {
 	return refusal != nil && (refusal.Doubt == "" || !p.optimistic())

@@ -20,6 +20,8 @@ type revision struct {
 	newest *pod
 	// placed is set if a pod that was made from it has got as far as a node.
 	placed bool
+	// ready and unready count its pods in the snapshot.
+	ready, unready int
 
 	outlook outlook
 	// witness is a pod that shows the template to be failing.

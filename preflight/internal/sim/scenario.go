@@ -16,6 +16,9 @@ type Scenario struct {
 	AnyPlacement bool
 	// AnyOrder takes the nodes in any order that the upgrader may choose.
 	AnyOrder bool
+	// Ordinary leaves out what seldom happens: that a concurrent drain gets two evictions from one budget at the same
+	// moment, and that the replacement for a lone unready pod stays unready too.
+	Ordinary bool
 
 	// Part, where set, is the part of the cluster whose pods are in play. Nodes should be its nodes.
 	Part *Part

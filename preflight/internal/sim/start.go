@@ -26,7 +26,7 @@ func (p *play) startOne(q *pod) bool {
 	}
 	next := q.state
 	outlook := q.outlookOf()
-	if outlook == recovers || outlook == mayRecover && p.optimistic() {
+	if outlook == recovers || outlook == mayRecover && p.mayStart(q) {
 		next.phase = running
 		next.ready = true
 		p.noteProgress(q)
@@ -35,6 +35,11 @@ func (p *play) startOne(q *pod) bool {
 	}
 	p.set(q, next)
 	return true
+}
+
+// mayStart tells whether a pod whose outlook is in doubt turns Ready in this roll.
+func (p *play) mayStart(q *pod) bool {
+	return p.optimistic() || q.replacesStraggler() && !p.meetsRarity()
 }
 
 // backsOff tells whether the pod, or the one of the same template that it replaces, is Pending in the snapshot

@@ -17,6 +17,8 @@ type Trace struct {
 	Sightings []Sighting
 	// Assumed is set when the roll met a doubt, so that the opposite assumption may give another result.
 	Assumed bool
+	// Rare is set when something happened that an Ordinary scenario leaves out.
+	Rare bool
 	// Futile is set when the scenario's change came to nothing, and so the roll was not played.
 	Futile bool
 	// Stopped is set when the roll ended at a stall, as the scenario asked.

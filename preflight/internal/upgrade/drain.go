@@ -29,6 +29,8 @@ type Drain struct {
 	IgnoresStuckPods, IgnoresUnreachable bool
 	// NeedsOpenBudgets is set where it doesn't even begin while a budget of any pod on the node allows nothing.
 	NeedsOpenBudgets bool
+	// Concurrent is set where it is known to ask for all of a node's evictions at the same moment.
+	Concurrent bool
 	// Except returns nil for a pod that is evicted as usual. It may be nil.
 	Except func(*corev1.Pod) *Exception
 	// Doubt is set where the drain may give way although these flags say that it doesn't. It completes "it depends on …".

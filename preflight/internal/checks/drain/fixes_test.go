@@ -219,3 +219,33 @@ func TestTheInstanceLabelNamesArgoCDOnlyWhereThatRuns(t *testing.T) {
 		}
 	}
 }
+
+// With w3 open, db-0 and db-1 both move there, and go down together in its turn.
+func TestNoFixCostsAnotherStatefulSetItsMajority(t *testing.T) {
+	for name, test := range map[string]struct {
+		nodes []string
+		want  bool
+	}{
+		"only with the fix":  {on("w1", "w2", "w4"), false},
+		"with it or without": {on("w3", "w3", "w4"), true},
+	} {
+		c := workers(4, func(c *cluster) {
+			offer(c, "w3", corev1.ResourceCPU, "64")
+			c.Cordon("w3")
+			c.Node("w1").Labels["web"] = "yes"
+			c.Node("w3").Labels["web"] = "yes"
+			pair(c, selects("web", "yes"))
+			c.AddStatefulSet("shop", "db", test.nodes, cpu("3"), func(t *template) {
+				onW3 := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: on("w3")}
+				term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{onW3}}
+				t.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+					PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 1, Preference: term}},
+				}}
+			})
+		})
+		fixes := actions(remedyOf(t, c, upgrade.Request{}))
+		if slices.Contains(fixes, report.Uncordon) != test.want || len(fixes) == 0 {
+			t.Errorf("%s: the fixes are %v, and whether they should include an uncordon is %t", name, fixes, test.want)
+		}
+	}
+}

@@ -127,6 +127,9 @@ func TestKarpentersNewNodes(t *testing.T) {
 			c.AddYAML(`{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: spare}, spec: {template: {spec: {}}}}`)
 		})},
 		{Name: "a new taint", Cluster: pool(2, large(), tainted), Want: wants{blocker("tainted new:NoSchedule")}},
+		{Name: "a new taint, and pods that gather on whichever node is last",
+			Cluster: pool(3, tainted, func(c *cluster) { c.AddDeployment("shop", "web", on("w1", "w2")) }),
+			Want:    wants{blocker("will not replace a node such as w", "in another order it stops at w")}},
 		{Name: "a new taint that is tolerated", Cluster: pool(2, large(tolerant), tainted)},
 		{Name: "a label that the template has lost", Cluster: pool(2, large(selects("tier", "web")), labelNodes("tier", "web")),
 			Want: wants{blocker("node selector")}},

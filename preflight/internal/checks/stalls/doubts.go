@@ -2,8 +2,10 @@ package stalls
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
@@ -61,4 +63,12 @@ func describeDoubts(hop *upgrade.Hop, all []cause.Doubt) string {
 		parts = append(parts, describeDoubt(doubt))
 	}
 	return strings.Join(parts, "; and on ")
+}
+
+// whyUnlikely names the rare event that an unlikely stall takes.
+func whyUnlikely(s *rehearsal.Stall) string {
+	if slices.Contains(s.Doubts, cause.Doubt{Kind: cause.NewPodMayStart}) {
+		return "most pods of that template are Ready, and the new one takes over no volume"
+	}
+	return "it takes two evictions under one budget at the same moment, which the API server usually keeps apart"
 }

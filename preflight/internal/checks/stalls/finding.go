@@ -37,6 +37,9 @@ func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) c
 	if !s.Certain {
 		p.say(0, "not certain: it depends on %s", describeDoubts(hop, s.Doubts))
 	}
+	if s.Unlikely {
+		p.say(0, "unlikely, and so not counted as a possible stall: %s", whyUnlikely(s))
+	}
 	p.addFixes()
 	finding := check.Finding{
 		Severity: report.Warning,
@@ -52,7 +55,10 @@ func Finding(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) c
 	if end := s.GivesWay(); end != "" {
 		finding.Message = fmt.Sprintf("%s, so it %s %s when %s is upgraded", p.fault, p.will(), end, hop.NodeTitle(s.Node))
 	}
-	if endsByItself(hop, s) {
+	if s.Unlikely {
+		finding.Message += ", though that is unlikely"
+	}
+	if endsByItself(hop, s) || s.Unlikely {
 		return finding
 	}
 	if s.Certain {
@@ -112,6 +118,10 @@ func phrase(cluster *snapshot.Snapshot, hop *upgrade.Hop, s *rehearsal.Stall) *p
 	}
 	if s.Earlier != nil {
 		p.say(0, "with other placements it stalls earlier, at %s", hop.NodeTitle(s.Earlier))
+	}
+	if p.nodeIsAnExample() {
+		p.say(0, "%s picks the order of the nodes, and in another order it stops at %s",
+			hop.RolledBy(s.Node), hop.NodeTitle(s.Elsewhere))
 	}
 	switch {
 	case s.AmongOthers && s.Seen > 0:

@@ -31,7 +31,7 @@ func summarize(pass *check.Pass, result *rehearsal.Result) *report.Rehearsal {
 	}
 	for _, s := range result.Stalls {
 		outcome := report.OutcomeUnknown
-		if endsByItself(pass.Hop, s) {
+		if endsByItself(pass.Hop, s) || s.Unlikely {
 			outcome = report.Completes
 		} else if s.Certain {
 			outcome = report.Stalls

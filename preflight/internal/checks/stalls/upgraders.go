@@ -15,10 +15,10 @@ import (
 // outcome is the second half of the message.
 func (p *phrasing) outcome() string {
 	node := p.hop.NodeTitle(p.Node)
-	will := "may"
-	if p.Certain {
-		will = "will"
+	if p.nodeIsAnExample() {
+		node = "a node such as " + node
 	}
+	will := p.will()
 	switch p.Cause.(type) {
 	case sim.ValidationFails:
 		return fmt.Sprintf("%s %s fail its validation and stop at %s", p.hop.RolledBy(p.Node), will, node)
@@ -34,6 +34,9 @@ func (p *phrasing) outcome() string {
 	}
 	return fmt.Sprintf("%s %s not %s %s", p.hop.RolledBy(p.Node), will, verb, node)
 }
+
+// nodeIsAnExample tells whether the stall is sure to come, but at a node that depends on the upgrader's order.
+func (p *phrasing) nodeIsAnExample() bool { return p.Certain && p.Elsewhere != nil }
 
 func (p *phrasing) upgraderHalts(c sim.UpgraderHalts) {
 	p.reason = c.Halt.Reason

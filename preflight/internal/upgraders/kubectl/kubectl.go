@@ -21,13 +21,15 @@ var DrainInAnyOrder = byHand(upgrade.AnyOrder)
 type drain struct{ pools.Upgrader }
 
 func byHand(order upgrade.Order) upgrade.Upgrader {
+	flags := upgrade.ForcedDrain(0)
+	flags.Concurrent = true
 	return drain{pools.Upgrader{
 		ID: "kubectl-drain", Called: "kubectl drain",
 		Labels: []string{
 			"pool", "nodepool", "node-pool", "nodegroup", "node-group",
 			"doks.digitalocean.com/node-pool", "lke.linode.com/pool-id", "worker.gardener.cloud/pool",
 		},
-		Roll:   upgrade.Roll{Strategy: upgrade.InPlace, Order: order, Drain: upgrade.ForcedDrain(0)},
+		Roll:   upgrade.Roll{Strategy: upgrade.InPlace, Order: order, Drain: flags},
 		Phrase: "drain at most {n} at a time",
 	}}
 }

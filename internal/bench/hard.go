@@ -48,8 +48,11 @@ func (b *bench) memoryRows(ctx context.Context) ([]row, error) {
 	if err := ensure(path, writeContainers); err != nil {
 		return nil, err
 	}
-	// Refusing this input is as good as reading it.
 	containers, err := b.best(func() (cost, error) { return measure(ctx, b.preflight, "check", "--from", path) })
+	const unknown = 3 // The input has no node.
+	if err == nil && containers.Status != unknown {
+		err = fmt.Errorf("preflight exited with %d, and should have read %s", containers.Status, path)
+	}
 	return []row{
 		{work: "`jobs`, 4,000 nodes of 15 pods", ours: manyJobs, target: "1 GB", met: manyJobs.Bytes <= 1000*megabyte},
 		{work: "Ten pods of 240,000 containers", ours: containers, target: "1.5 GB", met: containers.Bytes <= 1500*megabyte},

@@ -20,7 +20,7 @@ func (b *bench) live(ctx context.Context) (r row, err error) {
 	if b.kubeconfig != "" {
 		return b.liveOn(ctx, b.kubeconfig)
 	}
-	err = b.withCluster(ctx, func(kubeconfig string) (err error) {
+	err = b.withCluster(ctx, liveNodes, func(kubeconfig string) (err error) {
 		r, err = b.liveOn(ctx, kubeconfig)
 		return err
 	})
@@ -29,15 +29,15 @@ func (b *bench) live(ctx context.Context) (r row, err error) {
 
 // hold keeps a loaded cluster for any number of runs, since loading takes far longer than measuring.
 func (b *bench) hold(ctx context.Context) error {
-	return b.withCluster(ctx, func(kubeconfig string) error {
+	return b.withCluster(ctx, liveNodes, func(kubeconfig string) error {
 		fmt.Printf("ready: pass -kubeconfig %s to other runs, and press Ctrl-C here when done\n", kubeconfig)
 		<-ctx.Done()
 		return nil
 	})
 }
 
-func (b *bench) withCluster(ctx context.Context, use func(kubeconfig string) error) (err error) {
-	if err := b.ensureInput(liveNodes); err != nil {
+func (b *bench) withCluster(ctx context.Context, nodes int, use func(kubeconfig string) error) (err error) {
+	if err := b.ensureInput(nodes); err != nil {
 		return err
 	}
 	cluster, err := controlplane.Start(ctx, controlplane.Options{
@@ -49,7 +49,7 @@ func (b *bench) withCluster(ctx context.Context, use func(kubeconfig string) err
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	if err := load(ctx, cluster, b.path(liveNodes)); err != nil {
+	if err := load(ctx, cluster, b.path(nodes)); err != nil {
 		return err
 	}
 	return use(cluster.Kubeconfig)

@@ -57,7 +57,7 @@ func run(ctx context.Context) error {
 	flag.IntVar(&b.runs, "runs", 1, "runs of each measurement, of which the quickest counts")
 	flag.StringVar(&b.kubeconfig, "kubeconfig", "", "the cluster of a run with -hold, for the row live")
 	hold := flag.Bool("hold", false, "only load the live cluster, and keep it until interrupted")
-	rows := flag.String("rows", "file,growth,yaml,live,plan,shapes,memory", "the rows to measure")
+	rows := flag.String("rows", "file,growth,yaml,live,plan,shapes,memory,churn", "the rows to measure")
 	generate := flag.Int("generate", 0, "only print a cluster with this many nodes")
 	stall := flag.Bool("stall", false, "with -generate, add a workload that hangs the last drain")
 	shape := flag.String("shape", "", "with -generate, print one of the shapes of the row shapes")
@@ -89,6 +89,7 @@ func (b *bench) table(ctx context.Context, names []string) error {
 		"plan":   one(b.plan),
 		"shapes": b.shapeRows,
 		"memory": b.memoryRows,
+		"churn":  b.churnRows,
 	}
 	if at := slices.IndexFunc(names, func(name string) bool { return measures[name] == nil }); at >= 0 {
 		return fmt.Errorf("there is no row %q; the rows are %v", names[at], slices.Sorted(maps.Keys(measures)))
@@ -125,7 +126,7 @@ func one(measure func(context.Context) (row, error)) func(context.Context) ([]ro
 
 func (r row) String() string {
 	baseline, ratio := "", ""
-	if r.baseline.Wall > 0 {
+	if r.baseline != (cost{}) {
 		baseline = r.baseline.String()
 		ratio = r.ours.against(r.baseline)
 	}

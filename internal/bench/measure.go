@@ -23,7 +23,8 @@ const (
 	measureFlag = "measure"
 )
 
-// cost is what one run took. CPU and Bytes are zero for work that is not a process of its own.
+// cost is what one run took. CPU and Bytes are zero for work that is not a process of its own, and only Bytes
+// is set for a process that runs on.
 type cost struct {
 	Wall, CPU time.Duration
 	Bytes     int64
@@ -31,6 +32,9 @@ type cost struct {
 }
 
 func (c cost) String() string {
+	if c.Wall == 0 {
+		return fmt.Sprintf("%d MB", c.Bytes/megabyte)
+	}
 	if c.Bytes == 0 {
 		return fmt.Sprintf("%.1f s", c.Wall.Seconds())
 	}
@@ -38,6 +42,9 @@ func (c cost) String() string {
 }
 
 func (c cost) against(baseline cost) string {
+	if baseline.Wall == 0 {
+		return fmt.Sprintf("memory %.2f", float64(c.Bytes)/float64(baseline.Bytes))
+	}
 	wall := fmt.Sprintf("%.2f", c.Wall.Seconds()/baseline.Wall.Seconds())
 	if baseline.Bytes == 0 {
 		return wall
@@ -97,9 +104,7 @@ func measure(ctx context.Context, command ...string) (cost, error) {
 	}
 	parent := exec.CommandContext(ctx, self, append([]string{"-" + measureFlag, "--"}, command...)...)
 	parent.Stderr = os.Stderr
-	parent.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "GOGC=") || strings.HasPrefix(entry, "GOMEMLIMIT=")
-	})
+	parent.Env = defaultCollector()
 	out, err := parent.Output()
 	if err != nil {
 		return cost{}, fmt.Errorf("run %s: %w", command[0], err)
@@ -107,6 +112,13 @@ func measure(ctx context.Context, command ...string) (cost, error) {
 	var measured cost
 	err = json.Unmarshal(out, &measured)
 	return measured, err
+}
+
+// defaultCollector returns the environment without its settings for the garbage collector.
+func defaultCollector() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "GOGC=") || strings.HasPrefix(entry, "GOMEMLIMIT=")
+	})
 }
 
 func printCost(ctx context.Context, command []string) error {

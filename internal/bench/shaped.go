@@ -130,11 +130,12 @@ func (l *layout) addOneOff(kind, namespace, name, node string, cpu int) {
 }
 
 // writeContainers prints a few pods that are within the limit on an object's size, and as costly to decode as can be.
+// They differ, so that they share no memory.
 func writeContainers(w io.Writer) error {
 	const pods, containers = 10, 240_000
-	list := strings.Repeat("{},", containers-1) + "{}"
+	list := strings.Repeat("{},", containers-1)
 	for i := range pods {
-		const pod = `{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"a","name":"p%d"},"spec":{"containers":[%s]}}` + "\n"
+		const pod = `{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"a","name":"p%d"},"spec":{"containers":[%s{"name":"c%[1]d"}]}}` + "\n"
 		if _, err := fmt.Fprintf(w, pod, i, list); err != nil {
 			return err
 		}

@@ -135,8 +135,6 @@ func (b bench) othersTaintsStay(t *testing.T) {
 	g, ctx := NewWithT(t), t.Context()
 	const ours, theirs = `{"key": "ours", "effect": "NoSchedule"}`, `{"key": "theirs", "effect": "PreferNoSchedule"}`
 	taints := func(list string) string { return fmt.Sprintf(`{"spec": {"taints": [%s]}}`, list) }
-	// A controller takes off the taint of an earlier cordon in its own time.
-	g.Eventually(func() []corev1.Taint { return b.node(t, "worker-1").Spec.Taints }, time.Minute, "100ms").Should(BeEmpty())
 	labels := b.node(t, "worker-1").Labels
 	e, _ := b.start(t, inStore())
 	must(t, e.Inject(ctx, &faults.Patch{Ref: faults.Ref{Version: "v1", Resource: "nodes", Name: "worker-1"}, Patch: taints(ours)}))
@@ -144,7 +142,10 @@ func (b bench) othersTaintsStay(t *testing.T) {
 	b.patchNode(t, "worker-1", taints(ours+","+theirs))
 	defer b.patchNode(t, "worker-1", taints(""))
 	e.Finish(ctx, nil)
-	g.Expect(b.node(t, "worker-1").Spec.Taints).To(ConsistOf(HaveField("Key", "theirs")))
+	// A controller adds the taint of an earlier cordon, and takes it off, in its own time.
+	left := b.node(t, "worker-1").Spec.Taints
+	g.Expect(left).To(ContainElement(HaveField("Key", "theirs")))
+	g.Expect(left).NotTo(ContainElement(HaveField("Key", "ours")))
 	g.Expect(b.node(t, "worker-1").Labels).To(Equal(labels))
 }
 

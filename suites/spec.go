@@ -93,6 +93,7 @@ func specFailure() error {
 func (r *runner) finish(s *stage, t turn, cause error) chaos.Record {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
+	s.saver.flush() // If the heal is abandoned, the reports must name every fault that stands.
 	broke := cause != nil && r.interrupt.Err() == nil && !errors.Is(cause, chaos.ErrRefused)
 	if broke {
 		s.keepEvidence(ctx)
@@ -144,42 +145,5 @@ func tellGinkgo(record chaos.Record) {
 		ginkgo.Skip(result.Reason)
 	default:
 		ginkgo.Fail(fmt.Sprintf("%s: %s\nreplay: %s", result.Verdict, result.Reason, record.Replay))
-	}
-}
-
-// A saver keeps the reports up to date while an experiment runs, so that a run that is killed keeps what it had.
-type saver struct {
-	changed chan struct{}
-	stop    func()
-}
-
-func newSaver() *saver { return &saver{changed: make(chan struct{}, 1), stop: func() {}} }
-
-// poke says that there is news. It never blocks.
-func (s *saver) poke() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
-}
-
-func (s *saver) start(e *chaos.Experiment, save func(chaos.Record)) {
-	const soonest, latest = 200 * time.Millisecond, 5 * time.Second
-	ctx, cancel := context.WithCancel(context.Background())
-	var saving sync.WaitGroup
-	saving.Go(func() {
-		for ctx.Err() == nil {
-			save(e.SoFar())
-			time.Sleep(soonest)
-			select {
-			case <-s.changed:
-			case <-time.After(latest):
-			case <-ctx.Done():
-			}
-		}
-	})
-	s.stop = func() {
-		cancel()
-		saving.Wait()
 	}
 }

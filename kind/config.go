@@ -70,6 +70,7 @@ scheduler:
 	tunedKubelet = `kind: KubeletConfiguration
 nodeLeaseDurationSeconds: 20
 nodeStatusUpdateFrequency: 5s
+syncFrequency: 10s
 `
 )
 
@@ -89,7 +90,7 @@ const podSubnet = "10.244.0.0/16"
 func (c Config) forKind(image string, offline bool) *v1alpha4.Cluster {
 	config := &v1alpha4.Cluster{
 		Networking:           v1alpha4.Networking{PodSubnet: podSubnet, DisableDefaultCNI: offline},
-		KubeadmConfigPatches: []string{tunedControlPlane, tunedKubelet},
+		KubeadmConfigPatches: []string{tunedControlPlane, tunedKubelet, patchedInit, patchedJoin},
 	}
 	if strings.HasPrefix(c.Version, "1.33.") || strings.HasPrefix(c.Version, "1.34.") {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, quickJoin)

@@ -113,7 +113,7 @@ func (c *Cluster) beforeKubeadm(ctx context.Context) error {
 	if c.offline {
 		seal.FavourNodes()
 	}
-	if err := c.onEachNode(ctx, func(node Node) error { return c.awaitBoot(ctx, node.Name) }); err != nil {
+	if err := c.onEachNode(ctx, func(node Node) error { return c.prepareMachine(ctx, node.Name) }); err != nil {
 		return err
 	}
 	return c.balance(ctx)

@@ -33,7 +33,7 @@ func (c *Cluster) AddNode(ctx context.Context, name, version string) error {
 		"--tmpfs", "/tmp", "--tmpfs", "/run", "--volume", volume, "--volume", "/lib/modules:/lib/modules:ro", image); err != nil {
 		return err
 	}
-	if err := c.awaitBoot(ctx, name); err != nil {
+	if err := c.prepareMachine(ctx, name); err != nil {
 		return err
 	}
 	archive, err := c.workloadArchive(ctx)
@@ -67,7 +67,7 @@ func (c *Cluster) Join(ctx context.Context, node string, role Role) error {
 	// kubeadm's own checks would judge the host's kernel, as a node has none.
 	command = strings.TrimSpace(command) + " --skip-phases=preflight"
 	if role == Manager {
-		command += " --control-plane"
+		command += " --control-plane --patches=" + PatchesDir
 		if err := c.copyFiles(ctx, []string{"exec", manager, "tar"}, node, authorities...); err != nil {
 			return err
 		}

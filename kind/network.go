@@ -72,7 +72,8 @@ func wiring(node Node, nodes []Node, ranges map[string]string) string {
 }
 
 // kind's own configuration keeps sending to a dead manager until each client gives up. This one retries on another,
-// and closes the dead one's connections. It ignores etcd, so that an election doesn't take every manager out at once.
+// and closes the dead one's connections. An API server whose etcd restarts counts as dead, or a kubelet would wait on it
+// before it starts that very etcd. Three checks in a row must fail, which takes longer than an election.
 const balancerConfig = `global
   maxconn 2000
   hard-stop-after 2s
@@ -88,7 +89,7 @@ frontend control-plane
   default_backend kube-apiservers
 backend kube-apiservers
   option allbackups
-  option httpchk GET /readyz?exclude=etcd&exclude=etcd-readiness
+  option httpchk GET /readyz
 `
 
 // A check may take as long as "inter". If all managers are that slow, the unchecked backups still take requests.

@@ -84,7 +84,7 @@ func systemReady(nodes []corev1.Node, pods []corev1.Pod) error {
 		}
 		needed := []string{"kube-proxy"}
 		if _, manager := node.Labels["node-role.kubernetes.io/control-plane"]; manager {
-			needed = append(needed, "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+			needed = append(needed, staticPods...)
 		}
 		for _, component := range needed {
 			if !ready[node.Name+"/"+component] {

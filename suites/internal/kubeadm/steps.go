@@ -87,8 +87,8 @@ func (u *Upgrade) restart(ctx context.Context, node *corev1.Node) error {
 // kubeadm's own checks would judge the host's kernel, as a node has none.
 const upgradeConfig = `apiVersion: kubeadm.k8s.io/v1beta4
 kind: UpgradeConfiguration
-apply: {kubernetesVersion: %s, etcdUpgrade: %t, skipPhases: [preflight]}
-node: {skipPhases: [preflight]}
+apply: {kubernetesVersion: %s, etcdUpgrade: %t, skipPhases: [preflight], patches: {directory: ` + kind.PatchesDir + `}}
+node: {skipPhases: [preflight], patches: {directory: ` + kind.PatchesDir + `}}
 timeouts: {upgradeManifests: %s}
 `
 

@@ -4,7 +4,7 @@ export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 
 TOOLPATH := go run ./kind/tools/toolpath
 
-.PHONY: build packages test test-race
+.PHONY: build packages test test-race test-setup
 build:
 	go build -o bin/ ./cmd/...
 
@@ -25,5 +25,11 @@ CONCURRENT := ./internal/child ./kind/tools ./chaos ./preflight/internal/input/.
 HUGE_INPUTS := TestLimitsEndEndlessAndExplodingInput|TestErrorsNameTheFileAndTheCause
 test-race:
 	CGO_ENABLED=1 go test -race -vet=off -short -skip '$(HUGE_INPUTS)' -timeout 20m $(CONCURRENT)
+
+# Compiles what test and test-race will need, and runs nothing. They would do it themselves.
+test-setup:
+	$(TOOLPATH) kwok
+	go list -export -test ./... >/dev/null
+	CGO_ENABLED=1 go list -race -export -test $(CONCURRENT) >/dev/null
 
 include $(wildcard make/*.mk)

@@ -47,6 +47,29 @@ jobs:
           name: ${{ matrix.target }}-${{ matrix.kubernetes }}-${{ matrix.shard }}
           path: artifacts
 
+  sweep:
+    needs: seed
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    env:
+      SEED: ${{ needs.seed.outputs.seed }}
+      SHARD: ${{ matrix.shard }}/4
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: make e2e E2E_FLAGS="-f examples/scenarios/manager-lost-any-time.yaml --sweep"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: sweep-${{ matrix.shard }}
+          path: artifacts
+
   differential:
     needs: seed
     runs-on: ubuntu-latest

@@ -69,7 +69,22 @@ func (r Record) samples(probe string) []Interval {
 			samples[i].State = Good
 		}
 	}
-	return samples
+	return withGapsBlind(samples)
+}
+
+// withGapsBlind fills any time between two of a probe's intervals, about which the record says nothing.
+func withGapsBlind(samples []Interval) []Interval {
+	var filled []Interval
+	for i, sample := range samples {
+		if i > 0 && sample.Start.After(samples[i-1].End) {
+			filled = append(filled, Interval{
+				Kind: KindProbe, Name: sample.Name, Start: samples[i-1].End, End: sample.Start,
+				State: Unknown, Detail: "the record has nothing for that time",
+			})
+		}
+		filled = append(filled, sample)
+	}
+	return filled
 }
 
 func missedPoll(lapse Interval, last bool) bool {

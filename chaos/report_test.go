@@ -7,9 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/vmware-tanzu/sonobuoy/pkg/client/results"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/report"
@@ -126,6 +129,44 @@ func TestTimelineVersions(t *testing.T) {
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 		if _, err := chaos.ReadTimeline(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestADamagedTimelineIsNoPass(t *testing.T) {
+	for want, damage := range map[string]func(*chaos.Record){
+		`has the state "BAD"`: func(r *chaos.Record) { r.Intervals[expectAt].State = "BAD" },
+		"it has no end":       func(r *chaos.Record) { r.End = time.Time{} },
+		"lacks its start":     func(r *chaos.Record) { r.Intervals[expectAt].Start = time.Time{} },
+	} {
+		record := sound()
+		damage(&record)
+		_, err := chaos.ReadTimeline(filepath.Join(written(t, record), report.TimelineFile))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	record := sound()
+	record.Invariants = []chaos.Invariant{chaos.NeverDown("serves", "web")}
+	record.Intervals = append(record.Intervals,
+		span(chaos.KindProbe, "web", chaos.Good, 5, 20), span(chaos.KindProbe, "web", chaos.Good, 30, 100))
+	if got := chaos.Judge(record); got.Verdict != chaos.Inconclusive || !strings.Contains(got.Reason, "could not see for 10s") {
+		t.Errorf("a probe with a gap is %s: %s", got.Verdict, got.Reason)
+	}
+}
+
+func TestATimelineFromWindowsIsTheSame(t *testing.T) {
+	path := filepath.Join(written(t, sound()), report.TimelineFile)
+	clean, err := os.ReadFile(path)
+	must(t, err)
+	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		data, err := saved.NewEncoder().Bytes(clean)
+		must(t, err)
+		must(t, os.WriteFile(path, data, 0o600))
+		read, err := chaos.ReadTimeline(path)
+		must(t, err)
+		if diff := cmp.Diff([]chaos.Record{sound()}, read.Records); diff != "" {
+			t.Error(diff)
 		}
 	}
 }

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const timelineVersion = 1
@@ -139,13 +143,38 @@ func ReadTimeline(path string) (Timeline, error) {
 	if len(t.Records) == 0 {
 		return t, fmt.Errorf("read timeline %s: it has no records", path)
 	}
+	for _, record := range t.Records {
+		if err := record.checkIntact(); err != nil {
+			return t, fmt.Errorf("read timeline %s: the record of %q is damaged: %w", path, record.Scenario, err)
+		}
+	}
 	return t, nil
+}
+
+// checkIntact refuses what no run records, and what the judges might take for a pass.
+func (r Record) checkIntact() error {
+	if r.End.Before(r.Start) {
+		return errors.New("it has no end, or ends before it starts")
+	}
+	for _, interval := range r.Intervals {
+		if !slices.Contains([]State{Good, Bad, Unknown}, interval.State) {
+			return fmt.Errorf("%q has the state %q: want good, bad or unknown", interval.Name, interval.State)
+		}
+		if interval.Start.IsZero() || interval.End.IsZero() {
+			return fmt.Errorf("%q lacks its start or its end", interval.Name)
+		}
+	}
+	return nil
 }
 
 func readVersioned(path string, newest int, into any) error {
 	data, err := os.ReadFile(path)
 	if pathErr := (*os.PathError)(nil); errors.As(err, &pathErr) {
 		return pathErr.Err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return err
 	}
 	return decodeVersioned(data, newest, into)
 }

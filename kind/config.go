@@ -39,7 +39,7 @@ func (c Config) complete() (Config, error) {
 	if c.Managers < 0 || c.Workers < 0 {
 		return c, fmt.Errorf("a cluster can't have %d managers and %d workers", c.Managers, c.Workers)
 	}
-	return c, cmp.Or(checkName(c.Name), checkVersion(c.Version))
+	return c, cmp.Or(checkName(c.Name), CheckVersion(c.Version))
 }
 
 // A lost node is noticed and emptied in 40 s rather than six minutes. Elections are slower than the defaults,

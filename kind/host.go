@@ -53,7 +53,7 @@ type Setup struct {
 // process id and arguments, inside the sealed namespace. The program comes back to Enter there, and it returns.
 func Enter(ctx context.Context, setup Setup) error {
 	for _, version := range setup.Versions {
-		if err := checkVersion(version); err != nil {
+		if err := CheckVersion(version); err != nil {
 			return err
 		}
 	}
@@ -193,7 +193,7 @@ func configurePodman() error {
 
 // image names the node image of a version, which offline has to be built already.
 func (h host) image(ctx context.Context, version string) (string, error) {
-	if err := checkVersion(version); err != nil {
+	if err := CheckVersion(version); err != nil {
 		return "", err
 	}
 	if !h.offline {
@@ -211,7 +211,8 @@ const newestMinor = 36
 
 var versionPattern = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
 
-func checkVersion(version string) error {
+// CheckVersion tells why no test cluster can have a version of Kubernetes, if none can.
+func CheckVersion(version string) error {
 	if !versionPattern.MatchString(version) {
 		return fmt.Errorf("%q is not a Kubernetes version like %s", version, DefaultVersion)
 	}

@@ -54,10 +54,10 @@ func TestBadConfigsFailBeforeAnythingStarts(t *testing.T) {
 }
 
 func TestAVersionThatKindCannotStartIsRefused(t *testing.T) {
-	if err := checkVersion("v1.36.1"); err != nil {
+	if err := CheckVersion("v1.36.1"); err != nil {
 		t.Error(err)
 	}
-	if err := checkVersion("1.37.0"); err == nil || !strings.Contains(err.Error(), "up to Kubernetes 1.36") {
+	if err := CheckVersion("1.37.0"); err == nil || !strings.Contains(err.Error(), "up to Kubernetes 1.36") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -42,7 +42,7 @@ func newProvider(ctx context.Context, o Options, p *progress) (provider, error) 
 		if o.skipReason(scenario) != "" {
 			continue
 		}
-		versions = append(append(versions, scenario.shape.complete(o.Kubernetes).version), scenario.versions...)
+		versions = append(versions, o.versionsOf(scenario)...)
 		if err := o.checkInputs(ctx, scenario); err != nil {
 			return nil, fmt.Errorf("%s: %w", scenario.Name, err)
 		}
@@ -74,8 +74,18 @@ func newProvider(ctx context.Context, o Options, p *progress) (provider, error) 
 	return clusters, nil
 }
 
-// checkInputs finds a missing file or program before a cluster is made or touched.
+// versionsOf lists the versions of Kubernetes that a scenario's machines have on kind.
+func (o Options) versionsOf(scenario Scenario) []string {
+	return append([]string{scenario.shape.complete(o.Kubernetes).version}, scenario.versions...)
+}
+
+// checkInputs finds a missing file or program, or a version that kind can't run, before a cluster is made or touched.
 func (o Options) checkInputs(ctx context.Context, scenario Scenario) error {
+	for _, version := range o.versionsOf(scenario) {
+		if err := kind.CheckVersion(version); err != nil && o.Existing == nil && o.Twin == "" {
+			return err
+		}
+	}
 	if config := o.preflightOptions(scenario).Config; config != "" {
 		if _, err := preflightRights(ctx, config); err != nil {
 			return err

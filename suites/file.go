@@ -30,8 +30,8 @@ type scenarioFile struct {
 	Cluster     struct {
 		Kind struct {
 			Version  string `yaml:"version" doc:"The Kubernetes version, such as 1.34.3."`
-			Managers int    `yaml:"managers" doc:"Default: 3."`
-			Workers  int    `yaml:"workers" doc:"Default: 2."`
+			Managers *int   `yaml:"managers" doc:"Default: 3."`
+			Workers  *int   `yaml:"workers" doc:"Default: 2."`
 		} `yaml:"kind" doc:"The kind cluster to make."`
 	} `yaml:"cluster" doc:"Where it runs when no --context is given."`
 	Scope *struct {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/onsi/ginkgo/v2/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 )
@@ -47,7 +48,7 @@ func compile(f *scenarioFile) (Scenario, error) {
 	wanted := f.Cluster.Kind
 	c := &compiler{file: f, ids: map[string]step{}, owners: map[string]int{}, scenario: &Scenario{
 		Name: f.Name, Description: f.Description, Labels: append([]string{}, f.Labels...), file: f, noNamespace: true,
-		shape:    shape{version: wanted.Version, managers: wanted.Managers, workers: wanted.Workers},
+		shape:    shape{version: wanted.Version, managers: ptr.Deref(wanted.Managers, 0), workers: ptr.Deref(wanted.Workers, 0)},
 		timeout:  f.Timeout.or(fileTimeout),
 		promises: []string{},
 		prepare:  f.prepare,
@@ -78,8 +79,8 @@ func (c *compiler) header() error {
 	if wanted.Version != "" && !versionPattern.MatchString(wanted.Version) {
 		return fmt.Errorf("cluster.kind.version is %q: want three numbers, such as 1.34.3", wanted.Version)
 	}
-	if wanted.Managers < 0 || wanted.Workers < 0 {
-		return errors.New("cluster.kind has a negative number of nodes")
+	if ptr.Deref(wanted.Managers, 1) < 1 || ptr.Deref(wanted.Workers, 1) < 1 {
+		return errors.New("cluster.kind needs at least one manager and one worker")
 	}
 	return nil
 }

@@ -49,8 +49,11 @@ func TestABadFileNamesItsLine(t *testing.T) {
 		"scope: {namespaces: [a]}\nsteps:\n- drain: {hosting: b/deployment/c}":     "line 4: the namespace b is not in scope",
 		"scope: {namespaces: [a], maxUnavailable: 1}\nsteps:\n- roll: {atOnce: 2}": "line 4: atOnce is 2",
 		"scope: {nodes: 'a in'}":                                                   "no label selector",
-		"name: ../up":                                                              "with no slash",
-		"steps:\n\t- roll: {}":                                                     "line 3: found character that cannot start any token; this is not valid YAML",
+		"cluster: {kind: {workers: 0}}":                                            "at least one manager and one worker",
+		"timeout: 1m\nsteps:\n- wait: 1h":                                          "line 4: this wait would outlast the file's timeout",
+		"watch:\n- {name: a, promql: {query: up, below: 1, above: 5}}":             "line 3: no value is both below 1 and above 5",
+		"name: ../up":          "with no slash",
+		"steps:\n\t- roll: {}": "line 3: found character that cannot start any token; this is not valid YAML",
 		"steps:\n- create: {objects: [{apiVersion: chaos-mesh.org/v1alpha1, kind: PodChaos, metadata: {name: a}}]}": "line 3: run a PodChaos with the step chaosMesh",
 	} {
 		_, err := parseFile("x.yaml", []byte("version: 1\n"+text))
@@ -123,4 +126,21 @@ func TestAVersionIsNeverIgnored(t *testing.T) {
 	pinned := Scenario{shape: shape{version: "1.33.4"}}
 	g.Expect(Options{Kubernetes: "1.32.3"}.skipReason(pinned)).To(ContainSubstring("--kubernetes asks for 1.32.3"))
 	g.Expect(Options{Kubernetes: "v1.33.4"}.skipReason(pinned)).To(BeEmpty())
+}
+
+func TestADryRunSaysWhatWouldStopTheRun(t *testing.T) {
+	g := NewWithT(t)
+	table := filepath.Join(t.TempDir(), "nodes.txt")
+	g.Expect(os.WriteFile(table, []byte("NAME   STATUS\nw1     Ready\n"), 0o600)).To(Succeed())
+	planOf := func(o Options) string {
+		var plan strings.Builder
+		o.Scenarios = []Scenario{stuckDrain}
+		g.Expect(DryRun(t.Context(), &plan, o)).To(Succeed())
+		return plan.String()
+	}
+	const refusal = "The run would not start: "
+	g.Expect(planOf(Options{})).NotTo(ContainSubstring(refusal))
+	g.Expect(planOf(Options{Kubernetes: "1.37.0"})).To(ContainSubstring(refusal + "test clusters go up to"))
+	g.Expect(planOf(Options{PreflightConfig: "absent.yaml"})).To(MatchRegexp(refusal + ".*absent.yaml"))
+	g.Expect(planOf(Options{Twin: table})).To(ContainSubstring(refusal + "--twin"))
 }

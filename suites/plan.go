@@ -51,6 +51,9 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 	}
 	if o.Twin != "" {
 		plan.heading("On a twin of %s:", o.Twin)
+		if _, err := readTwin(ctx, o.Twin); err != nil {
+			plan.line("The run would not start: %v", err)
+		}
 	}
 	if c != nil && len(c.Spared) > 0 {
 		plan.line("Sparing %s", strings.Join(c.Spared, ", "))
@@ -74,8 +77,8 @@ func writePlan(ctx context.Context, w io.Writer, o Options, c *chaos.Cluster) er
 		}
 		if t.file != nil {
 			plan.file(ctx, t, c)
-			plan.beforeTheStart(ctx, o, t, c)
 		}
+		plan.beforeTheStart(ctx, o, t, c)
 		if t.draws != nil {
 			plan.line("  From the seed: %s", t.draws(chaos.NewRandom(t.Name, t.seed)))
 		}
@@ -130,7 +133,7 @@ func describeScope(scope *chaos.Scope) string {
 // beforeTheStart asks what a run asks before its first change.
 func (p *planText) beforeTheStart(ctx context.Context, o Options, t turn, c *chaos.Cluster) {
 	problems := []error{o.checkInputs(ctx, t.Scenario)}
-	if c != nil {
+	if c != nil && t.file != nil {
 		c = c.Within(t.scope)
 		c.Preflight = o.preflightOptions(t.Scenario)
 		rights, err := t.rightsOn(ctx, c)

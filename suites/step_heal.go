@@ -47,6 +47,9 @@ type waitStep struct {
 }
 
 func (s *waitStep) compile(c *compiler) error {
+	if time.Duration(s.Wait) >= c.scenario.timeout {
+		return fmt.Errorf("this wait would outlast the file's timeout of %s", c.scenario.timeout)
+	}
 	c.file.waiting += time.Duration(s.Wait)
 	return nil
 }

@@ -22,15 +22,23 @@ type twinClusters struct {
 }
 
 func newTwinClusters(ctx context.Context, o Options, p *progress) (provider, error) {
-	snapshot, err := preflight.Read(ctx, preflight.Files(o.Twin), preflight.Options{})
+	copied, err := readTwin(ctx, o.Twin)
+	if err != nil {
+		return nil, err
+	}
+	return &twinClusters{twin: copied, version: strings.TrimPrefix(o.Kubernetes, "v"), progress: p}, nil
+}
+
+func readTwin(ctx context.Context, path string) (*twin.Twin, error) {
+	snapshot, err := preflight.Read(ctx, preflight.Files(path), preflight.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("--twin: %w", err)
 	}
 	copied, err := twin.Of(snapshot)
 	if err != nil {
-		return nil, fmt.Errorf("--twin %s: %w", o.Twin, err)
+		return nil, fmt.Errorf("--twin %s: %w", path, err)
 	}
-	return &twinClusters{twin: copied, version: strings.TrimPrefix(o.Kubernetes, "v"), progress: p}, nil
+	return copied, nil
 }
 
 // whyNotOnTwin says why a scenario can't play on a twin, if it can't.

@@ -30,6 +30,9 @@ func (q *promQLCheck) compile(c *compiler) error {
 			return errors.New("a bound must be a finite number")
 		}
 	}
+	if q.Below != nil && q.Above != nil && *q.Below <= *q.Above {
+		return fmt.Errorf("no value is both below %v and above %v", *q.Below, *q.Above)
+	}
 	return nil
 }
 

@@ -88,6 +88,30 @@ func nightly(name, ending string, age time.Duration) change {
 	}
 }
 
+// restarted makes a pod Ready after so many restarts, the last of them some time ago.
+func restarted(pod string, times int32, ago time.Duration) change {
+	return func(c *fixtures.Cluster) {
+		killed := &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled", FinishedAt: c.Ago(ago)}
+		c.Pod(pod).Status.ContainerStatuses = []corev1.ContainerStatus{{
+			Name: "main", Ready: true, RestartCount: times,
+			State:                corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: c.Ago(ago)}},
+			LastTerminationState: corev1.ContainerState{Terminated: killed},
+		}}
+	}
+}
+
+func condition(node string, kind corev1.NodeConditionType) change {
+	return func(c *fixtures.Cluster) { c.SetCondition(node, kind, corev1.ConditionTrue, time.Minute) }
+}
+
+func tainted(node, key string, effect corev1.TaintEffect) change {
+	return func(c *fixtures.Cluster) {
+		c.Node(node).Spec.Taints = append(c.Node(node).Spec.Taints, corev1.Taint{Key: key, Effect: effect})
+	}
+}
+
+func addNode(name string) change { return func(c *fixtures.Cluster) { c.AddNode(name) } }
+
 func TestVerify(t *testing.T) {
 	cordon := func(c *fixtures.Cluster) { c.Cordon("worker-1") }
 	for name, c := range map[string]struct {
@@ -118,6 +142,41 @@ func TestVerify(t *testing.T) {
 			always: []change{unready("cart-0", "CrashLoopBackOff")}, since: []change{unready("cart-1", "CrashLoopBackOff")},
 			want: []string{"blocker workloads cart"},
 		},
+		"Ready between two crashes": {
+			since: []change{restarted("cart-0", 40, 20*time.Second)}, want: []string{"blocker crash-loops cart"},
+		},
+		"and so before": {
+			always: []change{restarted("cart-0", 40, time.Minute)}, since: []change{restarted("cart-0", 80, time.Minute)},
+		},
+		"and so long before": {
+			always: []change{restarted("cart-0", 40, 72*time.Hour)}, since: []change{restarted("cart-0", 80, time.Minute)},
+			want: []string{"blocker crash-loops cart"},
+		},
+		"restarted by a reboot": {since: []change{restarted("cart-0", 2, time.Minute)}},
+		"restarted by a reboot, and often long ago": {
+			always: []change{restarted("cart-0", 40, 72*time.Hour)}, since: []change{restarted("cart-0", 42, time.Minute)},
+		},
+		"a slow start, just now":   {since: []change{restarted("cart-0", 3, time.Minute)}, want: []string{"warning crash-loops cart"}},
+		"a slow start, long over":  {since: []change{restarted("cart-0", 3, time.Hour)}},
+		"many restarts, then calm": {since: []change{restarted("cart-0", 9, time.Hour)}, want: []string{"warning crash-loops cart"}},
+
+		"no pod network": {
+			since: []change{condition("worker-1", corev1.NodeNetworkUnavailable)}, want: []string{"blocker nodes worker-1"},
+		},
+		"disk pressure, with its taint": {
+			since: []change{condition("worker-1", corev1.NodeDiskPressure), tainted("worker-1", corev1.TaintNodeDiskPressure, "NoSchedule")},
+			want:  []string{"warning nodes worker-1"},
+		},
+		"pressure before": {always: []change{condition("worker-1", corev1.NodeMemoryPressure)}},
+		"a new taint":     {since: []change{tainted("worker-1", "uninitialized", "NoSchedule")}, want: []string{"warning nodes worker-1"}},
+		"a soft taint":    {since: []change{tainted("worker-1", "candidate", "PreferNoSchedule")}},
+		"a successor with its pool's taint": {
+			always: []change{addNode("old"), tainted("old", "gpu", "NoSchedule")},
+			since:  []change{without("Node", "old"), addNode("new"), tainted("new", "gpu", "NoSchedule")},
+		},
+		"a worker is gone":    {always: []change{addNode("old")}, since: []change{without("Node", "old")}, want: []string{"warning nodes"}},
+		"under an autoscaler": {always: []change{addNode("old"), withAutoscaler}, since: []change{without("Node", "old")}},
+
 		"a DaemonSet's pod is down": {since: []change{unready("agent-1", "")}, want: []string{"blocker workloads agent"}},
 		"a DaemonSet matches no node": {
 			since: []change{without("Pod", "agent-1"), without("Pod", "agent-3"), set("DaemonSet", "agent", "status", "{}")},
@@ -126,7 +185,7 @@ func TestVerify(t *testing.T) {
 		"a DaemonSet's node was removed": {since: []change{
 			without("Pod", "agent-3"), without("Node", "worker-3"), func(c *fixtures.Cluster) { c.Pod("cart-2").Spec.NodeName = "worker-1" },
 			set("DaemonSet", "agent", "status", "{desiredNumberScheduled: 1, numberReady: 1}"),
-		}},
+		}, want: []string{"warning nodes"}},
 		"a new workload's pods are refused": {since: []change{addRefused}, want: []string{"warning workloads new"}},
 		"a Job failed":                      {since: []change{nightly("b", "Failed", time.Hour)}, want: []string{"blocker jobs b"}},
 		"a Job failed before":               {always: []change{nightly("a", "Failed", 2*time.Hour)}, since: []change{nightly("b", "Failed", time.Hour)}},
@@ -226,6 +285,29 @@ func TestVerifyNeedsBothSides(t *testing.T) {
 		return write(t, "c.json", c.JSON())
 	}
 	run(t, "verify", "--before", of("a"), "--from", of("b")).want(t, statusError, "another cluster")
+}
+
+func TestVerifyDoubtsAPartialEarlierDump(t *testing.T) {
+	before := writeDumps(t).healthy
+	verify := func(add change) result {
+		return run(t, "verify", "--before", before, "--from", write(t, "c.json", shop("worker-1", "worker-2").With(add).JSON()))
+	}
+	verify(func(c *fixtures.Cluster) { c.AddStatefulSet("shop", "db", []string{"worker-1"}) }).
+		want(t, statusUnknown, "has no StatefulSet.apps, although shop/db")
+	verify(func(c *fixtures.Cluster) {
+		c.AddStatefulSet("shop", "db", []string{"worker-1"}).CreationTimestamp = c.Ago(-time.Minute)
+	}).want(t, statusGo, "taken to be new")
+
+	verify(func(c *fixtures.Cluster) { c.AddDeployment("blog", "web", []string{""}) }).
+		want(t, statusUnknown, "namespace of Deployment blog/web")
+	verify(func(c *fixtures.Cluster) { c.AddDeployment("blog", "web", []string{"worker-1"}) }).want(t, statusGo)
+}
+
+func TestShortOfTheTargetIsNotWorse(t *testing.T) {
+	same := write(t, "same.json", running().JSON())
+	run(t, "verify", "--before", same, "--from", same, "--to", "1.35").want(t, statusBlocked, "has not reached its target")
+	worse := write(t, "worse.json", running().With(unready("cart-0", "")).JSON())
+	run(t, "verify", "--before", same, "--from", worse, "--to", "1.35").want(t, statusBlocked, "worse than before")
 }
 
 func TestASnapshotHoldsWhatVerifyReads(t *testing.T) {

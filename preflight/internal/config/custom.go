@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/apikinds"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/expression"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -29,7 +31,7 @@ func (c customCheck) compile(builtIn []*check.Check) (*check.Check, error) {
 	if c.ID == "" || c.APIVersion == "" || c.Kind == "" || c.Require == "" || c.Message == "" || c.Remedy == "" {
 		return nil, errors.New("a check needs an id, apiVersion, kind, require, message and remedy")
 	}
-	if c.ID == waiversID {
+	if c.ID == WaiversID {
 		return nil, fmt.Errorf("the id %s is taken", c.ID)
 	}
 	view, err := c.view(builtIn)
@@ -43,17 +45,24 @@ func (c customCheck) compile(builtIn []*check.Check) (*check.Check, error) {
 	outcomes := snapshot.DefineFunc(view, func(raw snapshot.Raw, _ *snapshot.Pool) (*expression.Outcome, error) {
 		return program.Evaluate(raw.Data)
 	})
+	// It is no error, since only the cluster can show that there is no such object.
+	mistake := apikinds.Mistake(view.GroupKind().WithVersion(view.Version))
 	return &check.Check{
 		ID: c.ID, Summary: "Every " + c.Kind + " meets this custom check",
 		Cause: c.Message, Evidence: c.Require, Remedy: c.Remedy,
 		Needs: []*snapshot.View{outcomes.View},
 		Skip: func(p *check.Pass) string {
-			if !outcomes.Present(p.Snapshot) && outcomes.Complete(p.Snapshot) {
+			if mistake == "" && !outcomes.Present(p.Snapshot) && outcomes.Complete(p.Snapshot) {
 				return "there is no " + outcomes.GroupKind().String()
 			}
 			return ""
 		},
-		Run: func(p *check.Pass) { c.judge(p, outcomes) },
+		Run: func(p *check.Pass) {
+			if mistake != "" && len(outcomes.List(p.Snapshot)) == 0 {
+				p.Unknown("%s", mistake)
+			}
+			c.judge(p, outcomes)
+		},
 	}, nil
 }
 
@@ -91,4 +100,16 @@ func (c customCheck) judge(p *check.Pass, outcomes snapshot.Of[expression.Outcom
 	if len(failed) > 0 {
 		p.Unknown("the expression fails on %s: %s", words.List(words.Names(failed)), failed[0].Error)
 	}
+}
+
+// idleChecks describes the custom checks that were skipped, since a mistyped custom resource looks just like that.
+func (c *Config) idleChecks(r *report.Report) []string {
+	var notes []string
+	for _, result := range r.Checks {
+		custom := slices.ContainsFunc(c.Checks, func(own *check.Check) bool { return own.ID == result.ID })
+		if custom && result.Status == report.StatusSkipped {
+			notes = append(notes, "the custom check "+result.ID+" judged nothing: "+result.Reason)
+		}
+	}
+	return notes
 }

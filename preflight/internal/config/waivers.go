@@ -13,8 +13,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// waiversID is the id under which expired and unused waivers are reported.
-const waiversID = "waivers"
+// WaiversID is the id under which expired and unused waivers are reported.
+const WaiversID = "waivers"
 
 type waiver struct {
 	Check string `yaml:"check"`
@@ -76,26 +76,19 @@ func (w *waiver) String() string {
 	return "The waiver of " + w.Check + " for " + strings.TrimSpace(report.Object{Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name}.String())
 }
 
-// Apply overrides severities, marks waived findings, reports waivers that did nothing, and derives the verdict again.
+// Apply overrides severities, marks waived findings, reports the entries that did nothing, and derives the verdict again.
 // A waiver never fills a gap: a check without its evidence stays unknown.
 func (c *Config) Apply(r *report.Report, now time.Time) {
-	for i := range r.Findings {
-		f := &r.Findings[i]
-		// An override for a whole check leaves its notes alone, or every harmless budget would become a blocker.
-		if override := c.severities[f.Check+"/"+f.Reason]; override != "" {
-			f.Severity = report.Severity(override)
-		} else if override := c.severities[f.Check]; override != "" && f.Severity != report.Info {
-			f.Severity = report.Severity(override)
-		}
-	}
+	c.overrideSeverities(r)
+	r.Coverage.Notes = slices.Concat(r.Coverage.Notes, c.idleChecks(r), c.idleSeverities(r))
 	var idle []report.Finding
 	for i := range c.waivers {
 		if f, ok := c.waivers[i].apply(r, now); ok {
-			idle = append(idle, f.For(waiversID))
+			idle = append(idle, f.For(WaiversID))
 		}
 	}
 	if len(c.waivers) > 0 {
-		r.Checks = append(r.Checks, report.CheckResult{ID: waiversID, Summary: "No waiver has expired"})
+		r.Checks = append(r.Checks, report.CheckResult{ID: WaiversID, Summary: "No waiver has expired"})
 		r.Findings = append(r.Findings, idle...)
 	}
 	check.Conclude(r)

@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/config"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/verify"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -28,14 +30,34 @@ var (
 
 // Headline says in one sentence what the verdict means.
 func Headline(r *report.Report) string {
-	sentence := verdictMeaning[r.Verdict]
-	if r.Before != nil {
-		sentence = comparisonMeaning[r.Verdict]
-	}
+	sentence := meaning(r)
 	if counts := countFindings(r); counts != "" {
 		sentence += " (" + counts + ")"
 	}
 	return sentence
+}
+
+const nothingJudged = "nothing was judged, since no selected check applies"
+
+func meaning(r *report.Report) string {
+	regression := func(f report.Finding) bool {
+		return f.Severity == report.Blocker && f.Waiver == nil && f.Check != verify.VersionsCheck
+	}
+	switch {
+	case r.Verdict == report.Go && allSkipped(r):
+		return nothingJudged
+	case r.Before == nil:
+		return verdictMeaning[r.Verdict]
+	case r.Verdict == report.Blocked && !slices.ContainsFunc(r.Findings, regression):
+		return "the upgrade has not reached its target"
+	}
+	return comparisonMeaning[r.Verdict]
+}
+
+// allSkipped tells whether no check looked at the cluster. The waivers' own entry is no such check.
+func allSkipped(r *report.Report) bool {
+	ran := func(c report.CheckResult) bool { return c.Status != report.StatusSkipped && c.ID != config.WaiversID }
+	return len(r.Checks) > 0 && !slices.ContainsFunc(r.Checks, ran)
 }
 
 func countFindings(r *report.Report) string {
@@ -143,6 +165,8 @@ func describeRehearsal(whole *report.Report) string {
 	r := whole.Rehearsal
 	roll := strings.TrimSpace("the "+r.Strategy) + " roll of " + words.Count(len(r.Steps), "node")
 	switch {
+	case r.Outcome == report.Completes && len(r.Steps) == 0:
+		return "no node takes part in this upgrade, so no drain was rehearsed"
 	case r.Outcome == report.Completes && whole.Verdict == report.Blocked:
 		return "no drain stalls in " + roll + ", so the blockers lie elsewhere"
 	case r.Outcome == report.Completes:

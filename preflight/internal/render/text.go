@@ -208,7 +208,7 @@ func (p *Page) footer(r *report.Report) {
 		}
 	}
 	p.Prose(Plain, "Checks: ", strings.Join(counts, ", "))
-	if !p.Verbose {
+	if !p.Verbose && !allSkipped(r) {
 		return
 	}
 	for _, c := range r.Checks {

@@ -22,6 +22,8 @@ import (
 type workload struct {
 	ref  report.Object
 	pods []*corev1.Pod
+	// object is nil unless it is a controller that was read.
+	object metav1.Object
 	// wanted is how many pods it is meant to have. Unless declared is set, its object was not read, and that is
 	// only the number that it has.
 	wanted   int
@@ -65,17 +67,17 @@ var counts = check.Share(func(p *check.Pass) censuses {
 func takeCensus(s *snapshot.Snapshot) census {
 	c := census{}
 	for _, d := range views.Deployments.List(s) {
-		c.declare(views.Deployments.Ref(d), d.Spec.Replicas, d.Status.Replicas, d.Status.ReadyReplicas)
+		c.declare(views.Deployments.View, d, d.Spec.Replicas, d.Status.Replicas, d.Status.ReadyReplicas)
 	}
 	for _, set := range views.StatefulSets.List(s) {
-		c.declare(views.StatefulSets.Ref(set), set.Spec.Replicas, set.Status.Replicas, set.Status.ReadyReplicas)
+		c.declare(views.StatefulSets.View, set, set.Spec.Replicas, set.Status.Replicas, set.Status.ReadyReplicas)
 	}
 	for _, rc := range views.ReplicationControllers.List(s) {
-		c.declare(views.ReplicationControllers.Ref(rc), rc.Spec.Replicas, rc.Status.Replicas, rc.Status.ReadyReplicas)
+		c.declare(views.ReplicationControllers.View, rc, rc.Spec.Replicas, rc.Status.Replicas, rc.Status.ReadyReplicas)
 	}
 	for _, d := range views.DaemonSets.List(s) {
 		wanted := d.Status.DesiredNumberScheduled
-		c.declare(views.DaemonSets.Ref(d), &wanted, wanted, d.Status.NumberReady).daemon = d
+		c.declare(views.DaemonSets.View, d, &wanted, wanted, d.Status.NumberReady).daemon = d
 	}
 	for _, set := range views.ReplicaSets.List(s) {
 		c.addReplicaSet(s, set)
@@ -95,8 +97,9 @@ func (c census) get(ref *report.Object) *workload {
 	return c[ref.String()]
 }
 
-func (c census) declare(ref *report.Object, wanted *int32, existing, ready int32) *workload {
-	w := c.get(ref)
+func (c census) declare(view *snapshot.View, object metav1.Object, wanted *int32, existing, ready int32) *workload {
+	w := c.get(view.Ref(object))
+	w.object = object
 	w.declared = true
 	w.wanted = int(ptr.Deref(wanted, 1))
 	if existing > 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgraders/autoscaler"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -18,42 +19,61 @@ var nodes = &check.Check{
 	ID:      "verify-nodes",
 	Summary: "No node is left cordoned or not Ready, and no manager is lost",
 	Cause:   "A roll that was interrupted leaves its node cordoned, and a node may not come back from its restart.",
-	Evidence: "Each Node's cordon and Ready condition, then and now, and the number of managers. A node that was so before, " +
-		"or that an autoscaler is removing, is no regression.",
+	Evidence: "Each Node's cordon, conditions and taints, then and now, and the number of managers and of workers. " +
+		"Pressure, a new taint and fewer workers are warnings. A node that was so before, or that an autoscaler is " +
+		"removing, is no regression.",
 	Remedy: "Finish the node's upgrade and uncordon it, or bring it back.",
 	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   []*snapshot.View{views.Namespaces.View}, // For SameCluster.
-	Run:    compareNodes,
+	// Namespaces are for SameCluster, and the rest show an autoscaler.
+	Uses: append(autoscaler.Views(), views.Namespaces.View, views.Pods.View),
+	Run:  compareNodes,
 }
 
 func compareNodes(p *check.Pass) {
 	if !inBoth(p, views.Nodes.View) {
 		return
 	}
+	usualTaints := taintKeys(views.Nodes.List(p.Settings.Before)...)
 	for _, node := range views.Nodes.List(p.Snapshot) {
-		was := views.Nodes.Get(p.Settings.Before, "", node.Name)
-		f := check.Finding{Severity: report.Blocker, Object: views.Nodes.Ref(node)}
-		switch {
-		case views.BeingRemoved(node):
-			continue
-		case !views.NodeReady(node) && (was == nil || views.NodeReady(was)):
-			ready := views.NodeCondition(node, corev1.NodeReady)
-			f.Reason = "not-ready"
-			f.Message = p.Hop.NodeTitle(node) + " is not Ready"
-			f.Evidence = []string{words.Clip(fmt.Sprintf("its Ready condition is %q: %s", ready.Status, ready.Message))}
-			f.Remedy = report.Remedy{Text: "Read its kubelet's log, and bring it back.", Commands: []string{describe(f.Object)}}
-		case node.Spec.Unschedulable && (was == nil || !was.Spec.Unschedulable):
-			f.Reason = "left-cordoned"
-			f.Message = p.Hop.NodeTitle(node) + " was left cordoned"
-			f.Evidence = []string{"its kubelet is at " + node.Status.NodeInfo.KubeletVersion}
-			f.Remedy = backInService(p, node)
-			f.Causes = []check.Cause{{Check: versions.ID, Object: f.Object}}
-		default:
+		if views.BeingRemoved(node) {
 			continue
 		}
-		p.Report(f)
+		was := views.Nodes.Get(p.Settings.Before, "", node.Name)
+		compareService(p, was, node)
+		if !views.NodeReady(node) {
+			continue
+		}
+		compareConditions(p, was, node)
+		if was == nil {
+			compareTaints(p, usualTaints, node)
+		} else {
+			compareTaints(p, taintKeys(was), node)
+		}
 	}
 	compareManagers(p)
+	compareWorkers(p)
+}
+
+// compareService reports a node that is newly out of service. It takes the node as it was, or nil for a new one.
+func compareService(p *check.Pass, was, node *corev1.Node) {
+	f := check.Finding{Severity: report.Blocker, Object: views.Nodes.Ref(node)}
+	switch {
+	case !views.NodeReady(node) && (was == nil || views.NodeReady(was)):
+		ready := views.NodeCondition(node, corev1.NodeReady)
+		f.Reason = "not-ready"
+		f.Message = p.Hop.NodeTitle(node) + " is not Ready"
+		f.Evidence = []string{words.Clip(fmt.Sprintf("its Ready condition is %q: %s", ready.Status, ready.Message))}
+		f.Remedy = report.Remedy{Text: "Read its kubelet's log, and bring it back.", Commands: []string{describe(f.Object)}}
+	case node.Spec.Unschedulable && (was == nil || !was.Spec.Unschedulable):
+		f.Reason = "left-cordoned"
+		f.Message = p.Hop.NodeTitle(node) + " was left cordoned"
+		f.Evidence = []string{"its kubelet is at " + node.Status.NodeInfo.KubeletVersion}
+		f.Remedy = backInService(p, node)
+		f.Causes = []check.Cause{{Check: versions.ID, Object: f.Object}}
+	default:
+		return
+	}
+	p.Report(f)
 }
 
 func backInService(p *check.Pass, node *corev1.Node) report.Remedy {
@@ -86,7 +106,7 @@ func compareManagers(p *check.Pass) {
 }
 
 var versions = &check.Check{
-	ID:      "verify-versions",
+	ID:      VersionsCheck,
 	Summary: "The control plane and every node have reached the target",
 	Cause:   "An upgrade can call itself complete while a pool, or a node that was out of reach, stays behind.",
 	Evidence: "With --to, the control plane's and each node's version against it. Without, each node against the newest " +

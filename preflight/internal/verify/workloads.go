@@ -64,6 +64,30 @@ func compareWorkloads(p *check.Pass) {
 			})
 		}
 	}
+	reportUncompared(p, all)
+}
+
+// reportUncompared is for an earlier dump of only some namespaces. A workload of another one that is short of pods now
+// may have been whole then.
+func reportUncompared(p *check.Pass, all censuses) {
+	before := p.Settings.Before
+	if before.Live {
+		return
+	}
+	seen := map[string]bool{}
+	for _, was := range all.before {
+		seen[was.ref.Namespace] = true
+	}
+	var names []string
+	for _, is := range all.now.sorted() {
+		if !seen[is.ref.Namespace] && is.ready() < is.wanted && is.object != nil && predates(is.object, before) {
+			names = append(names, is.ref.String())
+		}
+	}
+	if len(names) > 0 {
+		p.Unknown("the earlier snapshot has no workload in the namespace of %s, which %s short of pods now",
+			words.List(names), words.Pick(len(names), "is", "are"))
+	}
 }
 
 const mendRefusal = "Mend what refuses its pods; the controller then makes them by itself."
@@ -96,8 +120,10 @@ func reportShort(p *check.Pass, was, is *workload) {
 
 // podCauses are the findings that would explain why a pod is not Ready.
 func podCauses(pod *corev1.Pod) []check.Cause {
+	node := &report.Object{Kind: "Node", Name: pod.Spec.NodeName}
 	causes := []check.Cause{
-		{Check: nodes.ID, Reason: "not-ready", Object: &report.Object{Kind: "Node", Name: pod.Spec.NodeName}},
+		{Check: nodes.ID, Reason: "not-ready", Object: node},
+		{Check: nodes.ID, Reason: "network-unavailable", Object: node},
 	}
 	for _, name := range claimsOf(pod) {
 		claim := &report.Object{Kind: views.Claims.Kind, Namespace: pod.Namespace, Name: name}
@@ -134,7 +160,7 @@ func whyUnready(pod *corev1.Pod) string {
 			return "not scheduled: " + words.Clip(cmp.Or(condition.Message, condition.Reason))
 		}
 	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range containersOf(pod) {
 		if waiting := status.State.Waiting; waiting != nil {
 			return "container " + status.Name + " is in " + waiting.Reason
 		}

@@ -1,9 +1,6 @@
 package verify
 
 import (
-	"fmt"
-	"slices"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -13,74 +10,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
-
-var crashLoops = &check.Check{
-	ID:      "verify-crash-loops",
-	Summary: "No workload has begun to crash-loop",
-	Cause:   "A program may rely on an API, a kernel or a runtime that the upgrade changed, and find out only when it starts.",
-	Evidence: "The containers of each workload's pods, then and now. A crash loop in a workload that had one before is no " +
-		"regression, and one in a workload that is new is a warning.",
-	Remedy: "Read the log of the container's last run.",
-	Needs:  []*snapshot.View{views.Pods.View},
-	Uses:   controllerViews,
-	Run:    findCrashLoops,
-}
-
-func findCrashLoops(p *check.Pass) {
-	if !inBoth(p, views.Pods.View) {
-		return
-	}
-	all := counts.Get(p)
-	crashes := func(pod *corev1.Pod) bool { return crashingContainer(pod) != nil }
-	for _, is := range all.now.sorted() {
-		was := all.before[is.ref.String()]
-		first := slices.IndexFunc(is.pods, crashes)
-		if first < 0 || was != nil && slices.ContainsFunc(was.pods, crashes) {
-			continue
-		}
-		pod := is.pods[first]
-		container := crashingContainer(pod)
-		f := check.Finding{
-			Severity: report.Blocker, Reason: "new-crash-loop", Object: &is.ref,
-			Message:  is.ref.String() + " is crash-looping, and was not before",
-			Evidence: []string{describeCrashes(pod, container)},
-			Remedy: report.Remedy{
-				Text: "Read the log of the container's last run.",
-				Commands: []string{
-					words.Command("kubectl", "-n", pod.Namespace, "logs", "pod/"+pod.Name, "--container="+container.Name, "--previous"),
-				},
-			},
-		}
-		if was == nil {
-			f.Severity = report.Warning
-			f.Message = is.ref.String() + " is new, and is crash-looping"
-		}
-		p.Report(f)
-	}
-}
-
-// crashingContainer also knows a loop between two back-offs, when the container has just ended or started.
-func crashingContainer(pod *corev1.Pod) *corev1.ContainerStatus {
-	const loop = 3
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		backsOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
-		last := status.LastTerminationState.Terminated
-		if backsOff || !status.Ready && status.RestartCount >= loop && last != nil && last.ExitCode != 0 {
-			return &status
-		}
-	}
-	return nil
-}
-
-func describeCrashes(pod *corev1.Pod, container *corev1.ContainerStatus) string {
-	text := fmt.Sprintf("container %s of %s on %s has restarted %s",
-		container.Name, pod.Name, pod.Spec.NodeName, words.Count(container.RestartCount, "time"))
-	last := container.LastTerminationState.Terminated
-	if last != nil {
-		text += fmt.Sprintf(", and last ended with status %d (%s)", last.ExitCode, last.Reason)
-	}
-	return text
-}
 
 var jobs = &check.Check{
 	ID:      "verify-jobs",

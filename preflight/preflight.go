@@ -71,6 +71,8 @@ type Options struct {
 	// With names manifests to apply first. Namespace is for those that name none.
 	With      []string
 	Namespace string
+	// AllowUnknownFields passes over what this build doesn't know in those manifests.
+	AllowUnknownFields bool
 	// DrainTimeout, DrainForce and DrainDeleteEmptyDirData are nil for the upgrader's own.
 	DrainTimeout                        *time.Duration
 	DrainForce, DrainDeleteEmptyDirData *bool
@@ -92,7 +94,7 @@ func (o Options) engine(ctx context.Context) (*engine.Engine, error) {
 		},
 		Checks: o.Checks, Skip: o.Skip, TargetCRDs: o.TargetCRDs, Config: o.Config,
 		MaxBootImageAge: o.MaxBootImageAge, ReadSecrets: o.HelmReleases,
-		With: o.With, Namespace: o.Namespace, Stdin: os.Stdin,
+		With: o.With, Namespace: o.Namespace, AllowUnknownFields: o.AllowUnknownFields, Stdin: os.Stdin,
 	})
 }
 

@@ -24,8 +24,8 @@ func carriedFlags(flags *pflag.FlagSet, o engine.Options) plan.Flags {
 	}
 	cluster := given("kubeconfig", "context", "config")
 	evidence := given("target-crds", "helm-releases")
-	scope := given("platform", "nodes", "control-plane-only")
-	roll := given("upgrader", "strategy", "max-unavailable", "managers",
+	scope := given("platform", "control-plane-only")
+	roll := given("upgrader", "strategy", "managers",
 		"drain-timeout", "drain-force", "drain-delete-emptydir-data")
 	judgement := given("checks", "skip", "max-boot-image-age", "fail-on", "allow-unknown", "strict")
 	return plan.Flags{
@@ -33,6 +33,9 @@ func carriedFlags(flags *pflag.FlagSet, o engine.Options) plan.Flags {
 		Check:    slices.Concat(cluster, evidence, scope, roll, judgement),
 		Watch:    slices.Concat(cluster, scope, roll),
 		Verify:   slices.Concat(cluster, scope),
+
+		Nodes:          given("nodes"),
+		MaxUnavailable: given("max-unavailable"),
 	}
 }
 

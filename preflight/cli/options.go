@@ -59,6 +59,8 @@ func bindUpgrade(flags *pflag.FlagSet, o *engine.Options) {
 func bindWith(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringArrayVar(&o.With, "with", nil,
 		"what if: first apply the manifests at this `path`, or - (repeatable); --namespace is for those that name none")
+	flags.BoolVar(&o.AllowUnknownFields, "allow-unknown-fields", false,
+		"pass over the fields, kinds and API versions in --with that this build doesn't know")
 }
 
 // nonEmptyString binds a flag whose empty value is a mistake, such as a variable that a pipeline forgot to set.

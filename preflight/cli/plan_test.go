@@ -305,6 +305,47 @@ func TestPlanCallsNothingSafeThatItDidNotSee(t *testing.T) {
 	g.Expect(group.Limit).To(ContainSubstring("shop/cart"), "pods are read although no selected check needs them")
 }
 
+func TestNoInstructionCarriesAnUnsafePace(t *testing.T) {
+	g := NewWithT(t)
+	c, nodes := pool("v1.33.4", 6)
+	c.AddStatefulSet("shop", "db", nodes[:5], fixtures.OnePerNode)
+	hop := planOf(t, c, statusGo, "--to", "1.34", "--max-unavailable", "3").Hops[0]
+	g.Expect(hop.Groups[0].MaxUnavailable).To(Equal(3))
+	g.Expect(hop.Groups[0].SafeSeconds).To(BeNumerically(">", hop.Groups[0].Likely))
+	g.Expect(hop.Commands.Check).To(HaveSuffix("--max-unavailable 2"))
+	g.Expect(hop.Commands.Watch).To(HaveSuffix("--max-unavailable 2"))
+	run(t, planArgs(t, c, "--to", "1.34", "--max-unavailable", "3")...).
+		want(t, statusGo, "6 nodes, 2 at a time", "drain at most 2 at a time", "3 at once, as it is set, is not shown to be safe")
+
+	hop = planOf(t, c, statusGo, "--to", "1.34", "--max-unavailable", "1").Hops[0]
+	g.Expect(hop.Groups[0].Setting).To(Equal("drain at most 1 at a time"))
+	g.Expect(hop.Commands.Check).To(HaveSuffix("--max-unavailable=1"))
+}
+
+func TestPlanAsksForATargetThatItCannotGuess(t *testing.T) {
+	c, _ := pool("dev-build", 2)
+	run(t, planArgs(t, c)...).want(t, statusError, "name the target with --to")
+}
+
+func TestPlanNamesTheNodesThatRunTheTarget(t *testing.T) {
+	g := NewWithT(t)
+	c := fixtures.Kubeadm(1, 3).With(kubelet("v1.33.4", "worker-2", "worker-3"))
+	hops := planOf(t, c, statusGo, "--to", "1.34").Hops
+	g.Expect(hops[0].Groups[1].AtTarget).To(Equal([]string{"worker-1"}))
+	run(t, planArgs(t, c, "--to", "1.34")...).want(t, statusGo, "at 1.34 already")
+
+	patch := planOf(t, fixtures.OpenShift(3, "4.16.3"), statusGo, "--to", "4.16.9", "--checks", "node-health")
+	g.Expect(patch.Hops[0].Groups).To(HaveEach(HaveField("AtTarget", BeEmpty())))
+}
+
+func TestAWaitingHopIsTheControlPlanesWhateverTheSelector(t *testing.T) {
+	args := []string{"--to", "1.36", "--fewest-rolls", "--nodes", "kubernetes.io/hostname=worker-1"}
+	hops := planOf(t, fixtures.Kubeadm(3, 3), statusGo, args...).Hops
+	g := NewWithT(t)
+	g.Expect(hops[0].Commands.Check).To(Equal("preflight check --to 1.35 --control-plane-only"))
+	g.Expect(hops[1].Commands.Verify).To(ContainSubstring("--nodes="))
+}
+
 func TestAWaivedOutageSetsNoLimit(t *testing.T) {
 	g := NewWithT(t)
 	c, nodes := pool("v1.33.4", 6)

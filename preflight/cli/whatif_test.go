@@ -117,10 +117,33 @@ func TestWith(t *testing.T) {
 			[]string{"shop/crat", "no containers"}},
 		"a directive":     {healthy(), manifest("policy/v1 PodDisruptionBudget", "cart", "$patch: delete"), statusError, []string{"kustomize"}},
 		"a misspelt kind": {healthy(), manifest("apps/v1 deployment", "cart", "spec: {}"), statusError, []string{"kind"}},
-		"nothing":         {healthy(), "---\n# Source: chart/templates/pdb.yaml\n", statusError, []string{"empty"}},
+		"a misspelt field": {healthy(), manifest("apps/v1 Deployment", "cart", "spec: {replica: 1}"), statusError,
+			[]string{`unknown field "spec.replica"`, "--allow-unknown-fields"}},
+		"a selector without matchLabels": {healthy(), cartBudget("minAvailable: 2, selector: {app: cart}"), statusError,
+			[]string{"spec.selector.app"}},
+		"a number for a string": {healthy(), workloadOf("Deployment", "cart", "", "1", "initContainers: [{env: [{value: 1}]}],"),
+			statusError, []string{"put quotes"}},
+		"a removed version": {healthy(), manifest("policy/v1beta1 PodDisruptionBudget", "cart", "spec: {}"), statusError,
+			[]string{"1.25 removed policy/v1beta1", "use policy/v1"}},
+		"a version that never was": {healthy(), manifest("policy/v2 PodDisruptionBudget", "cart", "spec: {}"), statusError,
+			[]string{"unknown apiVersion"}},
+		"a kind that never was": {healthy(), manifest("apps/v1 Deploymnet", "cart", "spec: {}"), statusError, []string{"Deployment"}},
+		"a custom resource":     {healthy(), manifest("example.com/v1 Widget", "cart", "any: 1"), statusGo, []string{"Not applied"}},
+		"nothing":               {healthy(), "---\n# Source: chart/templates/pdb.yaml\n", statusError, []string{"empty"}},
 	} {
 		t.Run(name, func(t *testing.T) { with(t, c.cluster, c.manifests).want(t, c.status, c.says...) })
 	}
+}
+
+func TestWithTakesWhatOnlyAnotherVersionKnows(t *testing.T) {
+	newer := manifest("apps/v1 Deployment", "cart", "spec: {replicas: 2, newer: true}")
+	with(t, shop("worker-1"), newer, "--allow-unknown-fields").want(t, statusGo, "from blocked to go", `"spec.newer"`)
+
+	old, nodes := pool("v1.24.3", 3)
+	old.AddDeployment("shop", "cart", nodes[:1])
+	old.MinAvailable("shop", "cart", "1")
+	beta := manifest("policy/v1beta1 PodDisruptionBudget", "cart", "spec: {maxUnavailable: 1}")
+	with(t, old, beta, "--checks", "pdb-headroom").want(t, statusGo, "from blocked to go")
 }
 
 func TestWithFindsTheNamespace(t *testing.T) {

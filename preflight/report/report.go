@@ -45,6 +45,8 @@ type Cluster struct {
 	// TargetAssumed is set when no target was given, so the next minor was taken.
 	TargetAssumed bool      `json:"targetAssumed,omitempty"`
 	CapturedAt    time.Time `json:"capturedAt,omitzero"`
+	// UID is that of the kube-system namespace, where that was read. It tells one cluster from another.
+	UID string `json:"uid,omitempty"`
 }
 
 // Coverage lists the evidence that was not there.

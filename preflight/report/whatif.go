@@ -8,6 +8,8 @@ type WhatIf struct {
 	Unchanged int `json:"unchanged"`
 	// PassedOver lists the kinds among the manifests that were not applied.
 	PassedOver []string `json:"passedOver,omitempty"`
+	// Unknown has a line for each manifest with fields that this build doesn't know, and was told to pass over.
+	Unknown []string `json:"unknown,omitempty"`
 
 	// VerdictBefore is the verdict on the cluster as it is.
 	VerdictBefore Verdict `json:"verdictBefore,omitempty"`

@@ -18,12 +18,17 @@ type Changes struct {
 	Unchanged []report.Finding `json:"unchanged"`
 	// Unseen are old findings whose check didn't run this time, or lacked evidence. They may well still hold.
 	Unseen []report.Finding `json:"unseen"`
+	// Notes say why the comparison may mislead.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Compare says what changed from one report to the next.
 func Compare(before, after *report.Report) *Changes {
 	none := []report.Finding{}
-	c := &Changes{report.SchemaVersion, before.Verdict, after.Verdict, none, none, none, none}
+	c := &Changes{
+		SchemaVersion: report.SchemaVersion, OldVerdict: before.Verdict, NewVerdict: after.Verdict,
+		New: none, Resolved: none, Unchanged: none, Unseen: none, Notes: doubtSameCluster(before, after),
+	}
 	old := map[string]report.Finding{}
 	for _, f := range before.Findings {
 		old[f.Fingerprint] = f
@@ -51,3 +56,33 @@ func Compare(before, after *report.Report) *Changes {
 
 // NewBlockers counts the new findings that block.
 func (c *Changes) NewBlockers() int { return (&report.Report{Findings: c.New}).Count(report.Blocker) }
+
+// doubtSameCluster is no error, since people do compare staging with production.
+func doubtSameCluster(before, after *report.Report) []string {
+	const likely = "these reports may be of different clusters: "
+	was := before.Cluster
+	is := after.Cluster
+	identified := was.UID != "" && is.UID != ""
+	switch {
+	case identified && was.UID == is.UID:
+		return nil
+	case identified:
+		return []string{"these reports are of different clusters: the UIDs of their kube-system namespaces differ"}
+	case was.Platform != is.Platform:
+		return []string{likely + "the platform was " + was.Platform + ", and is " + is.Platform}
+	case shareNoNode(before.Rehearsal, after.Rehearsal):
+		return []string{likely + "their rolls have no node in common"}
+	}
+	return nil
+}
+
+func shareNoNode(before, after *report.Rehearsal) bool {
+	if before == nil || after == nil || len(before.Steps) == 0 || len(after.Steps) == 0 {
+		return false
+	}
+	rolled := map[string]bool{}
+	for _, step := range before.Steps {
+		rolled[step.Node] = true
+	}
+	return !slices.ContainsFunc(after.Steps, func(step report.Step) bool { return rolled[step.Node] })
+}

@@ -41,6 +41,8 @@ type Options struct {
 	// With names manifests to apply first. Namespace, where set, is for those that name none.
 	With      []string
 	Namespace string
+	// AllowUnknownFields passes over what this build doesn't know in those manifests, which is otherwise an error.
+	AllowUnknownFields bool
 	// Stdin is read where TargetCRDs or With has "-".
 	Stdin io.Reader
 }

@@ -52,7 +52,12 @@ func (e *Engine) Verify(ctx context.Context, before, now *snapshot.Snapshot) (*r
 
 // Check is the first half of Judge, for a caller that has a hop of its own, or findings to add.
 func (e *Engine) Check(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop) (*report.Report, error) {
-	return check.Run(ctx, e.checks, s, hop, e.settings)
+	r, err := check.Run(ctx, e.checks, s, hop, e.settings)
+	if err != nil {
+		return nil, err
+	}
+	r.Cluster.UID = verify.ClusterUID(s)
+	return r, nil
 }
 
 // Configure is the second half: it applies the configuration's severities and waivers, and concludes the report.

@@ -15,7 +15,10 @@ func (e *Engine) loadManifests(ctx context.Context, o Options) (err error) {
 	if len(o.With) == 0 {
 		return nil
 	}
-	in := whatif.Input{Paths: o.With, Stdin: o.Stdin, Namespace: o.Namespace}
+	in := whatif.Input{
+		Paths: o.With, Stdin: o.Stdin, Namespace: o.Namespace,
+		AllowUnknownFields: o.AllowUnknownFields, Releases: e.Releases(),
+	}
 	for _, custom := range e.config.Checks {
 		if e.Selects(custom.ID) {
 			in.Custom = append(in.Custom, custom.Needs...)
@@ -25,9 +28,50 @@ func (e *Engine) loadManifests(ctx context.Context, o Options) (err error) {
 	return err
 }
 
-// Apply returns the snapshot with the manifests of --with, and an account of what they did. Without any, the account
-// is nil.
-func (e *Engine) Apply(s *snapshot.Snapshot) (*snapshot.Snapshot, *report.WhatIf, error) {
+// Assess is Judge for the cluster with the manifests of --with. The report also says how it differs without them.
+func (e *Engine) Assess(ctx context.Context, s *snapshot.Snapshot) (*report.Report, error) {
+	judge := func(s *snapshot.Snapshot) (*report.Report, error) { return e.Judge(ctx, s) }
+	r, account, err := WhatIf(e, s, judge, func(r *report.Report) *report.Report { return r })
+	if err != nil {
+		return nil, err
+	}
+	r.WhatIf = account
+	return r, nil
+}
+
+// WhatIf judges the cluster with the manifests of --with, and gives an account of what they change, both in the cluster
+// and in the report that summarize makes of a result. Without manifests, the account is nil.
+func WhatIf[T any](
+	e *Engine, s *snapshot.Snapshot, judge func(*snapshot.Snapshot) (*T, error), summarize func(*T) *report.Report,
+) (*T, *report.WhatIf, error) {
+	edited, account, err := e.apply(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	after, err := judge(edited)
+	if err != nil || account == nil {
+		return after, nil, err
+	}
+	before := after
+	if edited != s {
+		if !e.canJudge(s) {
+			return after, account, nil
+		}
+		before, err = judge(s)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	changes := diff.Compare(summarize(before), summarize(after))
+	account.VerdictBefore = changes.OldVerdict
+	account.Resolved = changes.Resolved
+	for _, finding := range changes.New {
+		account.New = append(account.New, finding.Fingerprint)
+	}
+	return after, account, nil
+}
+
+func (e *Engine) apply(s *snapshot.Snapshot) (*snapshot.Snapshot, *report.WhatIf, error) {
 	if e.manifests == nil {
 		return s, nil, nil
 	}
@@ -42,45 +86,10 @@ func (e *Engine) Apply(s *snapshot.Snapshot) (*snapshot.Snapshot, *report.WhatIf
 	return edited, account, nil
 }
 
-// Assess is Judge for the cluster with the manifests of --with. The report also says how it differs without them.
-func (e *Engine) Assess(ctx context.Context, s *snapshot.Snapshot) (*report.Report, error) {
-	edited, account, err := e.Apply(s)
-	if err != nil {
-		return nil, err
-	}
-	after, err := e.Judge(ctx, edited)
-	if err != nil || account == nil {
-		return after, err
-	}
-	after.WhatIf = account
-	before := after
-	if edited != s {
-		if !e.CanJudge(s) {
-			return after, nil
-		}
-		before, err = e.Judge(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-	}
-	CompleteAccount(account, before, after)
-	return after, nil
-}
-
-// CanJudge tells whether the options fit a snapshot. They don't where --nodes selects only what manifests add to it.
-func (e *Engine) CanJudge(s *snapshot.Snapshot) bool {
+// canJudge tells whether the options fit a snapshot. They don't where --nodes selects only what manifests add to it.
+func (e *Engine) canJudge(s *snapshot.Snapshot) bool {
 	_, err := e.Hop(s)
 	return err == nil
-}
-
-// CompleteAccount adds to an account how the reports without and with the manifests differ.
-func CompleteAccount(account *report.WhatIf, before, after *report.Report) {
-	changes := diff.Compare(before, after)
-	account.VerdictBefore = before.Verdict
-	account.Resolved = changes.Resolved
-	for _, finding := range changes.New {
-		account.New = append(account.New, finding.Fingerprint)
-	}
 }
 
 // allNodes lifts --nodes, which may select only nodes that one of two snapshots lacks.

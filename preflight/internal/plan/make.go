@@ -11,6 +11,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/engine"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -44,7 +45,7 @@ type planner struct {
 
 // Views returns what a plan reads. It rehearses the roll whichever checks are selected.
 func Views(e *engine.Engine) []*snapshot.View {
-	return snapshot.Distinct(slices.Concat(e.Views(), rehearsal.Views()))
+	return snapshot.Distinct(slices.Concat(e.Views(), rehearsal.Views(), progress.Views))
 }
 
 // Make plans the way to the engine's target.
@@ -146,7 +147,7 @@ func (p *planner) hop(ctx context.Context, stage stage, title string) (*Hop, err
 		ControlPlane: p.times.controlPlane(hop).estimate(),
 	}
 	planned.Estimate = planned.ControlPlane.plus(p.last.estimate())
-	planned.Groups = p.last.groups(hop, planned.ControlPlane.Likely, r.Rehearsal)
+	planned.Groups = p.last.groups(hop, planned.ControlPlane.Likely, r.Rehearsal, arrivedNodes(s, hop))
 	planned.Commands = p.Flags.commands(hop, planned)
 	for _, group := range planned.Groups {
 		if p.rolled[group.Name] {
@@ -195,7 +196,7 @@ func (p *Plan) conclude() {
 	first := p.Hops[0].Report
 	p.Cluster = first.Cluster
 	p.Cluster.Target = p.Hops[len(p.Hops)-1].To
-	p.Coverage = report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}, Notes: first.Coverage.Notes}
+	p.Coverage = report.Coverage{Missing: []report.Gap{}, AssumedEmpty: []string{}}
 	p.Verdict = report.Go
 	for _, hop := range p.Hops {
 		hop.Verdict = hop.Report.Verdict
@@ -207,6 +208,7 @@ func (p *Plan) conclude() {
 		coverage := hop.Report.Coverage
 		p.Coverage.Missing = union(p.Coverage.Missing, coverage.Missing)
 		p.Coverage.AssumedEmpty = union(p.Coverage.AssumedEmpty, coverage.AssumedEmpty)
+		p.Coverage.Notes = union(p.Coverage.Notes, coverage.Notes)
 		p.Coverage.NotSeen = union(p.Coverage.NotSeen, coverage.NotSeen)
 	}
 }

@@ -105,9 +105,11 @@ type Group struct {
 	SafeMaxUnavailable int `json:"safeMaxUnavailable"`
 	// Limit says what goes wrong with more. It is empty where all the nodes may go at once.
 	Limit string `json:"limit,omitempty"`
-	// MaxUnavailable is what the estimate is for: the safe number, unless the user gave one.
+	// MaxUnavailable is what the estimate is for: the safe number, unless the user gave one or evidence is missing.
 	MaxUnavailable int `json:"maxUnavailable"`
-	// Setting says how to make the upgrader take that many.
+	// SafeSeconds is the likely time at the safe number, where MaxUnavailable is more than that.
+	SafeSeconds Seconds `json:"safeSeconds,omitempty"`
+	// Setting says how to make the upgrader take the Advised number.
 	Setting string `json:"setting,omitempty"`
 	Estimate
 	// Current is what the upgrader is set, or assumed, to take at once now, and CurrentSeconds how long that takes.
@@ -117,8 +119,13 @@ type Group struct {
 	// Only the group's first roll has one, since it rests on where the pods are.
 	Order       []string `json:"order,omitempty"`
 	OrderReason string   `json:"orderReason,omitempty"`
-	Turns       []Turn   `json:"turns"`
+	// AtTarget names the nodes that run the hop's target already. They have their turns all the same.
+	AtTarget []string `json:"atTarget,omitempty"`
+	Turns    []Turn   `json:"turns"`
 }
+
+// Advised is the number of nodes at once that the plan's instructions carry. It is never more than is safe.
+func (g *Group) Advised() int { return min(g.MaxUnavailable, g.SafeMaxUnavailable) }
 
 // Turn is one node's upgrade in the likeliest roll. Its times count from the start of the hop.
 type Turn struct {

@@ -21,7 +21,8 @@ type roll struct {
 	times        *times
 	choices      map[string]*choice
 	lines        [high + 1]*timeline
-	current      *timeline
+	// current and safe are the likely rolls at the upgraders' own pace, and at the safe one.
+	current, safe *timeline
 }
 
 // planRoll searches only with enough evidence. Without, it times the roll as the upgraders are set.
@@ -66,11 +67,12 @@ func (p *planner) planRoll(
 			return nil, err
 		}
 	}
+	safe := t.layOut(planned, played, ownPace(planned), likely)
 	if asItIs {
 		planned = hop
 		played = current
 	}
-	r := &roll{hop: hop, planned: planned, times: t, choices: search.choices}
+	r := &roll{hop: hop, planned: planned, times: t, choices: search.choices, safe: safe}
 	r.current = t.layOut(hop, current, ownPace(hop), likely)
 	for luck := low; luck <= high; luck++ {
 		r.lines[luck] = t.layOut(planned, played, ownPace(planned), luck)
@@ -101,7 +103,7 @@ func (l *timeline) lasts(group string) time.Duration {
 }
 
 // groups describes the roll for a hop whose first node's turn comes after an offset.
-func (r *roll) groups(hop *upgrade.Hop, offset Seconds, rehearsed *report.Rehearsal) []*Group {
+func (r *roll) groups(hop *upgrade.Hop, offset Seconds, rehearsed *report.Rehearsal, arrived map[string]bool) []*Group {
 	groups := []*Group{}
 	byName := map[string]*Group{}
 	for i, own := range hop.Groups {
@@ -115,8 +117,16 @@ func (r *roll) groups(hop *upgrade.Hop, offset Seconds, rehearsed *report.Rehear
 			Current:  own.MaxUnavailable, CurrentSeconds: seconds(r.current.lasts(own.Name)),
 			Order: words.Names(c.order), OrderReason: c.orderReason, Turns: []Turn{},
 		}
+		if atOnce > c.atOnce {
+			group.SafeSeconds = seconds(r.safe.lasts(own.Name))
+		}
 		if !own.Managers {
-			group.Setting = own.Setting(atOnce)
+			group.Setting = own.Setting(group.Advised())
+		}
+		for _, node := range own.Nodes {
+			if arrived[node.Name] {
+				group.AtTarget = append(group.AtTarget, node.Name)
+			}
 		}
 		groups = append(groups, group)
 		byName[own.Name] = group

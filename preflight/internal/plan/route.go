@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,6 +25,10 @@ type leg struct {
 
 // route returns the legal hops. Where the platform knows none, the one hop's upgrade-path check says why.
 func route(whole *upgrade.Hop, fewestRolls bool) ([]leg, error) {
+	if whole.Target.Text == "" {
+		return nil, fmt.Errorf("name the target with --to: the cluster's version is %s, so the next one is not known",
+			cmp.Or(whole.Version.Text, "not in the input"))
+	}
 	steps := whole.Path()
 	switch {
 	case len(steps) == 0 || !whole.Version.Known():
@@ -94,7 +99,10 @@ func wayToWait(platform upgrade.Platform, kubelet int, server, next upgrade.Vers
 func (l leg) request(only bool) func(*upgrade.Request) {
 	return func(r *upgrade.Request) {
 		r.From = l.from
-		r.ControlPlaneOnly = r.ControlPlaneOnly || l.workersWait
+		if l.workersWait {
+			r.ControlPlaneOnly = true
+			r.Nodes = "" // The hop is the control plane's, whichever workers the later ones roll.
+		}
 		if !only {
 			r.To = l.To.Text
 		}

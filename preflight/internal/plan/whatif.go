@@ -11,27 +11,13 @@ import (
 // MakeWith is Make for the cluster with the engine's manifests, if it has any. The plan then also says how it differs
 // without them.
 func MakeWith(ctx context.Context, e *engine.Engine, s *snapshot.Snapshot, o Options) (*Plan, error) {
-	edited, account, err := e.Apply(s)
+	judge := func(s *snapshot.Snapshot) (*Plan, error) { return Make(ctx, e, s, o) }
+	plan, account, err := engine.WhatIf(e, s, judge, (*Plan).gathered)
 	if err != nil {
 		return nil, err
 	}
-	after, err := Make(ctx, e, edited, o)
-	if err != nil || account == nil {
-		return after, err
-	}
-	after.WhatIf = account
-	before := after
-	if edited != s {
-		if !e.CanJudge(s) {
-			return after, nil
-		}
-		before, err = Make(ctx, e, s, o)
-		if err != nil {
-			return nil, err
-		}
-	}
-	engine.CompleteAccount(account, before.gathered(), after.gathered())
-	return after, nil
+	plan.WhatIf = account
+	return plan, nil
 }
 
 // gathered has the findings and checks of all hops, for comparing.

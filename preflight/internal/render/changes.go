@@ -13,6 +13,9 @@ func Changes(w io.Writer, c *diff.Changes, style Style) error {
 	p := &Page{Style: style}
 	p.Heading(Bold, fmt.Sprintf("%s, was %s:", c.NewVerdict, c.OldVerdict),
 		fmt.Sprintf("%d new, %d resolved, %d unchanged", len(c.New), len(c.Resolved), len(c.Unchanged)))
+	for _, note := range c.Notes {
+		p.Prose(Yellow, "Note: ", note)
+	}
 	for _, part := range []struct {
 		tone     Tone
 		title    string

@@ -120,18 +120,24 @@ func groupTasks(hop *plan.Hop, managers bool) []task {
 	var tasks []task
 	for _, g := range hop.Groups {
 		if g.Managers == managers {
-			tasks = append(tasks, groupTask(g))
+			tasks = append(tasks, groupTask(hop, g))
 		}
 	}
 	return tasks
 }
 
-func groupTask(g *plan.Group) task {
+// groupTask never tells the reader to take more nodes at once than is safe, whatever pace the plan was timed for.
+func groupTask(hop *plan.Hop, g *plan.Group) task {
+	tooFast := g.MaxUnavailable > g.SafeMaxUnavailable
 	t := task{Text: fmt.Sprintf("Roll %s, %s", g.Name, words.Count(g.Nodes, "node"))}
 	if g.Nodes > 1 {
-		t.Text += fmt.Sprintf(", %d at a time", g.MaxUnavailable)
+		t.Text += fmt.Sprintf(", %d at a time", g.Advised())
 	}
-	t.Text += ": " + describeEstimate(g.Estimate)
+	if tooFast {
+		t.Text += ": about " + words.Duration(g.SafeSeconds.Duration())
+	} else {
+		t.Text += ": " + describeEstimate(g.Estimate)
+	}
 	how := g.Upgrader
 	if g.UpgraderAssumed {
 		how += " (assumed)"
@@ -145,8 +151,10 @@ func groupTask(g *plan.Group) task {
 	}
 	t.Details = []string{how}
 	switch {
-	case g.MaxUnavailable > g.SafeMaxUnavailable:
-		t.Details = append(t.Details, fmt.Sprintf("only %d at a time is shown to be safe", g.SafeMaxUnavailable))
+	case tooFast:
+		t.Details = append(t.Details, fmt.Sprintf(
+			"%d at once, as it is set, is not shown to be safe; the findings and the total time are for that pace (about %s here)",
+			g.MaxUnavailable, words.Duration(g.Likely.Duration())))
 	case g.MaxUnavailable < g.SafeMaxUnavailable:
 		t.Details = append(t.Details, fmt.Sprintf("up to %d at a time is safe", g.SafeMaxUnavailable))
 	case g.Current > g.MaxUnavailable:
@@ -157,6 +165,10 @@ func groupTask(g *plan.Group) task {
 	}
 	if g.Limit != "" && !g.Managers && g.Nodes > 1 {
 		t.Details = append(t.Details, "why no more: "+g.Limit)
+	}
+	if len(g.AtTarget) > 0 {
+		t.Details = append(t.Details, fmt.Sprintf(
+			"at %s already, but rehearsed and timed with the rest (--nodes leaves nodes out): %s", hop.To, words.List(g.AtTarget)))
 	}
 	if len(g.Order) > 0 {
 		t.Details = append(t.Details, "order: "+describeOrder(g.Order), "why: "+g.OrderReason)
@@ -186,7 +198,7 @@ func allHops(p *plan.Plan) *report.Report {
 			i := slices.IndexFunc(all.Checks, func(other report.CheckResult) bool { return other.ID == c.ID })
 			if i < 0 {
 				all.Checks = append(all.Checks, c)
-			} else if c.Status == report.StatusUnknown {
+			} else if c.Status == report.StatusUnknown || all.Checks[i].Status == report.StatusSkipped {
 				all.Checks[i] = c
 			}
 		}
@@ -201,6 +213,9 @@ func describeWay(p *plan.Plan) string {
 func planHeadline(p *plan.Plan) string { return withCounts(describeWay(p), allHops(p)) }
 
 func withCounts(text string, r *report.Report) string {
+	if allSkipped(r) {
+		text += "; " + nothingJudged
+	}
 	return strings.TrimSuffix(text+"; "+countFindings(r), "; ")
 }
 

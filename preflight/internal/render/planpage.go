@@ -152,7 +152,7 @@ func rowsOf(g *plan.Group, dense bool) []row {
 		case !dense:
 			own.Name = turn.Node
 		case i == 0:
-			own.Name = fmt.Sprintf("%s (%d, %d at a time)", g.Name, g.Nodes, g.MaxUnavailable)
+			own.Name = fmt.Sprintf("%s (%d, timed at %d at once)", g.Name, g.Nodes, g.MaxUnavailable)
 		}
 		own.Thin = dense && own.Name == ""
 	}

@@ -34,6 +34,9 @@ func describeWhatIf(r *report.Report, verbose bool) []whatIfItem {
 	if len(account.PassedOver) > 0 {
 		items = append(items, whatIfItem{Text: "Not applied: " + strings.Join(account.PassedOver, ", ")})
 	}
+	if len(account.Unknown) > 0 {
+		items = append(items, whatIfItem{"Unknown to preflight, and passed over", shortenLines(account.Unknown, verbose)})
+	}
 	brought := slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool {
 		return !slices.Contains(account.New, f.Fingerprint)
 	})

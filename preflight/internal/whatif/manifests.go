@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/input/dump"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
@@ -35,6 +36,10 @@ type Input struct {
 	Namespace string
 	// Custom has the views of the user's own checks, which are asked of the manifests too.
 	Custom []*snapshot.View
+	// AllowUnknownFields passes over fields, kinds and API versions that this build doesn't know.
+	AllowUnknownFields bool
+	// Releases says which API versions have been removed.
+	Releases *releases.Data
 }
 
 // Manifests are the objects that a user means to apply. They can be applied to any number of snapshots.
@@ -44,6 +49,9 @@ type Manifests struct {
 	custom    []*snapshot.View
 	// passedOver lists the kinds that were given and are not applied.
 	passedOver []string
+
+	allowUnknownFields bool
+	releases           *releases.Data
 }
 
 type manifest struct {
@@ -54,7 +62,9 @@ type manifest struct {
 
 // Load reads manifests. Where two paths have the same object, the later one is applied over the earlier.
 func Load(ctx context.Context, in Input) (*Manifests, error) {
-	m := &Manifests{namespace: in.Namespace, custom: in.Custom}
+	m := &Manifests{
+		namespace: in.Namespace, custom: in.Custom, allowUnknownFields: in.AllowUnknownFields, releases: in.Releases,
+	}
 	others := map[string]bool{}
 	for _, path := range in.Paths {
 		objects, err := readPath(ctx, path, in.Stdin)

@@ -58,9 +58,6 @@ func (c *change) merge(s *snapshot.Snapshot, m manifest, at metav1.Time) error {
 	if err := snapshot.Unmarshal(m.Data, &patch); err != nil {
 		return err
 	}
-	if patch["$patch"] != nil {
-		return errors.New("$patch is a directive of kustomize; give what `kubectl kustomize` makes of it")
-	}
 	patch["metadata"] = marshal(patch.child("metadata").only("name", "labels", "annotations"))
 	if c.view == views.Nodes.View {
 		patch["status"] = marshal(patch.child("status").only("allocatable", "capacity", "nodeInfo"))

@@ -26,6 +26,10 @@ func Views() []*snapshot.View { return slices.Concat(sim.Views(), applied) }
 // Apply returns the cluster as it would be some time after the manifests were applied, and an account of that.
 // Where they change nothing, it returns s itself.
 func (m *Manifests) Apply(s *snapshot.Snapshot, hop *upgrade.Hop) (*snapshot.Snapshot, *report.WhatIf, error) {
+	unknown, err := m.checkSchemas(hop.Kubernetes)
+	if err != nil {
+		return nil, nil, err
+	}
 	namespace, err := m.defaultNamespace(s)
 	if err != nil {
 		return nil, nil, err
@@ -61,7 +65,7 @@ func (m *Manifests) Apply(s *snapshot.Snapshot, hop *upgrade.Hop) (*snapshot.Sna
 		edited = settleBudgets(settled.snapshot.With(settled.edits()...), hop, changes, settled.touched)
 	}
 
-	account := &report.WhatIf{Changes: []report.Change{}, Unchanged: unchanged, PassedOver: m.passedOver}
+	account := &report.WhatIf{Changes: []report.Change{}, Unchanged: unchanged, PassedOver: m.passedOver, Unknown: unknown}
 	for _, c := range changes {
 		account.Changes = append(account.Changes, report.Change{
 			Object: *c.view.Ref(c.after), Added: c.before == nil, Details: slices.Concat(c.fields, c.effects),

@@ -22,7 +22,6 @@ var sparing = json.JoinOptions(lenient, json.WithUnmarshalers(shortcuts))
 var shortcuts = json.JoinUnmarshalers(
 	skip[*metav1.FieldsV1](),
 	skip[[]corev1.EnvVar](),
-	skip[[]corev1.VolumeMount](),
 	skip[[]corev1.VolumeMountStatus](),
 	skip[corev1.ProjectedVolumeSource](),
 	skip[corev1.ConfigMapVolumeSource](),

@@ -62,6 +62,25 @@ func TestSpecsKeepWhatAdmissionReadsAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestASavedPodStillShowsWhatIsReadOnly(t *testing.T) {
+	manifest := `{spec: {volumes: [{name: source, nfs: {readOnly: true}}, {name: mount, hostPath: {path: /a}}, {name: mixed, nfs: {}}],
+  initContainers: [{volumeMounts: [{name: mixed}]}],
+  containers: [{volumeMounts: [{name: mount, mountPath: /hunter2, readOnly: true}, {name: mixed, readOnly: true}]}]}}`
+	for range 2 {
+		pod := decoded(t, Pods.View, nil, manifest).(*corev1.Pod)
+		for _, v := range pod.Spec.Volumes {
+			if got := ReadOnly(&pod.Spec, &v); got != (v.Name != "mixed") {
+				t.Errorf("in %s, whether %s is read-only is %t", manifest, v.Name, got)
+			}
+		}
+		saved, err := json.Marshal(pod)
+		if err != nil || strings.Contains(string(saved), "hunter2") {
+			t.Fatalf("it is saved as %s: %v", saved, err)
+		}
+		manifest = string(saved)
+	}
+}
+
 func TestPodsOfOneTemplateShareTheirVolumes(t *testing.T) {
 	pool := &snapshot.Pool{}
 	first := decoded(t, Pods.View, pool, `{spec: `+leakySpec+`}`).(*corev1.Pod)

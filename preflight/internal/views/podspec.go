@@ -24,6 +24,7 @@ func trimTemplate(template *corev1.PodTemplateSpec, pool *snapshot.Pool) {
 // trimSpec shares the volumes apart from the rest, since each pod of a StatefulSet has claims of its own.
 // Package admission lists these fields too, to know which of them a policy's expression may read.
 func trimSpec(spec *corev1.PodSpec, pool *snapshot.Pool) {
+	trimMounts(spec)
 	volumes := shareVolumes(trimVolumes(spec.Volumes), pool)
 	if spec.SecurityContext != nil {
 		dropCredentials(spec.SecurityContext.WindowsOptions)
@@ -95,6 +96,7 @@ func trimContainers(containers []corev1.Container, pool *snapshot.Pool) []corev1
 			Args:            keptArguments(c),
 			Ports:           c.Ports,
 			Resources:       c.Resources,
+			VolumeMounts:    c.VolumeMounts,
 			RestartPolicy:   c.RestartPolicy,
 			SecurityContext: c.SecurityContext,
 			LivenessProbe:   trimProbe(c.LivenessProbe, pool),
@@ -169,15 +171,19 @@ func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 	for i := range volumes {
 		v := &volumes[i]
 		whole := v.VolumeSource
-		keepOnlyType(&v.VolumeSource, &emptyVolumeSources)
+		kept := &emptyVolumeSources
+		if OutlivesPod(v) && sourceIsReadOnly(&v.VolumeSource) {
+			kept = &readOnlySources
+		}
+		keepOnlyType(&v.VolumeSource, kept)
 		v.PersistentVolumeClaim = whole.PersistentVolumeClaim
 		v.EmptyDir = whole.EmptyDir
 		v.HostPath = whole.HostPath
 		switch {
 		case whole.CSI != nil:
-			v.CSI = &corev1.CSIVolumeSource{Driver: whole.CSI.Driver}
+			v.CSI = &corev1.CSIVolumeSource{Driver: whole.CSI.Driver, ReadOnly: v.CSI.ReadOnly}
 		case whole.FlexVolume != nil:
-			v.FlexVolume = &corev1.FlexVolumeSource{Driver: whole.FlexVolume.Driver}
+			v.FlexVolume = &corev1.FlexVolumeSource{Driver: whole.FlexVolume.Driver, ReadOnly: v.FlexVolume.ReadOnly}
 		case whole.Ephemeral != nil && whole.Ephemeral.VolumeClaimTemplate != nil:
 			template := &corev1.PersistentVolumeClaimTemplate{Spec: whole.Ephemeral.VolumeClaimTemplate.Spec}
 			v.Ephemeral = &corev1.EphemeralVolumeSource{VolumeClaimTemplate: template}

@@ -27,7 +27,7 @@ type Call struct {
 var (
 	CreatePod = Call{Operation: admissionv1.Create, Resource: "pods", Scope: admissionv1.NamespacedScope}
 	EvictPod  = Call{Operation: admissionv1.Create, Resource: "pods/eviction", Scope: admissionv1.NamespacedScope}
-	deletePod = Call{Operation: admissionv1.Delete, Resource: "pods", Scope: admissionv1.NamespacedScope}
+	DeletePod = Call{Operation: admissionv1.Delete, Resource: "pods", Scope: admissionv1.NamespacedScope}
 )
 
 // In tells whether a webhook's or a policy's rule names the call.

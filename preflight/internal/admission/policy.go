@@ -44,7 +44,7 @@ func readPolicies(s *snapshot.Snapshot) []*policy {
 				p.matchers = append(p.matchers, matcher{match, Selector(match.NamespaceSelector), Selector(match.ObjectSelector)})
 			}
 		}
-		if p.mayCover(CreatePod) || p.mayCover(EvictPod) || p.mayCover(deletePod) {
+		if p.mayCover(CreatePod) || p.mayCover(EvictPod) || p.mayCover(DeletePod) {
 			policies = append(policies, p)
 		}
 	}

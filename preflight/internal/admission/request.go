@@ -94,7 +94,7 @@ var podType = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 
 // GuardsEvictions tells whether Evict can give anything but an empty verdict.
 func (c *Chain) GuardsEvictions() bool {
-	return slices.ContainsFunc(c.policies, func(p *policy) bool { return p.mayCover(EvictPod) || p.mayCover(deletePod) })
+	return slices.ContainsFunc(c.policies, func(p *policy) bool { return p.mayCover(EvictPod) || p.mayCover(DeletePod) })
 }
 
 // Evict judges the two requests by which a pod leaves: the drain's eviction, and then the kubelet's deletion.
@@ -120,14 +120,24 @@ func (c *Chain) evict(pod *corev1.Pod) Verdict {
 	return c.judge(r, time.Time{})
 }
 
+// KubeletRemoves tells whether an evicted pod goes only when its kubelet deletes it. Admission sees that request, and
+// not the deletion within the eviction, which is final for a pod with no grace period.
+func KubeletRemoves(pod *corev1.Pod) bool {
+	grace := pod.Spec.TerminationGracePeriodSeconds
+	return grace == nil || *grace != 0
+}
+
 func (c *Chain) remove(pod *corev1.Pod) Verdict {
+	if !KubeletRemoves(pod) {
+		return Verdict{}
+	}
 	kubelet := authenticationv1.UserInfo{
 		Username: "system:node:" + pod.Spec.NodeName,
 		Groups:   []string{"system:nodes", "system:authenticated"},
 	}
 	typed := *pod
 	typed.TypeMeta = podType
-	r := c.newRequest(deletePod, pod.Namespace, pod.Name, kubelet)
+	r := c.newRequest(DeletePod, pod.Namespace, pod.Name, kubelet)
 	r.labels = pod.Labels
 	r.inputs["oldObject"] = &input{object: &typed, fields: oldPodFields}
 	return c.judge(r, time.Time{})

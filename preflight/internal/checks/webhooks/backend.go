@@ -4,38 +4,38 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/eviction"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-func (h hook) judgeBackend() {
-	if !h.failsClosed() || h.ClientConfig.Service == nil || !slices.ContainsFunc([]request{createPod, bindPod, evictPod, cordonNode}, h.covers) {
-		return
+// judgeBackend tells whether the hook refuses everything, as its backend is down and not just starting.
+func (h hook) judgeBackend() (dead bool) {
+	needed := []request{createPod, bindPod, evictPod, deletePod, cordonNode}
+	if !h.failsClosed() || h.ClientConfig.Service == nil || !slices.ContainsFunc(needed, h.covers) {
+		return false
 	}
 	pods, known := h.backends()
 	switch {
 	case !known:
 	case !slices.ContainsFunc(pods, views.PodReady):
 		h.judgeDown(pods)
+		return !slices.ContainsFunc(pods, h.isStarting)
 	case !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return h.stopsReplacing(pod) == "" }):
 		h.judgeSelfGating(pods)
-	case h.covers(cordonNode):
+	default:
 		h.judgeUncordon(pods)
+		h.judgeRemoval(pods)
 	}
+	return false
 }
 
 func (h hook) service() string {
@@ -105,74 +105,4 @@ func (h hook) exempt(namespace string) string {
 	}
 	patch, _ := json.Marshal(map[string][]entry{"webhooks": {{h.Name, narrowed}}}) // Strings always marshal.
 	return words.Command("kubectl", "patch", strings.ToLower(h.object.Kind)+"/"+h.object.Name, "-p", string(patch))
-}
-
-// judgeDown is for a backend that is down before the upgrade starts.
-func (h hook) judgeDown(pods []*corev1.Pod) {
-	severity, consequence := h.harm(pods)
-	if consequence == "" || len(h.pass.Hop.Nodes) == 0 {
-		return
-	}
-	state := "no pod is behind its Service " + h.service()
-	if views.Services.Get(h.pass.Snapshot, h.ClientConfig.Service.Namespace, h.ClientConfig.Service.Name) == nil {
-		state = "its Service " + h.service() + " does not exist"
-	} else if len(pods) > 0 {
-		state = "not Ready: " + words.List(words.Names(pods))
-	}
-	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return sim.Starting(pod, h.pass.Hop.Now) }) {
-		severity, state = report.Warning, state+", but it may still be starting"
-	}
-	h.reportAt(h.pass.Hop.Nodes[0], check.Finding{
-		Severity: severity, Reason: "backend-down", Evidence: []string{state},
-		Message: h.Name + " has no Ready backend, so " + consequence,
-		Remedy:  report.Remedy{Text: "Bring the backend up; if the webhook refuses its pods, exempt their namespace first. If its program was removed, delete this configuration."},
-	})
-}
-
-// harm says what the roll suffers for as long as the hook refuses everything.
-func (h hook) harm(backends []*corev1.Pod) (report.Severity, string) {
-	p := h.pass
-	if own := cmp.Or(append(slices.Clone(backends), h.likelyBackend())...); own != nil && h.stopsReplacing(own) != "" {
-		return report.Blocker, "it refuses the " + h.stopsReplacing(own) + " of pods, its own backend's included"
-	}
-	if p.Hop.Strategy == upgrade.Restart {
-		return "", ""
-	}
-	upgraded := map[string]bool{}
-	for _, node := range p.Hop.Nodes {
-		if upgraded[node.Name] = true; h.intercepts(cordonNode, "", node.Labels) {
-			return report.Blocker, "it refuses the cordon of " + node.Name
-		}
-	}
-	stranded := map[string][]*corev1.Pod{}
-	for _, pod := range views.Pods.List(p.Snapshot) {
-		owner := metav1.GetControllerOfNoCopy(pod)
-		switch {
-		case !upgraded[pod.Spec.NodeName] || views.PodFinished(pod) || eviction.StaysOnNode(pod):
-		case h.intercepts(evictPod, pod.Namespace, pod.Labels):
-			return report.Blocker, "it refuses the eviction of " + words.Name(pod)
-		case owner != nil && views.PodReady(pod) && h.stopsReplacing(pod) != "":
-			stranded[pod.Namespace] = append(stranded[pod.Namespace], pod)
-		}
-	}
-	for _, budget := range views.Budgets.List(p.Snapshot) {
-		covered, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		lost := slices.DeleteFunc(slices.Clone(stranded[budget.Namespace]), func(pod *corev1.Pod) bool { return err != nil || !covered.Matches(labels.Set(pod.Labels)) })
-		if len(lost) > max(int(budget.Status.DisruptionsAllowed), 1) {
-			return report.Blocker, "it refuses the replacements that budget " + words.Name(budget) + " waits for"
-		}
-	}
-	if len(stranded) > 0 {
-		return report.Warning, "pods that are evicted in " + words.List(slices.Sorted(maps.Keys(stranded))) + " won't come back"
-	}
-	return "", ""
-}
-
-// likelyBackend stands for the pod that the Service would select, where none exists.
-func (h hook) likelyBackend() *corev1.Pod {
-	service := views.Services.Get(h.pass.Snapshot, h.ClientConfig.Service.Namespace, h.ClientConfig.Service.Name)
-	if service == nil {
-		return nil
-	}
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Labels: service.Spec.Selector}}
 }

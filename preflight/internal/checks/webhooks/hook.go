@@ -26,6 +26,7 @@ type request struct {
 var (
 	createPod = request{Call: admission.CreatePod}
 	evictPod  = request{Call: admission.EvictPod, unlabelled: true}
+	deletePod = request{Call: admission.DeletePod}
 	bindPod   = request{unlabelled: true, Call: admission.Call{
 		Operation: admissionv1.Create, Resource: "pods/binding", Scope: admissionv1.NamespacedScope,
 	}}
@@ -88,9 +89,9 @@ func (h hook) stopsReplacing(pod *corev1.Pod) string {
 	return ""
 }
 
-// reportAt is report for a finding that stops the roll at a node, if it is a blocker.
+// reportAt is report for a finding that stops the roll at a node, if it is a blocker. The node may be nil.
 func (h hook) reportAt(node *corev1.Node, f check.Finding) {
-	if f.Severity == report.Blocker && len(h.MatchConditions) == 0 {
+	if node != nil && f.Severity == report.Blocker && len(h.MatchConditions) == 0 {
 		stalls.Mark(h.pass, node, f.Severity)
 	}
 	h.report(f)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
@@ -62,6 +63,37 @@ func (h hook) judgeUncordon(pods []*corev1.Pod) {
 		Message:  fmt.Sprintf("draining %s evicts the last backend of %s, which then refuses the uncordon that its replacement waits for", p.Hop.NodeTitle(node), h.Name),
 		Evidence: []string{"it covers updates of Nodes", "no other node takes " + words.List(words.Names(pods))},
 		Remedy:   report.Remedy{Text: "Let its backend run on another node too, or set its failurePolicy to Ignore for the upgrade."},
+	})
+}
+
+// judgeRemoval finds a hook on the deletion of pods whose backend can't run again until its own old pod is deleted.
+func (h hook) judgeRemoval(pods []*corev1.Pod) {
+	p, node := h.pass, h.loneNode(pods)
+	if node == nil || !p.Hop.Evicts(node) {
+		return
+	}
+	escapes := func(pod *corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		keepsName := owner != nil && owner.Kind == "StatefulSet"
+		needsNode := p.Hop.GroupOf(node).Strategy == upgrade.InPlace && !h.canAvoid(pod, node)
+		held := h.intercepts(deletePod, pod.Namespace, pod.Labels) && h.holds(pod, node).severity == report.Blocker
+		return !held || !keepsName && !needsNode
+	}
+	if slices.ContainsFunc(pods, escapes) {
+		return
+	}
+	if outage := stalls.Outage(p, pods); outage == nil || !outage.Evicted || !outage.Certain {
+		return
+	}
+	h.reportAt(node, check.Finding{
+		Severity: report.Blocker, Reason: "gates-removal",
+		Message: fmt.Sprintf("draining %s stops the last backend of %s, which then refuses the deletion that its "+
+			"replacement waits for", p.Hop.NodeTitle(node), h.Name),
+		Evidence: []string{"it covers the deletion of " + words.List(words.Names(pods))},
+		Remedy: report.Remedy{
+			Text:     "Exempt its own namespace, or run two backends on different nodes under a budget.",
+			Commands: []string{h.exempt(pods[0].Namespace)},
+		},
 	})
 }
 

@@ -28,7 +28,8 @@ var webhookDeadlock = &check.Check{
 		"or scheduling the backend's own pods, a drain that evicts the last of them is never undone.",
 	Evidence: "Each webhook's rules and selectors, the pods behind its Service, and whether the rehearsal ever leaves none of them Ready. " +
 		"It is a blocker when the backend is, or certainly will be, down while it gates its own replacement; or is down now and gates " +
-		"cordons, evictions, or replacements that a budget waits for; or gates the uncordon of the only node that it can run on. " +
+		"cordons, evictions, the kubelet's deletion of an evicted pod, or replacements that a budget waits for; or gates the " +
+		"uncordon or the deletion that its own replacement waits for. " +
 		"Warnings: a self-gating webhook whose spare backends are not Ready, webhooks on leader-election leases, webhooks made to " +
 		"refuse evictions, and unavailable APIServices. A webhook on other API groups is left alone. Backends behind a URL can't be " +
 		"seen, and `matchConditions` are not evaluated, so they lower a blocker to a warning.",
@@ -37,9 +38,11 @@ var webhookDeadlock = &check.Check{
 	Uses:   append(rehearsal.Views(), views.Services.View, views.Namespaces.View, views.APIServices.View),
 	Run: func(p *check.Pass) {
 		for _, h := range hooks(p) {
-			h.judgeBackend()
+			dead := h.judgeBackend()
 			h.judgeLeases()
-			h.judgeEvictions()
+			if !dead {
+				h.judgeEvictions()
+			}
 		}
 		findUnavailableAPIs(p)
 	},

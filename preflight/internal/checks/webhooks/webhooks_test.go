@@ -99,3 +99,34 @@ func TestHazards(t *testing.T) {
 		{Name: "an available API", Cluster: api("True")},
 	}, webhookDeadlock)
 }
+
+const onDeletion = `rules: [{operations: [DELETE], apiGroups: [""], resources: [pods]}]`
+
+func TestAWebhookOnDeletions(t *testing.T) {
+	checktest.Run(t, []checktest.Case{
+		{Name: "down", Cluster: guarded(onDeletion), Want: wants{blocker("deletion of shop/cart-0", "Terminating")}},
+		{Name: "down, and failing open", Cluster: guarded(onDeletion + `, failurePolicy: Ignore`)},
+		{Name: "down, for other pods", Cluster: guarded(onDeletion + `, objectSelector: {matchLabels: {keep: "yes"}}`)},
+		{Name: "down, with no drain", Cluster: guarded(onDeletion), Request: upgrade.Request{Strategy: "restart"}},
+		{Name: "down, for pods with no grace period", Cluster: guarded(onDeletion).With(func(c *fixtures.Cluster) {
+			c.Pod("cart-0").Spec.TerminationGracePeriodSeconds = new(int64)
+			c.Pod("cart-1").Spec.TerminationGracePeriodSeconds = new(int64)
+		})},
+		{Name: "up, and replaced elsewhere", Cluster: guarded(onDeletion, "worker-2")},
+		{Name: "up, and replaced only once it is deleted", Want: wants{blocker("draining worker-2", "deletion")},
+			Cluster: guarded(onDeletion).With(func(c *fixtures.Cluster) { c.AddStatefulSet("policy", "agent", []string{"worker-2"}) })},
+	}, webhookDeadlock)
+}
+
+func TestTheRollStopsWhereADeadWebhookFirstRefuses(t *testing.T) {
+	budget := func(c *fixtures.Cluster) { c.MaxUnavailable("shop", "cart", "1") }
+	for want, c := range map[string]*fixtures.Cluster{
+		"worker-1": guarded(on("pods/eviction")),
+		"worker-2": guarded(onPods + exemptOwn).With(budget),
+	} {
+		r := checktest.Case{Cluster: c}.Judge(t, webhookDeadlock)
+		if len(r.Findings) != 1 || r.Rehearsal.StalledAt != want {
+			t.Errorf("it stalls at %q with %+v, want one finding and %s", r.Rehearsal.StalledAt, r.Findings, want)
+		}
+	}
+}

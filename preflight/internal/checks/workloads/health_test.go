@@ -24,6 +24,13 @@ func TestHealth(t *testing.T) {
 			}
 		})
 	}
+	// The plugin is healthy only on w3, which is tainted.
+	fenced := func(changes ...fixtures.Change) *cluster {
+		return down("cilium", 2, crash).With(func(c *cluster) {
+			merge(&c.Node("w3").Spec, `taints: [{key: managers, effect: NoSchedule}]`)
+			pair(c, changes...)
+		})
+	}
 	lacking := func(observed int64) *cluster {
 		return workers(func(c *cluster) {
 			set := c.AddStatefulSet("shop", "db", on("w1"))
@@ -66,6 +73,12 @@ func TestHealth(t *testing.T) {
 		{Name: "an unknown network everywhere", Want: wants{blocker("every node")},
 			Cluster: down("mesh", 3, crash, spec(`hostNetwork: true, volumes: [{name: a, hostPath: {path: /etc/cni/net.d/}}]`))},
 		{Name: "the network on one node", Cluster: down("cilium", 1, crash), Want: wants{warning("network plugin", "1 of 3")}},
+		{Name: "the network wherever pods may run", Cluster: fenced(), Want: wants{blocker("ops/cilium", "shop/web-0")}},
+		{Name: "pods that tolerate the healthy node", Cluster: fenced(spec(`tolerations: [{operator: Exists}]`)),
+			Want: wants{warning("2 of 3")}},
+		{Name: "pods on the host's network", Cluster: fenced(spec(`hostNetwork: true`)), Want: wants{warning("2 of 3")}},
+		{Name: "one healthy worker", Cluster: fenced().With(func(c *cluster) { c.Node("w3").Spec.Taints = nil }),
+			Want: wants{warning("2 of 3")}},
 		{Name: "a network that is only unready", Cluster: down("calico-node", 3, ""), Want: wants{warning("3 of 3")}},
 		{Name: "a network that another has replaced", Want: wants{warning("ops/aws-node")},
 			Cluster: down("aws-node", 3, crash).With(func(c *cluster) { daemons(c, "cilium", everywhere) })},

@@ -6,10 +6,14 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/eviction"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -44,13 +48,60 @@ func describeNetwork(pass *check.Pass, f *check.Finding, w *standing, all []*sta
 	everywhere := w.ready == 0 && w.starting == 0 && len(crashing) == len(w.troubled) &&
 		2*len(crashing) > len(views.Nodes.List(pass.Snapshot))
 	anotherRuns := slices.ContainsFunc(all, func(other *standing) bool {
-		return other.ready > 0 && other.workload.Kind == "DaemonSet" && slices.Contains(networkPlugins, other.workload.Name)
+		isPlugin := other.workload.Kind == "DaemonSet" && slices.Contains(networkPlugins, other.workload.Name)
+		return other != w && other.ready > 0 && isPlugin
 	})
-	if !everywhere || anotherRuns {
+	cutOff := firstCutOff(pass, crashing)
+	if anotherRuns || !everywhere && cutOff == nil {
 		f.Message = fmt.Sprintf("the network plugin %s, so a pod that lands there may not start", f.Message)
 		return
 	}
 	f.Severity = report.Blocker
-	f.Message = fmt.Sprintf("the network plugin %s is down on every node, so no pod that the upgrade moves or restarts "+
-		"can get its network", w.workload)
+	if everywhere {
+		f.Message = fmt.Sprintf("the network plugin %s is down on every node, so no pod that the upgrade moves or restarts "+
+			"can get its network", w.workload)
+	} else {
+		f.Message = fmt.Sprintf("the network plugin %s is down on every node that pods such as %s may use, so they can't get "+
+			"their network once the upgrade has moved or restarted them", w.workload, words.Name(cutOff))
+		f.Evidence = append(f.Evidence, "each of the other nodes is not Ready, or has a taint that the pod doesn't tolerate")
+	}
+	// The rehearsal takes new pods to start, so it can't vouch for the drains from here on.
+	if cutOff != nil && pass.Selected(stalls.CatchAll) {
+		stalls.Mark(pass, views.Nodes.Get(pass.Snapshot, "", cutOff.Spec.NodeName), report.Warning)
+	}
+}
+
+// firstCutOff returns a running pod that the upgrade stops, and that tolerates no Ready node without a crashing
+// plugin, or nil. It takes the earliest in the roll.
+func firstCutOff(pass *check.Pass, crashing []*corev1.Pod) *corev1.Pod {
+	broken := map[string]bool{}
+	for _, pod := range crashing {
+		broken[pod.Spec.NodeName] = true
+	}
+	sound := slices.DeleteFunc(slices.Clone(views.Nodes.List(pass.Snapshot)), func(node *corev1.Node) bool {
+		return broken[node.Name] || !views.NodeReady(node)
+	})
+	if !views.Nodes.Complete(pass.Snapshot) || slices.ContainsFunc(sound, takes(nil)) {
+		return nil
+	}
+	cutOff := map[string]*corev1.Pod{}
+	for _, pod := range views.Pods.List(pass.Snapshot) {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		comesBack := owner != nil && owner.Kind != "Job" && !eviction.StaysOnNode(pod)
+		needsPlugin := comesBack && pod.Status.Phase == corev1.PodRunning && !pod.Spec.HostNetwork
+		node := pod.Spec.NodeName
+		if needsPlugin && broken[node] && cutOff[node] == nil && !slices.ContainsFunc(sound, takes(pod.Spec.Tolerations)) {
+			cutOff[node] = pod
+		}
+	}
+	for _, node := range pass.Hop.Nodes {
+		if pod := cutOff[node.Name]; pod != nil {
+			return pod
+		}
+	}
+	return nil
+}
+
+func takes(tolerations []corev1.Toleration) func(*corev1.Node) bool {
+	return func(node *corev1.Node) bool { return views.RepellingTaint(node, tolerations) == nil }
 }

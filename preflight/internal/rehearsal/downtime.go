@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"context"
 	"slices"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
@@ -12,15 +13,16 @@ type commonDowntime struct {
 	harms   []sim.Downtime
 	replays int
 	// stranded holds the workloads that any of those rolls leaves with pods that never run again.
-	stranded []sim.Downtime
+	stranded   []sim.Downtime
+	minorities []sim.Minority
 }
 
 // The numbers of replays after which a gap that comes of our own placements is believed, and no more are asked for.
 const believedAfter, settledAfter = 8, 32
 
-func newCommonDowntime(likeliest []sim.Downtime) *commonDowntime {
-	c := &commonDowntime{harms: slices.Clone(likeliest)}
-	c.noteStranded(likeliest)
+func newCommonDowntime(likeliest *sim.Trace) *commonDowntime {
+	c := &commonDowntime{harms: slices.Clone(likeliest.Downtime), minorities: slices.Clone(likeliest.Minorities)}
+	c.noteStranded(likeliest.Downtime)
 	return c
 }
 
@@ -50,9 +52,12 @@ func (c *commonDowntime) strandedByChance() []sim.Downtime {
 }
 
 // keepCommon drops the harm that another roll doesn't do.
-func (c *commonDowntime) keepCommon(other []sim.Downtime) {
+func (c *commonDowntime) keepCommon(trace *sim.Trace) {
+	other := trace.Downtime
 	c.replays++
 	c.noteStranded(other)
+	c.keepHomeless(other)
+	c.keepMinorities(trace.Minorities)
 	inOther := make(map[report.Object]*sim.Downtime, len(other))
 	for i := range other {
 		inOther[other[i].Workload] = &other[i]
@@ -63,6 +68,37 @@ func (c *commonDowntime) keepCommon(other []sim.Downtime) {
 			c.harms[i].Harm = milder.Harm
 			c.harms[i].Node = milder.Node
 		}
+	}
+}
+
+// keepHomeless clears Homeless on the workloads for which another roll finds a home.
+func (c *commonDowntime) keepHomeless(other []sim.Downtime) {
+	homeless := map[report.Object]bool{}
+	for _, d := range other {
+		if d.Homeless {
+			homeless[d.Workload] = true
+		}
+	}
+	for i := range c.harms {
+		c.harms[i].Homeless = c.harms[i].Homeless && homeless[c.harms[i].Workload]
+	}
+}
+
+func (c *commonDowntime) keepMinorities(other []sim.Minority) {
+	inOther := map[report.Object]bool{}
+	for _, m := range other {
+		inOther[m.Workload] = true
+	}
+	c.minorities = slices.DeleteFunc(c.minorities, func(m sim.Minority) bool { return !inOther[m.Workload] })
+}
+
+// refuteHomeless looks for a roll, however lucky, that leaves a homeless workload a place.
+func (in *inquiry) refuteHomeless(ctx context.Context, replays int) {
+	isHomeless := func(d sim.Downtime) bool { return d.Homeless }
+	for i := 0; i < max(replays, fewestWholeReplays) && slices.ContainsFunc(in.downtime.harms, isHomeless); i++ {
+		scenario := in.refutation(i)
+		scenario.Notes = sim.NoteHarm
+		in.downtime.keepHomeless(in.world.Play(ctx, scenario).Downtime)
 	}
 }
 
@@ -77,5 +113,12 @@ func (c *commonDowntime) unsettled() bool {
 func (c *commonDowntime) list() []sim.Downtime {
 	return slices.DeleteFunc(slices.Clone(c.harms), func(d sim.Downtime) bool {
 		return c.replays < believedAfter && d.Harm == sim.Gap && !d.OnOneNode
+	})
+}
+
+// listMinorities does the same for the StatefulSets that lose their majority.
+func (c *commonDowntime) listMinorities() []sim.Minority {
+	return slices.DeleteFunc(slices.Clone(c.minorities), func(m sim.Minority) bool {
+		return c.replays < believedAfter && !m.OnOneNode
 	})
 }

@@ -88,7 +88,7 @@ func (in *inquiry) begin(ctx context.Context, notes sim.Notes) {
 	scenario.Notes = notes
 	in.likeliest = in.look(ctx, scenario)
 	in.cost = in.world.Work() - before + 1
-	in.downtime = newCommonDowntime(in.likeliest.Downtime)
+	in.downtime = newCommonDowntime(in.likeliest)
 }
 
 // variation returns the i-th plausible scenario.

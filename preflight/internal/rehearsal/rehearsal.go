@@ -46,6 +46,10 @@ type Result struct {
 	Downtime []sim.Downtime
 	// MayStrand are the workloads that only some plausible rolls leave with pods that never run again.
 	MayStrand []sim.Downtime
+	// Minorities are the StatefulSets that lose their majority in every plausible roll.
+	Minorities []sim.Minority
+	// Uprooted are the workloads that the likeliest roll moves away from their data in a hostPath.
+	Uprooted []report.Object
 	// Steps has each node's turn in the likeliest roll, in the hop's order.
 	Steps []Step
 	// Gaps is the evidence that was not read although a budget's return depends on it.
@@ -142,6 +146,8 @@ func (r *Rehearser) Rehearse(ctx context.Context) (*Result, error) {
 		result.Stalls = append(result.Stalls, in.stalls...)
 		result.Downtime = append(result.Downtime, in.downtime.list()...)
 		result.MayStrand = append(result.MayStrand, in.downtime.strandedByChance()...)
+		result.Minorities = append(result.Minorities, in.downtime.listMinorities()...)
+		result.Uprooted = append(result.Uprooted, in.likeliest.Uprooted...)
 		maps.Copy(steps, in.likeliest.Steps)
 	}
 	result.Stalls = r.mergeTwins(result.Stalls)

@@ -42,6 +42,7 @@ func (r *Rehearser) search(ctx context.Context) []*inquiry {
 	})
 	r.stage(inquiries, func(in *inquiry, spent bool) { in.discover(ctx, 0, in.mostReplays(spent)) })
 	r.stage(inquiries, func(in *inquiry, spent bool) { in.judge(ctx, in.mostReplays(spent)) })
+	r.stage(inquiries, func(in *inquiry, spent bool) { in.refuteHomeless(ctx, in.mostReplays(spent)) })
 	return inquiries
 }
 
@@ -82,6 +83,6 @@ func (in *inquiry) discover(ctx context.Context, least, most int) {
 			continue
 		}
 		scenario.Notes = sim.NoteHarm
-		in.downtime.keepCommon(in.look(ctx, scenario).Downtime)
+		in.downtime.keepCommon(in.look(ctx, scenario))
 	}
 }

@@ -85,12 +85,21 @@ func (p *play) scales(target *workload) bool {
 	return p.Change != nil && p.Change.MorePods > 0 && p.pods[p.Change.ScaledPod].owner.workload == target
 }
 
-// changeHasTaken tells whether the pods that the change adds are Ready before the roll begins. Any that are not would
-// help only by winning a race for room or quota.
-func (p *play) changeHasTaken() bool {
-	if p.Change == nil || p.Change.MorePods == 0 {
-		return true
+// noteOusted is called when a pod preempts another. Before the roll, that is the change's doing unless the pod was
+// about to do so in the snapshot.
+func (p *play) noteOusted(by, victim *pod) {
+	addsPodsOrRoom := p.Change != nil && p.Change.Budget == nil
+	if addsPodsOrRoom && p.blamed == nil && victim.ready && (by.fresh || by.fitsNowhereAtFirst) {
+		p.ousted = append(p.ousted, victim)
 	}
-	added := p.pods[p.Change.ScaledPod].owner.spares[:p.Change.MorePods]
-	return !slices.ContainsFunc(added, func(q *pod) bool { return !q.ready })
+}
+
+// changeHasTaken tells whether the pods that the change adds, and those that they preempt, are Ready before the roll
+// begins. Otherwise it would help only by winning a race for room or quota, or at another workload's cost.
+func (p *play) changeHasTaken() bool {
+	var added []*pod
+	if p.Change != nil && p.Change.MorePods > 0 {
+		added = p.pods[p.Change.ScaledPod].owner.spares[:p.Change.MorePods]
+	}
+	return !slices.ContainsFunc(slices.Concat(added, p.ousted), func(q *pod) bool { return !q.ready })
 }

@@ -1,10 +1,6 @@
 package sim
 
 import (
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -19,8 +15,10 @@ type Effect struct {
 	Stateful, Bare bool
 	// LostVolume is set when one of its pods had a volume on a node whose disks the roll discards.
 	LostVolume bool
-	// UnclaimedData is set when its pods seem to keep their data in an emptyDir.
+	// UnclaimedData is set when a pod's data went with it, in an emptyDir or an ephemeral volume.
 	UnclaimedData bool
+	// LeftFolder is set when a pod came back without the hostPath in which it kept data.
+	LeftFolder bool
 	// FailedJob is set for a Job that the evictions have failed. Its counts are all zero.
 	FailedJob bool
 	// Excused is set when its pods went only because a stall was taken to be fixed, or are an operator's.
@@ -35,12 +33,19 @@ func (e Effect) Short() bool { return e.After < e.Before }
 // LostMajority tells whether a StatefulSet was, for a time, without most of its pods. Two pods can't keep a majority
 // through any drain, so they count only if both were down.
 func (e Effect) LostMajority() bool {
-	minority := e.Replicas > 2 && 2*e.Fewest <= e.Replicas || e.Replicas == 2 && e.Fewest == 0
+	minority := isMinority(e.Fewest, e.Replicas) || e.Replicas == 2 && e.Fewest == 0
 	return e.Stateful && e.Fewest < e.Before && minority
 }
 
-// LostUnclaimedData tells whether data in an emptyDir went with no other pod left to copy it from.
-func (e Effect) LostUnclaimedData() bool { return e.UnclaimedData && (e.Before == 1 || e.Fewest == 0) }
+// isMinority tells whether so few of three or more pods are not most of them.
+func isMinority(ready, replicas int32) bool { return replicas > 2 && 2*ready <= replicas }
+
+// LostUnclaimedData tells whether data without a claim went with no other pod left to copy it from. A StatefulSet's
+// pod that leaves its folder may find another member's in its place, so that always counts.
+func (e Effect) LostUnclaimedData() bool {
+	noCopy := e.Before == 1 || e.Fewest == 0
+	return e.UnclaimedData && noCopy || e.LeftFolder && (noCopy || e.Stateful)
+}
 
 // audit keeps the effects of a roll. Its methods do nothing on nil.
 type audit struct {
@@ -65,20 +70,28 @@ func (a *audit) discard(p *play, q *pod) {
 	if effect == nil {
 		return
 	}
-	if q.TiedByVolume() && p.cluster.Pinned(q.Shape) {
-		fate := p.hop.FateOf(q.first.node.Object)
-		effect.LostVolume = effect.LostVolume || fate != upgrade.Kept && fate != upgrade.Untouched
+	fate := p.hop.FateOf(q.first.node.Object)
+	losesDisk := fate != upgrade.Kept && fate != upgrade.Untouched
+	if losesDisk && q.TiedByVolume() && p.cluster.Pinned(q.Shape) {
+		effect.LostVolume = true
 	}
-	if q.ready && effect.Stateful {
-		effect.UnclaimedData = effect.UnclaimedData || keepsDataInEmptyDir(q.source)
+	if !q.ready || effect.Bare {
+		return
+	}
+	for _, v := range UnclaimedVolumes(effect.Workload.Kind, q.source) {
+		if v.HostPath == nil {
+			effect.UnclaimedData = true
+		} else if losesDisk {
+			effect.LeftFolder = true
+		}
 	}
 }
 
-func keepsDataInEmptyDir(source *corev1.Pod) bool {
-	claimless := !hasClaim(source)
-	return slices.ContainsFunc(source.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault && HoldsData(v.Name, claimless)
-	})
+// leaveFolder is called when the replacement for a pod with data in a hostPath is placed on another node.
+func (a *audit) leaveFolder(p *play, q *pod) {
+	if effect := a.effectOn(p, q); effect != nil {
+		effect.LeftFolder = true
+	}
 }
 
 // failJob is called when a Job has no retry left for a pod that the roll has deleted.

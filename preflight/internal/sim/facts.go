@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
@@ -76,12 +77,31 @@ func (w *World) NodeIfUnwell(id PodID) *corev1.Node {
 func (w *World) Replicas(id PodID) (int32, bool) {
 	q := w.pods[id]
 	o, target := q.owner, q.owner.workload
-	// More pods with volumes need storage, or share it, in ways that we don't model.
+	// More pods with claims need storage, or share it, in ways that we don't model.
 	hasClaims := slices.ContainsFunc(w.variantAtFirst(q).Spec.Volumes, func(v corev1.Volume) bool {
 		return v.PersistentVolumeClaim != nil
 	})
 	settled := o.template != nil && o.wanted == target.replicas
-	return target.replicas, target.scale == scalable && !target.managed && settled && !hasClaims
+	return target.replicas, target.scale == scalable && !target.managed && settled && !hasClaims && w.mayRunMore(o)
+}
+
+// mayRunMore is false where another pod would write to the data of those that run, or the workload is meant to run
+// alone.
+func (w *World) mayRunMore(o *owner) bool {
+	spec, target := &o.template.Spec, o.workload
+	for i := range spec.Volumes {
+		if !bearsAnotherPod(spec, &spec.Volumes[i], target.readyAtFirst > 1) {
+			return false
+		}
+	}
+	if target.replicas > 1 {
+		return true
+	}
+	deployment := views.Deployments.Get(w.snapshot, target.ref.Namespace, target.ref.Name)
+	neverOverlaps := target.ref.Kind == "Deployment" && deployment != nil &&
+		deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	// A second pod of a lone database is another database, with half of the clients.
+	return !neverOverlaps && !runsDatabase(spec)
 }
 
 // Budget is a PodDisruptionBudget's state before the roll.

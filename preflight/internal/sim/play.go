@@ -45,6 +45,9 @@ type play struct {
 	// rolling holds the rollouts that may be able to go on.
 	rolling []*rollout
 
+	// ousted are the Ready pods that the scenario's change has had preempted before the roll.
+	ousted []*pod
+
 	jobFailures map[*owner]int32
 	jobsEnded   bool
 	// finishedOn holds the pods that have ended in this play, by node.

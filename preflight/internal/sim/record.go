@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/placement"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -30,6 +32,18 @@ type Downtime struct {
 	OnOneNode bool
 	// Why explains its waiting pod. It is set for the first few workloads only, and from NoteSteps on.
 	Why *Unready
+	// Homeless is set when it ends with no Ready pod, because its nodes are gone and no other takes its pods.
+	Homeless bool
+}
+
+// Minority is a step at which a StatefulSet of three or more pods, which had most of them Ready, no longer has.
+type Minority struct {
+	Workload report.Object
+	Node     *corev1.Node
+	// Ready is how many of its Replicas are left.
+	Ready, Replicas int32
+	// OnOneNode is set when the pods that are down have shared that node from the start.
+	OnOneNode bool
 }
 
 // Outage is a step during which none of the watched pods is Ready.
@@ -51,10 +65,18 @@ type record struct {
 	excused map[*workload]bool
 	// watched holds the scenario's watched pods, and their like on new nodes.
 	watched map[*pod]bool
+	// inMinority and uprooted hold the workloads that the trace lists as such.
+	inMinority, uprooted map[*workload]bool
 }
 
 func newRecord(watched []*pod) *record {
-	r := &record{harmed: map[*workload]int{}, excused: map[*workload]bool{}, watched: map[*pod]bool{}}
+	r := &record{
+		harmed:     map[*workload]int{},
+		excused:    map[*workload]bool{},
+		watched:    map[*pod]bool{},
+		inMinority: map[*workload]bool{},
+		uprooted:   map[*workload]bool{},
+	}
 	for _, q := range watched {
 		r.watched[q] = true
 	}
@@ -92,6 +114,41 @@ func (r *record) lose(p *play, q *pod, deleted bool) {
 	}
 	if q.owner.workload.ready == 0 {
 		r.harm(p, q, Gap, p.blamed)
+	}
+	r.countMajority(p, q)
+}
+
+func (r *record) countMajority(p *play, q *pod) {
+	target := q.owner.workload
+	lost := isMinority(target.ready, target.replicas) && !isMinority(target.readyAtFirst, target.replicas)
+	if q.owner.kind != statefulSet || !lost || r.inMinority[target] || q.claimedBy >= 0 || r.excuses(p, q) {
+		return
+	}
+	r.inMinority[target] = true
+	fromElsewhere := func(other *pod) bool { return other.first.ready && !other.ready && other.first.node != p.blamed }
+	p.trace.Minorities = append(p.trace.Minorities, Minority{
+		Workload:  target.ref,
+		Node:      p.blamed.Object,
+		Ready:     target.ready,
+		Replicas:  target.replicas,
+		OnOneNode: !slices.ContainsFunc(q.owner.pods, fromElsewhere),
+	})
+}
+
+// place is called when a pod has been given a node.
+func (r *record) place(p *play, q *pod) {
+	if r == nil || q.source == nil || !q.first.ready || q.node == q.first.node {
+		return
+	}
+	target := q.owner.workload
+	isDataFolder := func(v corev1.Volume) bool { return v.HostPath != nil && keepsDataIn(target.ref.Kind, q.source, &v) }
+	if !slices.ContainsFunc(q.source.Spec.Volumes, isDataFolder) {
+		return
+	}
+	p.audit.leaveFolder(p, q)
+	if !r.uprooted[target] {
+		r.uprooted[target] = true
+		p.trace.Uprooted = append(p.trace.Uprooted, target.ref)
 	}
 }
 
@@ -188,6 +245,39 @@ func (r *record) finish(p *play) {
 		// A pod that was Pending before may have taken this one's place, which is no loss.
 		if q.left != nil && q.first.ready && q.owner.workload.ready < q.owner.workload.readyAtFirst {
 			r.harm(p, q, Stranded, q.left)
+			if i, harmed := r.harmed[q.owner.workload]; harmed && !r.excuses(p, q) && p.isHomeless(q) {
+				p.trace.Downtime[i].Homeless = true
+			}
 		}
 	}
+	// What began as a gap lasts for ever if the pod has a node and can't start there.
+	for _, q := range p.touchedPods {
+		target := q.owner.workload
+		if q.ready || !q.first.ready || target.ready >= target.readyAtFirst || q.phase != bound && q.phase != running {
+			continue
+		}
+		_, harmed := r.harmed[target]
+		if harmed && (p.refusedBy(p.startRefusal(q)) || q.fresh && q.outlookOf() == neverRecovers) {
+			r.harm(p, q, Stranded, cmp.Or(q.left, q.first.node))
+		}
+	}
+}
+
+// isHomeless tells whether a pod that is Pending after the roll is sure to stay so, with all of its workload.
+func (p *play) isHomeless(q *pod) bool {
+	target := q.owner.workload
+	if q.phase != pending || target.ready > 0 || !p.hop.Removes(q.first.node.Object) {
+		return false
+	}
+	// An operator may point its pods at other nodes.
+	inDoubt := q.owner.template == nil || target.managed || q.placementDoubt().Exists() || q.assumes.Exists()
+	if inDoubt || p.lacksVolume(q) {
+		return false // A claim that is refused has a finding of its own.
+	}
+	pinned := q.nodeName != "" || p.cluster.Pinned(q.Shape)
+	if pinned && q.TiedByVolume() {
+		return false // So has a local volume.
+	}
+	// A successor is sure to have another name, but its size, taints and other labels are only assumed.
+	return pinned || p.hop.FateOf(q.first.node.Object) == upgrade.Retired
 }

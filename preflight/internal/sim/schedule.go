@@ -81,6 +81,7 @@ func (p *play) schedule(q *pod) bool {
 	p.set(q, next)
 	p.bound = append(p.bound, q)
 	p.note(PodPlaced, p.blamed, q)
+	p.record.place(p, q)
 	return true
 }
 
@@ -98,6 +99,7 @@ func (p *play) findNode(q *pod) (node *placement.Node, placed bool) {
 		return p.autoscale(q)
 	}
 	for _, victim := range victims {
+		p.noteOusted(q, p.pods[victim.ID])
 		p.displace(p.pods[victim.ID], true)
 	}
 	return node, true

@@ -28,6 +28,10 @@ type Trace struct {
 
 	// Downtime has the worst harm to each workload, in the order of their first harm.
 	Downtime []Downtime
+	// Minorities has the first time that each StatefulSet was without most of its pods.
+	Minorities []Minority
+	// Uprooted holds the workloads with data in a hostPath, of which a pod was placed on another node.
+	Uprooted []report.Object
 	// Outage is the first time that none of the watched pods was Ready, or nil.
 	Outage  *Outage
 	Effects []Effect

@@ -23,7 +23,8 @@ var downtime = &check.Check{
 	Evidence: "The rehearsal's steps. Only what happens in every plausible replay is reported, but for pods that " +
 		"never run again, where one replay is enough. Workloads in the platform's own " +
 		"namespaces are a note, unless their pods never run again. Each workload has its own finding; those that hold state, or " +
-		"answer a webhook that fails closed, come first.",
+		"answer a webhook that fails closed, come first. A StatefulSet of three or more pods is reported if it loses its " +
+		"majority. It is a blocker when the upgrade removes a workload's nodes, and no replay finds any of its pods another.",
 	Remedy: "Run two or more replicas on different nodes, under a budget, and leave room for one node's pods.",
 	Needs:  withoutBudgets,
 	Uses:   uses(views.Budgets.View, views.Services.View, views.MutatingWebhooks.View, views.ValidatingWebhooks.View),
@@ -59,6 +60,7 @@ func findDowntime(pass *check.Pass) {
 	for _, d := range result.MayStrand {
 		reportMayStrand(pass, d)
 	}
+	reportMinorities(pass, result, stakes)
 	reportLoneZones(pass, result)
 }
 
@@ -101,6 +103,9 @@ func findStakes(pass *check.Pass, result *stalls.Rehearsed) map[report.Object]st
 	return stakes
 }
 
+// grave is more than any harm adds to the rank of a finding.
+const grave = int(sim.Stranded) + 1
+
 func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 	h := harms[d.Harm]
 	f := check.Finding{
@@ -108,6 +113,12 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 		Evidence: []string{fmt.Sprintf("it has %s; this is in the turn of %s", words.Count(d.Replicas, "replica"), d.Node.Name)},
 		Remedy:   report.Remedy{Text: h.remedy},
 		Rank:     int(d.Harm),
+	}
+	if d.Harm == sim.Gap && d.Replicas > 1 {
+		f.Remedy.Text = "Where that matters, spread its pods over the nodes, under a budget that keeps one of them Ready."
+	}
+	if d.Harm == sim.Stranded {
+		describeStranded(pass, &f, d)
 	}
 	if d.Why != nil && (d.Why.Denial != nil || d.Why.Quota != nil) {
 		f.Causes = []check.Cause{{Check: "workload-replacement", Object: &d.Workload}}
@@ -122,7 +133,6 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 		}
 	}
 	// Pods that never run again matter most whatever they are, and a lower capacity least.
-	const grave = int(sim.Stranded) + 1
 	switch {
 	case d.Harm == sim.Stranded:
 		f.Rank += 2 * grave
@@ -139,6 +149,52 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 		f.Rank = 0
 	}
 	pass.Report(f)
+}
+
+// describeStranded ties pods that never run again to their cause, or blocks where no other check would.
+func describeStranded(pass *check.Pass, f *check.Finding, d sim.Downtime) {
+	f.Causes = []check.Cause{
+		{Check: "removed-features", Object: &d.Workload},
+		{Check: "data-loss", Reason: "local-volume", Object: &d.Workload},
+		{Check: "workload-replacement", Reason: "no-node", Object: &d.Workload},
+		{Check: "workload-replacement", Reason: "template-fails", Object: &d.Workload},
+	}
+	if d.Why != nil && (d.Why.Why == sim.StartRefused || d.Why.Why == sim.TemplateFails) {
+		f.Remedy.Text = stalls.DescribeUnready(*d.Why).Remedy
+	}
+	if d.Homeless && views.Nodes.Complete(pass.Snapshot) {
+		f.Severity = report.Blocker
+		f.Message = d.Workload.String() + " will be left with no pod that can run, since the upgrade removes its nodes " +
+			"and no other takes its pods"
+		f.Remedy.Text = "First add nodes that its pods can use, or change its template so that they can run on those " +
+			"that remain." + stalls.RevertWarning(pass.Snapshot, d.Workload)
+	}
+}
+
+// reportMinorities leaves out the StatefulSets that are reported as having no Ready pod at all.
+func reportMinorities(pass *check.Pass, result *stalls.Rehearsed, stakes map[report.Object]stake) {
+	down := map[report.Object]bool{}
+	for _, d := range result.Downtime {
+		down[d.Workload] = d.Harm != sim.Degraded
+	}
+	for _, m := range result.Minorities {
+		if down[m.Workload] {
+			continue
+		}
+		f := check.Finding{
+			Severity: report.Warning, Reason: "loses-majority", Object: &m.Workload, Rank: grave,
+			Message: m.Workload.String() + " will lose the majority of its pods, and stops meanwhile if it needs a quorum",
+			Evidence: []string{fmt.Sprintf("it falls to %d of %s; this is in the turn of %s",
+				m.Ready, words.Count(m.Replicas, "pod"), m.Node.Name)},
+			Remedy: report.Remedy{Text: "Put it under a budget with maxUnavailable 1, and spread its pods over the nodes."},
+		}
+		// Members of a quorum keep their state on claims.
+		if views.OfPlatform(m.Workload.Namespace) || !stakes[m.Workload].stateful {
+			f.Severity = report.Info
+			f.Rank = 0
+		}
+		pass.Report(f)
+	}
 }
 
 func reportUnplaced(pass *check.Pass, result *stalls.Rehearsed) {

@@ -108,8 +108,10 @@ func describeHarm(harm *rehearsal.Harm) string {
 	switch {
 	case harm.LostVolume:
 		return fmt.Sprintf(advice+"the roll would go on, and discard the local volumes of %s.", harm.Workload)
+	case harm.LostUnclaimedData() && harm.LeftFolder:
+		return fmt.Sprintf(advice+"the roll would go on, and start %s without what it keeps in a hostPath.", harm.Workload)
 	case harm.LostUnclaimedData():
-		return fmt.Sprintf(advice+"the roll would go on, and discard what %s keeps in an emptyDir.", harm.Workload)
+		return fmt.Sprintf(advice+"the roll would go on, and discard what %s keeps in an emptyDir or an ephemeral volume.", harm.Workload)
 	case harm.FailedJob:
 		return fmt.Sprintf(advice+"the eviction would fail %s for good.", harm.Workload)
 	case harm.Short():
@@ -229,6 +231,9 @@ func describeRelaxation(fix *report.Fix, f rehearsal.Fix) {
 	default:
 		fix.Text += fmt.Sprintf(", which lets %s fall to %d of %s for a time",
 			price.Workload, price.Fewest, words.Count(price.Replicas, "pod"))
+		if price.Stateful && price.Replicas == 2 {
+			fix.Text += ". One of two is no majority, so if it needs a quorum, as etcd does, it stops meanwhile"
+		}
 	}
 	fix.Text += "."
 	setPatch(fix, views.Budgets.Ref(f.Budget), fields...)

@@ -19,6 +19,7 @@ var dataLoss = &check.Check{
 	ID:      "data-loss",
 	Summary: "The upgrade deletes no data, and fails no Job",
 	Cause: "A local volume goes with its node when that is replaced. An emptyDir goes with its pod. " +
+		"A hostPath stays behind when its pod moves to another node. " +
 		"A Job counts an eviction as a failure, and one with no retry left fails for good.",
 	Evidence: "The node affinity of each bound volume, against what the upgrade does to that node; and the volumes, " +
 		"claims and Jobs of the pods that it evicts.",
@@ -33,10 +34,14 @@ var dataLoss = &check.Check{
 				byWorkload.add(*e.Workload, e)
 			}
 		}
+		uprooted := map[report.Object]bool{}
+		for _, workload := range stalls.Get(pass).Uprooted {
+			uprooted[workload] = true
+		}
 		for workload, evictions := range byWorkload.all {
 			reportJob(pass, workload, evictions)
 			reportDeletedClaims(pass, workload, evictions)
-			reportUnclaimedData(pass, workload, evictions)
+			reportUnclaimedData(pass, workload, evictions, uprooted[*workload])
 		}
 	},
 }

@@ -74,7 +74,12 @@ func TestDataLoss(t *testing.T) {
 		{Name: "an emptyDir beside a claim", Cluster: stateful(`{name: a, emptyDir: {}}, {name: b, persistentVolumeClaim: {claimName: b}}`)},
 		{Name: "data in a folder of a new node", Cluster: stateful(`{name: data, hostPath: {path: /srv/db}}`), Request: surge,
 			Want: wants{warning("/srv/db")}},
-		{Name: "data in a folder of a node that stays", Cluster: stateful(`{name: data, hostPath: {path: /srv/db}}`)},
+		{Name: "a pod that moves away from its folder", Cluster: stateful(`{name: data, hostPath: {path: /srv/db}}`),
+			Want: wants{warning("/srv/db", "lands on another")}},
+		{Name: "pods that wait for their own nodes", Cluster: workers(func(c *cluster) {
+			c.AddStatefulSet("shop", "db", everywhere, fixtures.OnePerNode, spec(`volumes: [{name: data, hostPath: {path: /srv/db}}]`))
+		})},
+		{Name: "a pod that moves away from its logs", Cluster: stateful(`{name: out, hostPath: {path: /srv/db/logs}}`)},
 		{Name: "a claim that is being deleted", Want: wants{warning("data-db-0", "Retain")}, Cluster: workers(func(c *cluster) {
 			claimTemplate(c, c.AddStatefulSet("shop", "db", on("w1")))
 		})},

@@ -82,9 +82,9 @@ func (b bed) tryFixes(ctx context.Context, tried *trial) error {
 func (b *bed) apply(ctx context.Context, fix *report.Fix, cluster *fixtures.Cluster, roll *outcome) error {
 	switch fix.Action {
 	case report.Reorder:
-		first := slices.IndexFunc(roll.Order, func(name string) bool { return !isManager(cluster.Node(name)) })
-		rest := slices.DeleteFunc(slices.Clone(roll.Order[first:]), func(name string) bool { return slices.Contains(fix.Nodes, name) })
-		roll.Order = slices.Concat(roll.Order[:first], fix.Nodes, rest)
+		// The fix lists the managers too, where there are any.
+		rest := slices.DeleteFunc(slices.Clone(roll.Order), func(name string) bool { return slices.Contains(fix.Nodes, name) })
+		roll.Order = slices.Concat(fix.Nodes, rest)
 		return nil
 	case report.FewerNodes:
 		b.MaxUnavailable = fix.MaxUnavailable

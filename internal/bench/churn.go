@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	churnNodes = 20
+	churnNodes = 50
 	// The memory after firstPods have come and gone is compared with that after allPods.
 	firstPods, allPods = 1000, 4000
 	// Each pod has so much text that the checks keep and no other pod shares, so that keeping them all would show.

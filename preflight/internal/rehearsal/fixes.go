@@ -167,7 +167,14 @@ func (in *inquiry) scalings(s *Stall) (fixes []Fix) {
 	if hpa != nil && !CanPatch(hpa) {
 		return nil
 	}
-	for more := int32(1); provable && more <= maxAlternatives; more++ {
+	if !provable {
+		return nil
+	}
+	s.ScalingRisk = in.world.ScalingRisk(s.Pod.ID)
+	if s.ScalingRisk != (sim.ScalingRisk{}) {
+		return nil
+	}
+	for more := int32(1); more <= maxAlternatives; more++ {
 		change := sim.Change{ScaledPod: s.Pod.ID, MorePods: more}
 		fixes = append(fixes, Fix{Action: report.Scale, Change: change, Replicas: replicas + more, Autoscaler: hpa})
 	}

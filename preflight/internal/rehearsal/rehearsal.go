@@ -50,6 +50,8 @@ type Result struct {
 	Minorities []sim.Minority
 	// Uprooted are the workloads that the likeliest roll moves away from their data in a hostPath.
 	Uprooted []report.Object
+	// Awaited are the joining nodes on which the likeliest roll counts.
+	Awaited []sim.Awaited
 	// Steps has each node's turn in the likeliest roll, in the hop's order.
 	Steps []Step
 	// Gaps is the evidence that was not read although a budget's return depends on it.
@@ -101,6 +103,8 @@ type Stall struct {
 
 	// Harmful is set where a looser budget would end the stall, but leave the user worse off.
 	Harmful *Harm
+	// ScalingRisk is set where more replicas were not tried, since they could do harm.
+	ScalingRisk sim.ScalingRisk
 
 	// inquiry is the one that has judged it, and witness the scenario in which it was diagnosed.
 	inquiry *inquiry
@@ -148,6 +152,7 @@ func (r *Rehearser) Rehearse(ctx context.Context) (*Result, error) {
 		result.MayStrand = append(result.MayStrand, in.downtime.strandedByChance()...)
 		result.Minorities = append(result.Minorities, in.downtime.listMinorities()...)
 		result.Uprooted = append(result.Uprooted, in.likeliest.Uprooted...)
+		result.Awaited = append(result.Awaited, in.likeliest.Awaited...)
 		maps.Copy(steps, in.likeliest.Steps)
 	}
 	result.Stalls = r.mergeTwins(result.Stalls)

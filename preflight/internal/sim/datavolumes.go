@@ -10,29 +10,18 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
-// Only its name and its path tell what a volume is for.
-var (
-	dataName    = regexp.MustCompile(`data|db|storage|store|wal|journal|volume`)
-	scratchName = regexp.MustCompile(`tmp|temp(\b|dir|orary|late)|cache|scratch|logs?\b|\brun\b|sock|conf|home|shm|` +
-		`cert|tls|plugin|\bbin\b|token|secret|istio|linkerd|script|work|share|empty|init|tool`)
-	systemPath = regexp.MustCompile(`^/(dev|etc|lib|opt/cni|proc|run|sys|tmp|usr|` +
-		`var/(cache|log|run|tmp|lib/(containerd|containers|docker|kubelet)))?(/|$)`)
-	// logsOrSocket matches a volume's name or its path.
-	logsOrSocket = regexp.MustCompile(`(\b|_)logs?$|sock(ets?)?$`)
-)
-
-// database matches the images of well-known databases.
-var database = regexp.MustCompile(`(^|/)(cassandra|clickhouse-server|couchdb|elasticsearch|etcd|influxdb|kafka|` +
-	`mariadb|minio|mongo|mongodb|mysql|opensearch|postgres|postgresql|prometheus|rabbitmq|zookeeper)([:@]|$)`)
-
-func runsDatabase(spec *corev1.PodSpec) bool {
-	return slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return database.MatchString(c.Image) })
+func runs(containers []corev1.Container, image *regexp.Regexp) bool {
+	return slices.ContainsFunc(containers, func(c corev1.Container) bool { return image.MatchString(c.Image) })
 }
 
-// holdsData guesses from its name whether a volume holds data that matters. Likely is set where the pod has state,
-// and no other place for it.
-func holdsData(volumeName string, likely bool) bool {
-	return (likely || dataName.MatchString(volumeName)) && !scratchName.MatchString(volumeName)
+// runsDatabase knows a database by its image, or by a volume with a name such as pgdata.
+func runsDatabase(spec *corev1.PodSpec) bool {
+	hasPrometheus := runs(spec.Containers, prometheusImage)
+	givesItAway := func(v corev1.Volume) bool {
+		return mayHoldFiles(spec, &v) && (hasPrometheus || hasWord(v.Name, databaseWord)) && purposeOf(v.Name) == forData
+	}
+	return runs(spec.Containers, databaseImage) || hasPrometheus && runs(spec.Containers[:1], prometheusImage) ||
+		slices.ContainsFunc(spec.Volumes, givesItAway)
 }
 
 // UnclaimedVolumes returns the volumes without a claim in which a pod of this kind of workload seems to keep data: its
@@ -48,19 +37,44 @@ func UnclaimedVolumes(kind string, pod *corev1.Pod) []*corev1.Volume {
 }
 
 func keepsDataIn(kind string, pod *corev1.Pod, v *corev1.Volume) bool {
-	onDisk := v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault
-	if !onDisk && v.Ephemeral == nil && v.HostPath == nil {
+	if !mayHoldFiles(&pod.Spec, v) {
 		return false
 	}
 	// A pod with a claim keeps its state there. Of an operator's pod we don't know that it has any.
 	claimless := !hasClaim(pod)
-	if v.HostPath != nil {
-		likely := claimless && (kind == "StatefulSet" || runsDatabase(&pod.Spec))
-		return writesToFolder(&pod.Spec, v) && holdsData(v.Name, likely)
-	}
+	database := claimless && runsDatabase(&pod.Spec)
 	interchangeable := kind == "Deployment" || kind == "ReplicaSet" || kind == "ReplicationController"
-	stateful := !interchangeable || claimless && runsDatabase(&pod.Spec)
-	return stateful && holdsData(v.Name, kind == "StatefulSet" && claimless)
+	if interchangeable && !database && v.HostPath == nil {
+		return false
+	}
+	switch purposeOf(v.Name) {
+	case forData:
+		return true
+	case unstated:
+		return database || claimless && kind == "StatefulSet"
+	case forScratch:
+		return database && !hasBetterPlace(&pod.Spec)
+	default:
+		return false
+	}
+}
+
+// hasBetterPlace tells whether a pod has a volume for its data that is not named like scratch space.
+func hasBetterPlace(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+		if mayHoldFiles(spec, &v) {
+			return purposeOf(v.Name) >= unstated
+		}
+		return !bearsAnotherPod(spec, &v, false) // It writes to an inline disk or share.
+	})
+}
+
+// mayHoldFiles tells whether a volume is one that a pod writes to, and that doesn't follow it to another node.
+func mayHoldFiles(spec *corev1.PodSpec, v *corev1.Volume) bool {
+	if v.HostPath != nil {
+		return writesToFolder(spec, v)
+	}
+	return v.Ephemeral != nil || v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault
 }
 
 // writesToFolder tells whether a hostPath may hold the pod's own files, other than logs.
@@ -70,7 +84,7 @@ func writesToFolder(spec *corev1.PodSpec, v *corev1.Volume) bool {
 		return false
 	}
 	path := v.HostPath.Path
-	harmless := systemPath.MatchString(path) || logsOrSocket.MatchString(path) || logsOrSocket.MatchString(v.Name)
+	harmless := belongsToNode(path) || logsOrSocket.MatchString(path) || logsOrSocket.MatchString(v.Name)
 	return !harmless && !views.ReadOnly(spec, v)
 }
 
@@ -78,7 +92,7 @@ func writesToFolder(spec *corev1.PodSpec, v *corev1.Volume) bool {
 // several pods run with it already.
 func bearsAnotherPod(spec *corev1.PodSpec, v *corev1.Volume, shared bool) bool {
 	switch {
-	case !views.OutlivesPod(v):
+	case !views.OutlivesPod(v), v.CSI != nil && hasWord(v.CSI.Driver, perPodDriver):
 		return true
 	case v.HostPath != nil:
 		return !writesToFolder(spec, v)

@@ -82,26 +82,36 @@ func (w *World) Replicas(id PodID) (int32, bool) {
 		return v.PersistentVolumeClaim != nil
 	})
 	settled := o.template != nil && o.wanted == target.replicas
-	return target.replicas, target.scale == scalable && !target.managed && settled && !hasClaims && w.mayRunMore(o)
+	return target.replicas, target.scale == scalable && !target.managed && settled && !hasClaims
 }
 
-// mayRunMore is false where another pod would write to the data of those that run, or the workload is meant to run
-// alone.
-func (w *World) mayRunMore(o *owner) bool {
+// ScalingRisk is the harm that one more pod of a workload could do. The zero value is none.
+type ScalingRisk struct {
+	// Volume names one that the new pod would write to as well.
+	Volume string
+	// Recreate is set for a lone pod that is never meant to overlap with another; Database, for a lone database or cache.
+	Recreate, Database bool
+}
+
+// ScalingRisk judges the workload of a pod for which Replicas is true.
+func (w *World) ScalingRisk(id PodID) ScalingRisk {
+	o := w.pods[id].owner
 	spec, target := &o.template.Spec, o.workload
 	for i := range spec.Volumes {
 		if !bearsAnotherPod(spec, &spec.Volumes[i], target.readyAtFirst > 1) {
-			return false
+			return ScalingRisk{Volume: spec.Volumes[i].Name}
 		}
 	}
 	if target.replicas > 1 {
-		return true
+		return ScalingRisk{}
 	}
 	deployment := views.Deployments.Get(w.snapshot, target.ref.Namespace, target.ref.Name)
-	neverOverlaps := target.ref.Kind == "Deployment" && deployment != nil &&
-		deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
-	// A second pod of a lone database is another database, with half of the clients.
-	return !neverOverlaps && !runsDatabase(spec)
+	return ScalingRisk{
+		Recreate: target.ref.Kind == "Deployment" && deployment != nil &&
+			deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType,
+		// A second pod of a lone database is another database, with half of the clients.
+		Database: runsDatabase(spec) || runs(spec.Containers, cacheImage),
+	}
 }
 
 // Budget is a PodDisruptionBudget's state before the roll.
@@ -177,7 +187,7 @@ type Eviction struct {
 	Pod      *corev1.Pod
 	Node     *corev1.Node
 	Workload *report.Object
-	// Bare is set when it has no controller; Job, when that is a Job; Zonal, when a volume ties it to some nodes.
+	// Bare is set when it has no controller; Job, when that is a Job; Zonal, when a volume ties it to a zone.
 	Bare, Job, Zonal bool
 	// ToleratesCordon is set when its replacement may land on the node that is being drained.
 	ToleratesCordon bool
@@ -196,7 +206,7 @@ func (w *World) Evictions() iter.Seq[Eviction] {
 				Workload:        &q.owner.workload.ref,
 				Bare:            q.owner.kind == bare,
 				Job:             q.owner.kind == job,
-				Zonal:           q.TiedByVolume(),
+				Zonal:           q.TiedByVolume() && !w.cluster.Pinned(q.Shape),
 				ToleratesCordon: q.owner.kind != bare && q.ToleratesCordon(),
 			}
 			if !yield(evicted) {

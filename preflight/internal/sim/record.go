@@ -65,8 +65,8 @@ type record struct {
 	excused map[*workload]bool
 	// watched holds the scenario's watched pods, and their like on new nodes.
 	watched map[*pod]bool
-	// inMinority and uprooted hold the workloads that the trace lists as such.
-	inMinority, uprooted map[*workload]bool
+	// inMinority, uprooted and awaiting hold the workloads that the trace lists as such.
+	inMinority, uprooted, awaiting map[*workload]bool
 }
 
 func newRecord(watched []*pod) *record {
@@ -76,6 +76,7 @@ func newRecord(watched []*pod) *record {
 		watched:    map[*pod]bool{},
 		inMinority: map[*workload]bool{},
 		uprooted:   map[*workload]bool{},
+		awaiting:   map[*workload]bool{},
 	}
 	for _, q := range watched {
 		r.watched[q] = true
@@ -263,10 +264,15 @@ func (r *record) finish(p *play) {
 	}
 }
 
+var pauseImage = imageOf(`pause(-amd64|-arm64)?`)
+
+// isPlaceholder tells whether a pod only keeps room free for others, and so is meant to be left Pending.
+func (p *pod) isPlaceholder() bool { return p.Priority < 0 && runs(p.Spec.Containers, pauseImage) }
+
 // isHomeless tells whether a pod that is Pending after the roll is sure to stay so, with all of its workload.
 func (p *play) isHomeless(q *pod) bool {
 	target := q.owner.workload
-	if q.phase != pending || target.ready > 0 || !p.hop.Removes(q.first.node.Object) {
+	if q.phase != pending || target.ready > 0 || !p.hop.Removes(q.first.node.Object) || q.isPlaceholder() {
 		return false
 	}
 	// An operator may point its pods at other nodes.

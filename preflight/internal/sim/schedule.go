@@ -96,7 +96,11 @@ func (p *play) findNode(q *pod) (node *placement.Node, placed bool) {
 	}
 	node, victims := p.cluster.Schedule(&q.Pod, &p.chooser)
 	if node == nil {
-		return p.autoscale(q)
+		if node, placed = p.autoscale(q); placed {
+			return node, true
+		}
+		node = p.awaitNode(q)
+		return node, node != nil
 	}
 	for _, victim := range victims {
 		p.noteOusted(q, p.pods[victim.ID])
@@ -135,6 +139,10 @@ func (p *play) explainUnplaced(d *Diagnosis, q *pod) Unready {
 	}
 	if p.mayScaleFor(q) {
 		d.addDoubt(p.scalingDoubt())
+	}
+	if node := p.cluster.FitOnceStarted(&q.Pod, p.joining); node != nil && p.Pessimistic {
+		d.addDoubt(cause.Doubt{Kind: cause.NodeMayJoin, About: node.Object.Name})
+		return Unready{Why: AwaitsNode, Node: node.Object}
 	}
 	d.NeedsRoom = true
 	return Unready{Why: FitsNowhere, NoRoom: p.whyUnplaced(q)}

@@ -32,6 +32,8 @@ type Trace struct {
 	Minorities []Minority
 	// Uprooted holds the workloads with data in a hostPath, of which a pod was placed on another node.
 	Uprooted []report.Object
+	// Awaited has, for each workload, the first joining node on which one of its pods had to be placed.
+	Awaited []Awaited
 	// Outage is the first time that none of the watched pods was Ready, or nil.
 	Outage  *Outage
 	Effects []Effect

@@ -25,6 +25,7 @@ const (
 	VolumeInUse                // Earlier, on Node, has a Volume that it needs.
 	MayFindNoNode              // The scheduler's filters don't tell.
 	FitsNowhere                // NoRoom says why.
+	AwaitsNode                 // It fits only on a Node that is still joining.
 	NotReplaced                // Nothing replaces it after its eviction from Node.
 	Ended                      // It has finished, or was deleted.
 	NeverGoes                  // It is terminating, and stays.

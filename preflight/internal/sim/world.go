@@ -73,6 +73,8 @@ type World struct {
 
 	// order is the hop's nodes.
 	order []*placement.Node
+	// joining holds the new nodes that only their start-up taints keep out of service.
+	joining []*placement.Node
 	// groups is indexed by a node's ID.
 	groups []*upgrade.NodeGroup
 	// validated holds the pods that an upgrader validates, by its name.
@@ -120,6 +122,7 @@ func New(s *snapshot.Snapshot, hop *upgrade.Hop, plugins Plugins) *World {
 		validated: map[string][]*pod{},
 	}
 	w.readOrder()
+	w.readJoining()
 	w.readSupplies()
 	w.readBudgets()
 	w.readAdmission(hop)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/stalls"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases/impact"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -54,14 +56,49 @@ func findDowntime(pass *check.Pass) {
 		return
 	}
 	stakes := findStakes(pass, result)
+	shutOut := findShutOut(pass)
 	for _, d := range result.Downtime {
+		if shutOut[d.Workload.String()] {
+			d.Harm = sim.Stranded
+		}
 		reportDowntime(pass, d, stakes[d.Workload])
+	}
+	for _, awaited := range result.Awaited {
+		reportAwaited(pass, awaited)
 	}
 	for _, d := range result.MayStrand {
 		reportMayStrand(pass, d)
 	}
 	reportMinorities(pass, result, stakes)
 	reportLoneZones(pass, result)
+}
+
+// findShutOut names the workloads whose new pods no node takes once the target has changed the nodes' labels or
+// taints. The rehearsal places pods by those of today.
+func findShutOut(pass *check.Pass) map[string]bool {
+	shutOut := map[string]bool{}
+	target := impact.New(releases.BuiltIn(), pass.Snapshot, pass.Hop)
+	for _, change := range target.Relabellings() {
+		if !change.Certain(pass.Hop) {
+			continue
+		}
+		for _, w := range target.Workloads() {
+			if change.Strands(&w.Template.Spec) && !target.Shipped(w) {
+				shutOut[w.Object.String()] = true
+			}
+		}
+	}
+	return shutOut
+}
+
+func reportAwaited(pass *check.Pass, awaited sim.Awaited) {
+	age := words.Age(pass.Hop.Now.Sub(awaited.Node.CreationTimestamp.Time))
+	pass.Report(check.Finding{
+		Severity: report.Warning, Reason: "node-joining", Object: &awaited.Workload, Rank: 2 * grave,
+		Message:  awaited.Workload.String() + " will have pods Pending until the nodes that are still joining can take them",
+		Evidence: []string{fmt.Sprintf("it needs a node such as %s, which was added %s ago", awaited.Node.Name, age)},
+		Remedy:   report.Remedy{Text: stalls.WaitForNodes},
+	})
 }
 
 func reportMayStrand(pass *check.Pass, d sim.Downtime) {
@@ -223,12 +260,13 @@ func reportLoneZones(pass *check.Pass, result *stalls.Rehearsed) {
 	for _, node := range views.Nodes.List(pass.Snapshot) {
 		sizes[node.Labels[corev1.LabelTopologyZone]]++
 	}
-	if strategy := pass.Hop.Strategy; strategy != upgrade.Surge && strategy != upgrade.Replace || len(sizes) < 2 {
+	if len(sizes) < 2 {
 		return
 	}
 	var lines []string
 	for e := range result.Evictions() {
-		if zone := e.Node.Labels[corev1.LabelTopologyZone]; zone != "" && sizes[zone] == 1 && e.Zonal {
+		zone := e.Node.Labels[corev1.LabelTopologyZone]
+		if zone != "" && sizes[zone] == 1 && e.Zonal && pass.Hop.FateOf(e.Node) == upgrade.Replaced {
 			lines = append(lines, fmt.Sprintf("%s has a volume in %s, where %s is the only node", words.Name(e.Pod), zone, e.Node.Name))
 		}
 	}

@@ -78,6 +78,12 @@ func TestDowntime(t *testing.T) {
 			zones(c, "a", "b")
 			volume(c, c.Pod("web-0"), corev1.LabelTopologyZone, "a")
 		}), Want: wants{warning("another zone"), warning("briefly")}},
+		{Name: "the only node of a zone is reimaged", Request: upgrade.Request{Platform: "aks"}, Cluster: one().With(func(c *cluster) {
+			zones(c, "a", "b")
+			volume(c, c.Pod("web-0"), corev1.LabelTopologyZone, "a")
+		}), Want: wants{warning("no Ready pod")}},
+		{Name: "a local volume is not a zone's", Request: upgrade.Request{Strategy: "replace"},
+			Cluster: local().With(func(c *cluster) { zones(c, "a", "b") }), Want: wants{warning("can't run again")}},
 		{Name: "a critical pod without a host port", Cluster: deploy(2, on("w1", "w2", ""), critical, hostPort(corev1.ProtocolTCP)),
 			Want: wants{warning("is critical", "host port 80"), warning("pods Pending")}},
 		{Name: "Pending behind a cordon", Cluster: deploy(2, on("w1", ""), fixtures.OnePerNode).With(func(c *cluster) { c.Cordon("w2") }),

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shakedown-k8s/shakedown/fixtures"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
@@ -53,6 +54,14 @@ func TestNoFixHarmsDataWithoutAClaim(t *testing.T) {
 		"a folder of logs":             {`volumes: [{name: out, hostPath: {path: /srv/web/logs}}]`, on("w1"), both},
 		"a lone database":              {postgres, on("w1"), looser},
 		"a database in an emptyDir":    {postgres + `, volumes: [{name: data, emptyDir: {}}]`, on("w1"), nil},
+		"a database's odd name":        {postgres + `, volumes: [{name: shared, emptyDir: {}}]`, on("w1"), nil},
+		"an edition of a database":     {`containers: [{name: a, image: "hub:5000/bitnami/postgresql-repmgr:16"}]`, on("w1"), looser},
+		"a database's exporter":        {`containers: [{name: a, image: "postgres-exporter:1"}]`, on("w1"), both},
+		"a database by its volume":     {`volumes: [{name: pgdata, emptyDir: {}}]`, on("w1"), nil},
+		"a lone cache":                 {`containers: [{name: a, image: "redis:7"}]`, on("w1"), looser},
+		"a lone Prometheus":            {`containers: [{name: a, image: prom/prometheus}]`, on("w1"), looser},
+		"a Prometheus sidecar":         {`containers: [{name: a, image: api}, {name: b, image: prom/prometheus}]`, on("w1"), both},
+		"a driver's certificates":      {`volumes: [{name: a, csi: {driver: csi.cert-manager.io}}]`, on("w1"), both},
 		"any other emptyDir":           {`volumes: [{name: data, emptyDir: {}}]`, on("w1"), both},
 	} {
 		c := workers(3, func(c *cluster) {
@@ -63,6 +72,21 @@ func TestNoFixHarmsDataWithoutAClaim(t *testing.T) {
 			t.Errorf("%s: the fixes are %v, want %v", name, got, test.want)
 		}
 	}
+}
+
+func TestWithheldFixesAreExplained(t *testing.T) {
+	web := func(fields string) *cluster {
+		return workers(3, func(c *cluster) {
+			c.AddDeployment("shop", "web", on("w1"), spec(fields))
+			c.MinAvailable("shop", "web", "1")
+		})
+	}
+	runStalls(t, []checktest.Case{
+		{Name: "a share", Cluster: web(`volumes: [{name: files, nfs: {server: a}}]`),
+			Want: wants{blocker("more replicas are not offered", "volume files")}},
+		{Name: "data that may be lost", Cluster: web(`volumes: [{name: pgdata, emptyDir: {}}]`),
+			Want: wants{blocker("Don't loosen", "if it may be lost", "lone database")}},
+	})
 }
 
 func TestAPodThatMustRunAloneIsNotScaled(t *testing.T) {

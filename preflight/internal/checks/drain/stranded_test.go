@@ -3,6 +3,7 @@ package drain
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,10 @@ func TestAWorkloadThatLosesItsNodes(t *testing.T) {
 		return workers(3, func(c *cluster) { c.AddDeployment("shop", "web", nodes, changes...) })
 	}
 	pinned := func() *cluster { return web(on("w1"), selects(corev1.LabelHostname, "w1")) }
+	crowded := func(changes ...fixtures.Change) *cluster {
+		return web(on("w1", "w2"), append(changes, cpu("3"))...).With(func(c *cluster) { agent(c, "w3", cpu("2")) })
+	}
+	pause := func(t *template) { t.Spec.Containers[0].Image = "registry.k8s.io/pause:3.9" }
 	surge := upgrade.Request{Strategy: "surge"}
 	retire := upgrade.Request{Strategy: "retire", Nodes: corev1.LabelHostname + " in (w1,w2)"}
 	blocked := wants{blocker("shop/web will be left with no pod that can run")}
@@ -48,6 +53,9 @@ func TestAWorkloadThatLosesItsNodes(t *testing.T) {
 		})},
 		{Name: "no room on what remains", Request: retire, Want: blocked,
 			Cluster: web(on("w1", "w2"), cpu("3")).With(func(c *cluster) { agent(c, "w3", cpu("2")) })},
+		{Name: "placeholders", Request: retire, Want: warned, Cluster: crowded(pause, priority(-10))},
+		{Name: "real work of a low priority", Request: retire, Want: blocked, Cluster: crowded(priority(-10))},
+		{Name: "the pause image alone", Request: retire, Want: blocked, Cluster: crowded(pause)},
 		{Name: "room for one of two", Cluster: web(on("w1", "w2"), cpu("3")), Request: retire, Want: warned},
 		{Name: "room for both", Cluster: web(on("w1", "w2"), cpu("2")), Request: retire},
 		{Name: "another scheduler may find room", Request: retire,
@@ -57,6 +65,56 @@ func TestAWorkloadThatLosesItsNodes(t *testing.T) {
 				c.Node(node).Spec.Taints = []corev1.Taint{{Key: "old", Effect: corev1.TaintEffectNoSchedule}}
 			}
 		})},
+	}, downtime)
+}
+
+func TestNodesThatAreStillJoining(t *testing.T) {
+	const starting = "node.cilium.io/agent-not-ready"
+	green := func(age time.Duration, taint string, changes ...fixtures.Change) *cluster {
+		return workers(3, func(c *cluster) {
+			c.AddDeployment("shop", "web", on("w1", "w2"), changes...)
+			c.Node("w3").CreationTimestamp = c.Ago(age)
+			c.Node("w3").Spec.Taints = []corev1.Taint{{Key: taint, Effect: corev1.TaintEffectNoSchedule}}
+		})
+	}
+	notReady := func(age time.Duration) *cluster {
+		return green(age, corev1.TaintNodeNotReady).With(func(c *cluster) {
+			c.SetCondition("w3", corev1.NodeReady, corev1.ConditionFalse, 20*time.Second)
+		})
+	}
+	retire := upgrade.Request{Strategy: "retire", Nodes: corev1.LabelHostname + " in (w1,w2)"}
+	wait := warning("workload-downtime", "w3", "Wait until")
+	blocked := wants{blocker("no pod that can run")}
+	checktest.Run(t, []checktest.Case{
+		{Name: "its agent is starting", Cluster: green(time.Minute, starting), Request: retire, Want: wants{wait}},
+		{Name: "its kubelet is starting", Cluster: notReady(20 * time.Second), Request: retire, Want: wants{wait}},
+		{Name: "under a budget", Request: retire, Want: wants{wait, warning("drain-rehearsal", "finished joining", "Wait until")},
+			Cluster: green(time.Minute, starting).With(func(c *cluster) { c.MaxUnavailable("shop", "web", "1") })},
+		{Name: "its agent never started", Cluster: green(time.Hour, starting), Request: retire, Want: blocked},
+		{Name: "it was Ready and failed", Cluster: notReady(5 * time.Minute), Request: retire, Want: blocked},
+		{Name: "a taint that lasts", Cluster: green(time.Minute, "dedicated"), Request: retire, Want: blocked},
+		{Name: "no room there either", Request: retire, Want: blocked,
+			Cluster: green(time.Minute, starting, cpu("3")).With(func(c *cluster) { agent(c, "w3", cpu("2")) })},
+	}, downtime, roll)
+}
+
+func TestPodsThatANewTaintKeepsOutAreNotBrieflyDown(t *testing.T) {
+	const master = "node-role.kubernetes.io/master"
+	tolerating := func(key string) *cluster {
+		c := fixtures.New("v1.23.4")
+		c.AddNode("w1")
+		for _, name := range on("m1", "m2") {
+			node := c.AddManager(name)
+			node.Labels["tier"] = "top"
+			node.Spec.Taints = []corev1.Taint{{Key: master, Effect: corev1.TaintEffectNoSchedule}}
+		}
+		c.AddDeployment("shop", "web", on("m1"), selects("tier", "top"), spec(`tolerations: [{operator: Exists, key: "`+key+`"}]`))
+		return c
+	}
+	request := upgrade.Request{Platform: "kubeadm", To: "1.24"}
+	checktest.Run(t, []checktest.Case{
+		{Name: "only the old taint", Cluster: tolerating(master), Request: request, Want: wants{warning("can't run again")}},
+		{Name: "any taint", Cluster: tolerating(""), Request: request, Want: wants{warning("no Ready pod")}},
 	}, downtime)
 }
 

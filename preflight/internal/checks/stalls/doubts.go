@@ -41,6 +41,7 @@ var doubts = map[cause.DoubtKind]string{
 	cause.NewestMayBeAlone:     "whether every new pod fails as ABOUT does",
 	cause.TolerationMayEnd:     "whether the drain waits until the NoExecute toleration of ABOUT runs out",
 	cause.HPAMayScaleDown:      "whether the load lets ABOUT scale down before the drain",
+	cause.NodeMayJoin:          "whether ABOUT has finished joining by then",
 	cause.PodMayBeStarting:     "whether ABOUT is only starting",
 
 	cause.Placements:     "where the scheduler puts pods, and on the order of evictions",

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/rehearsal"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
@@ -46,6 +47,21 @@ func (p *phrasing) addFixes() {
 	if p.Harmful != nil {
 		p.remedy.Text += " " + describeHarm(p.Harmful)
 	}
+	if risk := describeRisk(p.ScalingRisk); risk != "" {
+		p.say(0, "more replicas are not offered as a fix, since %s", risk)
+	}
+}
+
+func describeRisk(risk sim.ScalingRisk) string {
+	switch {
+	case risk.Volume != "":
+		return "another pod would write to the volume " + risk.Volume + " too"
+	case risk.Database:
+		return "a second pod of a lone database or cache would have other data than the first"
+	case risk.Recreate:
+		return "the strategy Recreate suggests that only one pod may run at a time"
+	}
+	return ""
 }
 
 func (p *phrasing) leadWithBestFix() {
@@ -108,10 +124,8 @@ func describeHarm(harm *rehearsal.Harm) string {
 	switch {
 	case harm.LostVolume:
 		return fmt.Sprintf(advice+"the roll would go on, and discard the local volumes of %s.", harm.Workload)
-	case harm.LostUnclaimedData() && harm.LeftFolder:
-		return fmt.Sprintf(advice+"the roll would go on, and start %s without what it keeps in a hostPath.", harm.Workload)
 	case harm.LostUnclaimedData():
-		return fmt.Sprintf(advice+"the roll would go on, and discard what %s keeps in an emptyDir or an ephemeral volume.", harm.Workload)
+		return describeLoss(harm)
 	case harm.FailedJob:
 		return fmt.Sprintf(advice+"the eviction would fail %s for good.", harm.Workload)
 	case harm.Short():
@@ -120,6 +134,20 @@ func describeHarm(harm *rehearsal.Harm) string {
 	}
 	return fmt.Sprintf(advice+"%s would fall to %d of %s, and lose its majority.",
 		harm.Workload, harm.Fewest, words.Count(harm.Replicas, "pod"))
+}
+
+// describeLoss also names the way on for data without a claim, since only its owner knows what that is worth.
+func describeLoss(harm *rehearsal.Harm) string {
+	loss := fmt.Sprintf("discard what %s keeps in an emptyDir or an ephemeral volume", harm.Workload)
+	if harm.LeftFolder {
+		loss = fmt.Sprintf("start %s without what it keeps in a hostPath", harm.Workload)
+	}
+	text := "Don't loosen the budget: the roll would go on, and " + loss + "."
+	if harm.Short() || harm.LostMajority() {
+		return text
+	}
+	return text + " Only once that data is saved, or if it may be lost, as a cache's may, let the budget allow a pod to " +
+		"be down, and expect that pod to come back without it."
 }
 
 func lowerFirst(text string) string { return strings.ToLower(text[:1]) + text[1:] }

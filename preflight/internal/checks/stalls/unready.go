@@ -34,6 +34,9 @@ func (p *phrasing) sayChains(chains sim.Chains) {
 	}
 }
 
+// WaitForNodes is the remedy where the roll needs nodes that are still joining.
+const WaitForNodes = "Wait until the new nodes are Ready and have lost their start-up taints, and check again."
+
 // DescribeUnready says why a pod is not Ready.
 func DescribeUnready(u sim.Unready) Link {
 	pod := title(u.Pod)
@@ -74,6 +77,12 @@ func DescribeUnready(u sim.Unready) Link {
 			Summary: pod + " fits nowhere",
 			Details: describeNoRoom(u.Pod, u.NoRoom),
 			Remedy:  "Make room for the pod on another node.",
+		}
+	case sim.AwaitsNode:
+		return Link{
+			Reason:  "node-joining",
+			Summary: fmt.Sprintf("%s waits for %s, which is still joining", pod, u.Node.Name),
+			Remedy:  WaitForNodes,
 		}
 	case sim.NotReplaced:
 		return Link{

@@ -31,6 +31,10 @@ func TestHealth(t *testing.T) {
 			pair(c, changes...)
 		})
 	}
+	beside := func(dead, healthy string, changes ...fixtures.Change) *cluster {
+		installs := spec(`hostNetwork: true, volumes: [{name: a, hostPath: {path: /etc/cni/net.d}}]`)
+		return down(dead, 3, crash, append(changes, installs)...).With(func(c *cluster) { daemons(c, healthy, everywhere, installs) })
+	}
 	lacking := func(observed int64) *cluster {
 		return workers(func(c *cluster) {
 			set := c.AddStatefulSet("shop", "db", on("w1"))
@@ -80,7 +84,29 @@ func TestHealth(t *testing.T) {
 		{Name: "one healthy worker", Cluster: fenced().With(func(c *cluster) { c.Node("w3").Spec.Taints = nil }),
 			Want: wants{warning("2 of 3")}},
 		{Name: "a network that is only unready", Cluster: down("calico-node", 3, ""), Want: wants{warning("3 of 3")}},
-		{Name: "a network that another has replaced", Want: wants{warning("ops/aws-node")},
-			Cluster: down("aws-node", 3, crash).With(func(c *cluster) { daemons(c, "cilium", everywhere) })},
+		{Name: "a healthy node that pods don't select", Want: wants{blocker("shop/web-0")},
+			Cluster: fenced(spec(`tolerations: [{operator: Exists}], nodeSelector: {pool: a}`)).With(func(c *cluster) {
+				c.Node("w1").Labels["pool"] = "a"
+				c.Node("w2").Labels["pool"] = "a"
+			})},
+		{Name: "a pod that is tied to the one broken node", Want: wants{warning("1 of 3")},
+			Cluster: down("cilium", 1, crash).With(func(c *cluster) { pair(c, spec(`nodeSelector: {kubernetes.io/hostname: w1}`)) })},
+		{Name: "a Windows node", Want: wants{blocker("shop/web-0")}, Cluster: fenced().With(func(c *cluster) {
+			c.Node("w3").Spec.Taints = nil
+			c.Node("w3").Labels["kubernetes.io/os"] = "windows"
+		})},
+
+		{Name: "a network that another may have replaced", Cluster: beside("aws-node", "cilium"), Want: wants{warning("not certain")}},
+		{Name: "beside a plugin of any name", Cluster: beside("kube-router", "mesh"), Want: wants{warning("not certain", "ops/mesh")}},
+		{Name: "beside a chained plugin", Cluster: beside("calico-node", "istio-cni-node"), Want: wants{blocker("ops/calico-node")}},
+		{Name: "Cilium on a cloud's plugin", Cluster: beside("cilium", "azure-cns"), Want: wants{blocker("ops/cilium")}},
+		{Name: "thin Multus", Cluster: beside("kube-multus-ds", "canal"), Want: wants{warning("not certain")}},
+		{Name: "thick Multus", Want: wants{blocker("multus")},
+			Cluster: beside("kube-multus-ds", "canal", spec(`containers: [{name: a, image: "multus-cni:v4-thick"}]`))},
+		{Name: "a pod has started since", Want: wants{warning("shop/web-0 was made after")},
+			Cluster: beside("cilium", "aws-node").With(func(c *cluster) {
+				pair(c)
+				c.Pod("web-0").CreationTimestamp = c.Ago(time.Minute)
+			})},
 	}, health)
 }

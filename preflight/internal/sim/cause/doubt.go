@@ -42,6 +42,7 @@ const (
 	NewestMayBeAlone               // The newest pod can't start, and the next may fare better.
 	TolerationMayEnd               // A NoExecute taint will delete the pod, but not soon.
 	HPAMayScaleDown                // An HPA may take the workload down to its minimum.
+	NodeMayJoin                    // A new node may finish starting in time.
 	PodMayBeStarting               // The pod has been unready for a short time only.
 )
 

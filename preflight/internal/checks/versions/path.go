@@ -89,9 +89,17 @@ func reportSkip(p *check.Pass) {
 	var evidence []string
 	// Where one operation moves both, the kubelets tell the control plane's version.
 	unseen := p.Hop.Hosted && !p.Hop.UpgradesAsOne && p.Snapshot.ServerVersion == ""
-	if unseen && len(steps) <= upgrade.KubeletSkew(p.Hop.Version.Minor) {
-		severity = report.Warning
+	if unseen {
 		evidence = []string{"that is the newest kubelet's version; the input doesn't show the hosted control plane, which may be ahead"}
+		// A control plane that is ahead excuses the skip only if these kubelets may run under the target.
+		limit, ruler := p.Hop.Platform.KubeletSkew(p.Hop.Version.Minor, p.Hop.Target.Minor)
+		if len(path) <= limit {
+			severity = report.Warning
+		} else {
+			evidence = append(evidence, fmt.Sprintf("even then the kubelets would be %d minor versions behind %s, and %s allows %d",
+				len(path), p.Hop.Target, ruler, limit))
+			remedy = "Bring the nodes to the control plane's version, if they are behind it. Then upgrade one minor version at a time."
+		}
 	}
 	reportPath(p, severity, "skips-minor",
 		"skips "+words.List(steps)+", and the control plane moves only one minor version at a time", remedy, evidence...)

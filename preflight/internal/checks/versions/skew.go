@@ -21,7 +21,7 @@ var versionSkew = &check.Check{
 	Summary: "Every kubelet and control-plane component stays within the supported skew",
 	Cause: "The control plane is upgraded first, so a node that an earlier upgrade left behind falls one more minor version back. " +
 		"Kubernetes supports kubelets up to three minors older than the API server (two for kubelets before 1.25), and none that is " +
-		"newer. kubeadm before 1.29 allows one. OpenShift allows two in its even releases, and one in its odd ones.",
+		"newer. kubeadm before 1.29 allows one, and GKE two. OpenShift allows two in its even releases, and one in its odd ones.",
 	Evidence: "Each node's kubelet version, and the image tags of the API server, controller manager, scheduler and kube-proxy " +
 		"pods, against the running and the target version. A kubelet beyond the limit is a blocker. One that is behind but within " +
 		"it is a warning, or a note where the control plane is hosted.",

@@ -14,6 +14,8 @@ type cluster = fixtures.Cluster
 
 func to(version string) upgrade.Request { return upgrade.Request{To: version} }
 
+func onGKE(version string) upgrade.Request { return upgrade.Request{To: version, Platform: "gke"} }
+
 func harvester(version string) *cluster {
 	return fixtures.Harvester(3, 0).With(func(c *cluster) { c.Set("Setting", "server-version", "value", version) })
 }
@@ -36,6 +38,10 @@ func TestUpgradePath(t *testing.T) {
 		{Name: "another platform's numbers", Cluster: kubeadm, Request: to("4.16"), Want: []checktest.Want{checktest.Blocker("major")}},
 		{Name: "TKGI moves as one", Cluster: hosted, Request: upgrade.Request{To: "1.34", Platform: "tkgi"}, Want: []checktest.Want{checktest.Blocker("skips 1.33")}},
 		{Name: "a hosted control plane may be ahead", Cluster: hosted, Request: to("1.34"), Want: []checktest.Want{checktest.Warning("may be ahead")}},
+		{Name: "as far as its kubelets may lag", Cluster: hosted, Request: to("1.35"), Want: []checktest.Want{checktest.Warning("may be ahead")}},
+		{Name: "and no further", Cluster: hosted, Request: to("1.36"), Want: []checktest.Want{checktest.Blocker("4 minor versions behind")}},
+		{Name: "two on GKE", Cluster: hosted, Request: onGKE("1.34"), Want: []checktest.Want{checktest.Warning("may be ahead")}},
+		{Name: "three on GKE", Cluster: hosted, Request: onGKE("1.35"), Want: []checktest.Want{checktest.Blocker("GKE allows 2")}},
 		{Name: "offered", Cluster: offering, Request: to("4.16.3")},
 		{Name: "with a risk", Cluster: offering, Request: to("4.16.1"), Want: []checktest.Want{checktest.Warning("OVN leaks")}},
 		{Name: "not offered", Cluster: offering, Request: to("4.16.2"), Want: []checktest.Want{checktest.Warning("4.16.3")}},

@@ -49,3 +49,6 @@ func (Platform) Supplies(s *snapshot.Snapshot, _ *upgrade.Hop) []*upgrade.Supply
 	}
 	return nil
 }
+
+// KubeletSkew is narrower than upstream's: see https://cloud.google.com/kubernetes-engine/versioning.
+func (Platform) KubeletSkew(_, _ int) (int, string) { return 2, "GKE" }

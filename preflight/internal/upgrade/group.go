@@ -62,6 +62,8 @@ type Objection struct {
 	Remedy   report.Remedy
 	// Doubt is set on a halt that may end by itself. It completes "it depends on …".
 	Doubt string
+	// Blocks makes a blocker of one of a group's Warnings: the roll goes on, but is certain to do harm.
+	Blocks bool
 }
 
 // OtherUpgrade is an upgrade of the same nodes that rolls them in another way.

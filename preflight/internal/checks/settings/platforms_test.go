@@ -49,6 +49,36 @@ func TestPlans(t *testing.T) {
 	})
 }
 
+func TestAPlanForTheManagers(t *testing.T) {
+	// The first nodes are managers, and the first of those are etcd's members. The Plan selects every node.
+	servers := func(count, managers, members, concurrency int) *cluster {
+		return nodes("v1.34.3+k3s1", count, nil, func(c *cluster) {
+			for i := 1; i <= managers; i++ {
+				c.Node(fmt.Sprint("w", i)).Labels["node-role.kubernetes.io/control-plane"] = "true"
+			}
+			for i := 1; i <= members; i++ {
+				c.Node(fmt.Sprint("w", i)).Labels["node-role.kubernetes.io/etcd"] = "true"
+			}
+			c.AddYAML(`{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {namespace: up, name: servers},
+				spec: {upgrade: {image: rancher/k3s-upgrade}, nodeSelector: {}, concurrency: %d}}`, concurrency)
+		})
+	}
+	run(t, []checktest.Case{
+		{Name: "one of three", Cluster: servers(3, 3, 3, 1)},
+		{Name: "two of three", Cluster: servers(3, 3, 3, 2), Want: wants{blocker("2 of etcd's 3 members", `"concurrency":1`)}},
+		{Name: "two of five", Cluster: servers(5, 5, 5, 2)},
+		{Name: "three of five", Cluster: servers(5, 5, 5, 3), Want: wants{blocker("loses its quorum")}},
+		{Name: "a lone member", Cluster: servers(1, 1, 1, 3)},
+		{Name: "among workers", Cluster: servers(6, 3, 3, 2), Want: wants{warning("may restart 2")}},
+		{Name: "RKE2 runs etcd by default", Cluster: servers(3, 3, 0, 3), Request: upgrade.Request{Platform: "rke2"},
+			Want: wants{blocker("3 of etcd's 3 members")}},
+		{Name: "unless its pods show otherwise", Request: upgrade.Request{Platform: "rke2"},
+			Cluster: servers(3, 3, 0, 3).With(func(c *cluster) { c.AddStaticPod("kube-apiserver", "w1") }),
+			Want:    wants{warning("taken to be external")}},
+		{Name: "an external datastore", Cluster: servers(3, 3, 0, 3), Want: wants{warning("the API may not answer")}},
+	})
+}
+
 func TestTalos(t *testing.T) {
 	talos := func(release string, build func(*cluster)) *cluster {
 		return nodes("v1.33.5", 2, nil, func(c *cluster) {

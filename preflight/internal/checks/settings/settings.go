@@ -44,8 +44,12 @@ var upgraderSettings = &check.Check{
 		stalls.Report(p)
 		for _, group := range p.Hop.Groups {
 			for _, w := range group.Warnings {
+				severity := report.Warning
+				if w.Blocks {
+					severity = report.Blocker
+				}
 				p.Report(check.Finding{
-					Severity: report.Warning, Reason: w.Reason, Object: w.Object, Subject: group.Name,
+					Severity: severity, Reason: w.Reason, Object: w.Object, Subject: group.Name,
 					Message: w.Message, Evidence: w.Evidence, Remedy: w.Remedy,
 				})
 			}

@@ -68,7 +68,7 @@ func (plans) Recognise(s *snapshot.Snapshot) func(*corev1.Node) string {
 	}
 }
 
-func (plans) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
+func (plans) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
 	planOf := plansOf(s)
 	groups := upgrade.Split(nodes, upgrade.Roll{Strategy: upgrade.Restart, KeepsPods: true}, func(node *corev1.Node) string {
 		if plan := planOf(node); plan != nil {
@@ -100,6 +100,9 @@ func (plans) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Node) 
 				cmp.Or(window.TimeZone, "UTC"), cmp.Or(strings.Join(window.Days, ", "), "any day"))
 		}
 		judgePlan(s, group, plan)
+		if views.IsManager(group.Nodes[0]) {
+			judgeConcurrency(s, hop.Etcd, group, planOf)
+		}
 	}
 	// This is called for the managers and for the workers, and the warning is due once.
 	if nodes[0] == firstSelected(s, planOf) {
@@ -152,11 +155,6 @@ func judgePlan(s *snapshot.Snapshot, group *upgrade.NodeGroup, plan *views.Upgra
 			Evidence: []string{"its concurrency is 0 or missing, and the controller has no default for it"},
 			Remedy:   report.Remedy{Text: "Set the Plan's concurrency to 1."},
 		}, group.Nodes...)
-	}
-	atOnce := min(plan.Spec.Concurrency, len(group.Nodes))
-	if views.IsManager(group.Nodes[0]) && atOnce > max((len(group.Nodes)-1)/2, 1) {
-		warn("managers-at-once", fmt.Sprintf("restarts %d of %d managers at once, so etcd loses its quorum meanwhile", atOnce, len(group.Nodes)),
-			fmt.Sprintf("its concurrency is %d", plan.Spec.Concurrency), "Set the Plan's concurrency to 1.")
 	}
 	for _, node := range group.Nodes {
 		if taint := views.RepellingTaint(node, plan.Spec.Tolerations); taint != nil && views.NodeReady(node) {

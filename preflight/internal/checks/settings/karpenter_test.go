@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -78,10 +79,19 @@ func TestKarpentersMarksAndGracePeriods(t *testing.T) {
 			c.Pod("web-0").Status.StartTime = ptr.To(c.Ago(time.Hour))
 		}
 	}
+	markedTemplate := func(nodes ...string) func(*cluster) {
+		return func(c *cluster) {
+			c.AddDeployment("shop", "web", nodes, func(t *template) { annotate(t, "karpenter.sh/do-not-disrupt", "true") })
+		}
+	}
 	markedNode := func(c *cluster) { annotate(c.Node("w1"), "karpenter.sh/do-not-disrupt", "true") }
 	inPool := set("spec.template.spec.terminationGracePeriod", "2h")
 	run(t, []checktest.Case{
 		{Name: "a marked pod", Cluster: pool(2, marked("true")), Want: wants{blocker("pod-eviction", "shop/web-0 is marked")}},
+		{Name: "every replica and the template", Cluster: pool(2, markedTemplate("w1", "w2")),
+			Want: wants{blocker("2 pods and the template", "annotate pod/web-0 pod/web-1 ", "patch deployment/web", "restarts the pods")}},
+		{Name: "too many to name", Cluster: pool(2, markedTemplate(slices.Repeat(on("w1", "w2"), 11)...)),
+			Want: wants{blocker("22 pods", "annotate pods --selector=")}},
 		{Name: "a mark that is off", Cluster: pool(2, marked("false"))},
 		{Name: "a mark that has run out", Cluster: pool(2, marked("30m"))},
 		{Name: "a mark that will run out", Cluster: pool(2, marked("4h")), Want: wants{warning("for which the mark still holds")}},

@@ -51,7 +51,8 @@ func (Upgrader) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.N
 	drain.RetriesErrors = true
 	drain.IgnoresStuckPods = true
 	drain.NeedsOpenBudgets = true
-	drain.Except = func(pod *corev1.Pod) *upgrade.Exception { return exceptionFor(pod, hop.Now) }
+	marked := readMarks(s, nodes, hop.Now)
+	drain.Except = func(pod *corev1.Pod) *upgrade.Exception { return exceptionFor(pod, marked) }
 	members := nodesByPool(s)
 	claimOf := claimsOf(s)
 	groups := upgrade.Split(nodes, upgrade.Roll{Strategy: upgrade.Surge, OnDemand: true, Parallel: true, Drain: drain}, poolNameOf)
@@ -170,43 +171,12 @@ func applyGracePeriods(group *upgrade.NodeGroup, pool *nodePool, claimOf func(*c
 var disrupted = corev1.Taint{Key: apiGroup + "/disrupted", Effect: corev1.TaintEffectNoSchedule}
 
 // exceptionFor knows the pods that are marked, and those that tolerate the taint and so would only come back.
-func exceptionFor(pod *corev1.Pod, now time.Time) *upgrade.Exception {
-	for _, key := range []string{doNotDisrupt, doNotEvict} {
-		if value, marked := pod.Annotations[key]; marked {
-			if exception := readMark(pod, key, value, now); exception != nil {
-				return exception
-			}
-		}
+func exceptionFor(pod *corev1.Pod, marked *marks) *upgrade.Exception {
+	if exception := marked.exceptionFor(pod); exception != nil {
+		return exception
 	}
 	if schedulinghelper.TolerationsTolerateTaint(klog.Logger{}, pod.Spec.Tolerations, &disrupted, false) {
 		return upgrade.Left
 	}
 	return nil
-}
-
-// readMark takes "true", or a time for which the pod is protected after its start. Anything else has no effect.
-func readMark(pod *corev1.Pod, key, value string, now time.Time) *upgrade.Exception {
-	exception := &upgrade.Exception{
-		Reason: "do-not-disrupt", Mark: "is marked " + key,
-		Remedy: report.Remedy{
-			Text: "Take the mark off the pod and its template once the pod may be moved. Adding a terminationGracePeriod " +
-				"to the NodePool frees no node that exists already.",
-			Commands: []string{words.Command("kubectl", "-n", pod.Namespace, "annotate", "pod/"+pod.Name, key+"-")},
-		},
-	}
-	if value == "true" {
-		return exception
-	}
-	protected, err := time.ParseDuration(value)
-	if err != nil || protected <= 0 {
-		return nil
-	}
-	if start := pod.Status.StartTime; start != nil {
-		protected -= now.Sub(start.Time)
-	}
-	if protected <= 0 {
-		return nil
-	}
-	exception.Doubt = "whether the upgrade can wait the " + words.Age(protected) + " for which the mark still holds"
-	return exception
 }

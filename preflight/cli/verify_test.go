@@ -100,6 +100,16 @@ func restarted(pod string, times int32, ago time.Duration) change {
 	}
 }
 
+// completed is restarted for a container that last ended with status 0.
+func completed(pod string, times int32, ago time.Duration) change {
+	return func(c *fixtures.Cluster) {
+		restarted(pod, times, ago)(c)
+		last := c.Pod(pod).Status.ContainerStatuses[0].LastTerminationState.Terminated
+		last.ExitCode = 0
+		last.Reason = "Completed"
+	}
+}
+
 func condition(node string, kind corev1.NodeConditionType) change {
 	return func(c *fixtures.Cluster) { c.SetCondition(node, kind, corev1.ConditionTrue, time.Minute) }
 }
@@ -141,6 +151,16 @@ func TestVerify(t *testing.T) {
 		"broken before, and worse": {
 			always: []change{unready("cart-0", "CrashLoopBackOff")}, since: []change{unready("cart-1", "CrashLoopBackOff")},
 			want: []string{"blocker workloads cart"},
+		},
+		"a runner that exits after each job": {
+			always: []change{completed("cart-0", 400, 30*time.Minute)}, since: []change{completed("cart-0", 420, time.Minute)},
+		},
+		"a runner that has begun to crash": {
+			always: []change{completed("cart-0", 400, time.Minute)}, since: []change{restarted("cart-0", 420, time.Minute)},
+			want: []string{"blocker crash-loops cart"},
+		},
+		"clean exits that are new": {
+			since: []change{completed("cart-0", 20, time.Minute)}, want: []string{"blocker crash-loops cart"},
 		},
 		"Ready between two crashes": {
 			since: []change{restarted("cart-0", 40, 20*time.Second)}, want: []string{"blocker crash-loops cart"},

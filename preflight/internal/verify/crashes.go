@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -20,7 +21,8 @@ var crashLoops = &check.Check{
 	Cause:   "A program may rely on an API, a kernel or a runtime that the upgrade changed, and find out only when it starts.",
 	Evidence: "The containers of each workload's pods and their restarts, then and now, also where they are Ready between " +
 		"two crashes. A crash loop in a workload that had one before is no regression, and one in a workload that is new " +
-		"is a warning. So are restarts that may have ended.",
+		"is a warning. So are restarts that may have ended. A container that exits with status 0 again and again, and did " +
+		"so before, is not crash-looping.",
 	Remedy: "Read the log of the container's last run.",
 	Needs:  []*snapshot.View{views.Pods.View},
 	Uses:   controllerViews,
@@ -63,7 +65,7 @@ func findCrashLoops(p *check.Pass) {
 	all := counts.Get(p)
 	for _, is := range all.now.sorted() {
 		was := all.before[is.ref.String()]
-		worst := worstContainer(p, is)
+		worst := worstContainer(p, is, was)
 		if worst.stability <= stabilityBefore(was, p.Settings.Before.CapturedAt) {
 			continue
 		}
@@ -91,18 +93,51 @@ func findCrashLoops(p *check.Pass) {
 	}
 }
 
-func worstContainer(p *check.Pass, w *workload) crasher {
+// worstContainer takes the workload as it is, and as it was, which may be nil.
+func worstContainer(p *check.Pass, w, was *workload) crasher {
+	routine := routineRestarters(was)
 	var worst crasher
 	for _, pod := range w.pods {
 		for _, container := range containersOf(pod) {
 			restarts := restartsSince(p.Settings.Before, pod, container)
 			own := stabilityOf(container, restarts, p.Hop.Now)
+			if routine[container.Name] && endedCleanly(container) {
+				own = min(own, restarting)
+			}
 			if own > worst.stability {
 				worst = crasher{pod: pod, container: container, restarts: restarts, stability: own}
 			}
 		}
 	}
 	return worst
+}
+
+// routineRestarters names the containers that had often restarted, and last without a failure, as a CI runner does
+// after each job. Clean exits alone excuse nothing, since a failed liveness probe causes them too.
+func routineRestarters(w *workload) map[string]bool {
+	if w == nil {
+		return nil
+	}
+	names := map[string]bool{}
+	for _, pod := range w.pods {
+		for _, container := range containersOf(pod) {
+			if container.RestartCount >= manyRestarts && endedCleanly(container) {
+				names[container.Name] = true
+			}
+		}
+	}
+	return names
+}
+
+// endedCleanly tells whether the container's last run was a success, and the kubelet doesn't hold the next one back.
+func endedCleanly(container corev1.ContainerStatus) bool {
+	last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+	return last != nil && last.ExitCode == 0 && last.Reason != "OOMKilled" && !backsOff(container)
+}
+
+func backsOff(container corev1.ContainerStatus) bool {
+	waiting := container.State.Waiting
+	return waiting != nil && waiting.Reason == "CrashLoopBackOff"
 }
 
 func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
@@ -130,7 +165,7 @@ func stabilityOf(container corev1.ContainerStatus, restarts int32, now time.Time
 	failed := last != nil && last.ExitCode != 0
 	recent := now.Sub(lastRestart(container)) < stableAfter
 	switch {
-	case state.Waiting != nil && state.Waiting.Reason == "CrashLoopBackOff":
+	case backsOff(container):
 		return looping
 	case container.Ready && state.Terminated != nil: // An init container that got through in the end.
 		return stable
@@ -157,6 +192,9 @@ func stabilityBefore(w *workload, then time.Time) stability {
 			case then.Sub(lastRestart(container)) > forgottenAfter:
 				own = stable
 			case lastRun(container) > stableAfter:
+				own = min(own, restarting)
+			}
+			if endedCleanly(container) {
 				own = min(own, restarting)
 			}
 			worst = max(worst, own)

@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -72,6 +73,9 @@ type NodeMatch struct {
 	CRISocket Pattern `yaml:"criSocket"`
 	OSImage   Pattern `yaml:"osImage"`
 	Kernel    Range   `yaml:"kernel"`
+	// NextImageFamily must match the family of images from which Karpenter makes the node's successor, in lower case.
+	// That is "" where it is not seen.
+	NextImageFamily Pattern `yaml:"nextImageFamily"`
 	// Runtime is a name such as containerd.
 	Runtime        string `yaml:"runtime"`
 	RuntimeVersion Range  `yaml:"runtimeVersion"`
@@ -141,6 +145,10 @@ type ObjectMatch struct {
 	// Where is a CEL expression over `object`. Only its answer is kept.
 	Where  string `yaml:"where"`
 	Absent bool   `yaml:"absent"`
+	// Mentions is a word that the object must have somewhere. It spares the expression most objects of a common kind.
+	Mentions string `yaml:"mentions"`
+	// Own, in an add-on's failure, takes only the workloads that run this version of the add-on.
+	Own bool `yaml:"own"`
 }
 
 func (m ObjectMatch) expression() string { return cmp.Or(m.Where, "true") }
@@ -154,11 +162,14 @@ func (m ObjectMatch) View() snapshot.Of[expression.Outcome] {
 	view.Custom = true
 	view.Optional = true
 	// A snapshot that was taken for another question must not answer for this one.
-	question := fmt.Appendln(nil, m.APIVersion, m.Namespace, m.Name, m.Where)
+	question := fmt.Appendln(nil, m.APIVersion, m.Namespace, m.Name, m.Where+m.Mentions)
 	view.ID = fmt.Sprintf("match/%s/%.6x", view.GroupKind(), sha256.Sum256(question))
 
 	compile := sync.OnceValues(func() (expression.Program, error) { return expression.Compile(m.expression()) })
 	return snapshot.DefineFunc(view, func(raw snapshot.Raw, _ *snapshot.Pool) (*expression.Outcome, error) {
+		if !bytes.Contains(raw.Data, []byte(m.Mentions)) {
+			return nil, nil
+		}
 		program, err := compile()
 		if err != nil {
 			return nil, err

@@ -59,9 +59,13 @@ var (
 // VolumeTypes is the type of each PersistentVolume that is not a CSI, local or hostPath one.
 const VolumeTypes snapshot.Revision = "volume types"
 
+// CSINodeIDs is the annotation in which a kubelet lists the CSI drivers that have registered, as the keys of a JSON object.
+const CSINodeIDs = "csi.volume.kubernetes.io/nodeid"
+
 var nodeAnnotations = []string{
 	"cluster-autoscaler.kubernetes.io/scale-down-disabled",
 	"cluster.x-k8s.io/*",
+	CSINodeIDs,
 	"etcd.k3s.cattle.io/*",
 	"etcd.rke2.cattle.io/*",
 	"harvesterhci.io/drain-*",

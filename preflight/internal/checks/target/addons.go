@@ -2,6 +2,7 @@ package target
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
@@ -35,7 +36,11 @@ func findUnsupportedAddOns(p *check.Pass) {
 		return
 	}
 	var unjudged []string
-	for _, a := range u.AddOns() {
+	seen := u.AddOns()
+	for _, unseen := range u.UnseenFailures(seen) {
+		p.Report(failingObjects(p, unseen))
+	}
+	for _, a := range seen {
 		standing := u.StandingOf(a, u.Running, u.Target)
 		switch standing.Support {
 		case impact.Listed:
@@ -83,6 +88,12 @@ func addOnFinding(a impact.AddOn, severity report.Severity, reason string) check
 
 func failingAddOn(p *check.Pass, u *impact.Upgrade, a impact.AddOn, standing impact.Standing) check.Finding {
 	failure := standing.Failure
+	// Of several copies, name one that is at fault.
+	if len(standing.Objects) > 0 {
+		if i := slices.IndexFunc(a.All, standing.Objects[0].Is); i >= 0 {
+			a.Workload = a.All[i]
+		}
+	}
 	f := addOnFinding(a, p.ForTarget(), "known-failure")
 	f.Message = fmt.Sprintf("%s fails on Kubernetes %s: %s", title(a), failure.Minor, failure.Message)
 	for _, object := range standing.Objects {
@@ -93,6 +104,21 @@ func failingAddOn(p *check.Pass, u *impact.Upgrade, a impact.AddOn, standing imp
 	if standing.MoveTo != nil {
 		f.Remedy.Text = sentences(moveAdvice(u, a, standing), failure.Remedy, a.Note)
 	}
+	return f
+}
+
+func failingObjects(p *check.Pass, unseen impact.UnseenFailure) check.Finding {
+	name := unseen.AddOn.Name
+	f := check.Finding{
+		Severity: p.ForTarget(), Reason: "known-failure", Object: unseen.Objects[0].Object, Subject: name,
+		Message: fmt.Sprintf("%s fails on Kubernetes %s: %s", name, unseen.Failure.Minor, unseen.Failure.Message),
+		Remedy:  report.Remedy{Text: unseen.Failure.Remedy},
+	}
+	for _, object := range unseen.Objects {
+		f.Evidence = append(f.Evidence, describeObject(object))
+	}
+	f.Evidence = append(f.Evidence, "no workload was seen to run "+name+", so it is known only by its objects",
+		unseen.Failure.Citation())
 	return f
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/releases"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/releases/impact"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
@@ -114,13 +115,19 @@ func TestKnownFailuresOfAddOns(t *testing.T) {
 		return deployment("kafka", "strimzi-cluster-operator", image("quay.io/strimzi/operator:"+version),
 			func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Env = env })
 	}
-	karpenter := func(alias string) change {
-		return func(c *cluster) {
-			addOn("public.ecr.aws/karpenter/controller:1.6.0" + digest)(c)
-			c.AddYAML(`{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: default},
-				spec: {amiSelectorTerms: [{alias: %s}]}}`, alias)
-		}
+	operator := func(namespace, version string, env ...corev1.EnvVar) change {
+		return deployment(namespace, namespace+"-v"+version, image("quay.io/strimzi/operator:"+version),
+			func(t *corev1.PodTemplateSpec) {
+				t.Spec.Containers[0].Args = []string{"/opt/strimzi/bin/cluster_operator_run.sh"}
+				t.Spec.Containers[0].Env = env
+			})
 	}
+	told := corev1.EnvVar{Name: "STRIMZI_KUBERNETES_VERSION"}
+	karpenter := addOn("public.ecr.aws/karpenter/controller:1.6.0" + digest)
+	onAL2 := nodeClass("old", alias("al2@latest"))
+	on2023 := nodeClass("new", alias("al2023@latest"))
+	poolsUnseen := hop("the pools are not in the file", "eks", 33, blocker("al2@"), karpenter, onAL2)
+	poolsUnseen.LeftOut = impact.AddOnViews(&releases.Data{})
 	checktest.Run(t, []checktest.Case{
 		hop("Strimzi 0.45.0", "generic", 33, blocker("Strimzi", "0.45.1"), strimzi("0.45.0")),
 		hop("and the pods that it manages", "generic", 33, blocker("strimzi-cluster-operator"), strimzi("0.45.0"),
@@ -128,6 +135,11 @@ func TestKnownFailuresOfAddOns(t *testing.T) {
 		asking(hop("for an assumed target", "generic", 33, warning("Strimzi"), strimzi("0.45.0")), noTarget),
 		hop("told the version", "generic", 33, warning("not listed"),
 			strimzi("0.45.0", corev1.EnvVar{Name: "STRIMZI_KUBERNETES_VERSION"})),
+		hop("under another name", "generic", 33, warning("not listed"), operator("olm", "0.45.0", told),
+			deployment("kafka", "entity-operator", image("quay.io/strimzi/operator:0.45.0"))),
+		hop("one of two was told", "generic", 33, blocker("(b/b-v0.45.0)"), operator("a", "0.45.0", told), operator("b", "0.45.0")),
+		hop("another version was told", "generic", 33, blocker("0.45.0"), strimzi("0.45.0"), operator("b", "0.45.1", told)),
+		hop("another version needn't be", "generic", 33, warning("not listed"), operator("a", "0.45.0", told), operator("b", "0.45.1")),
 		hop("Strimzi 0.45.1", "generic", 33, nil, strimzi("0.45.1")),
 		hop("Calico 3.22", "generic", 25, blocker("EndpointSlices"), addOn("calico/node:v3.22.5")),
 		hop("Calico 3.24", "generic", 25, nil, addOn("calico/node:v3.24.1")),
@@ -136,8 +148,12 @@ func TestKnownFailuresOfAddOns(t *testing.T) {
 		hop("cluster-autoscaler 1.24", "generic", 25, blocker("PodDisruptionBudgets"), addOn("cluster-autoscaler:v1.24.3")),
 		hop("left behind", "generic", 27, warning("not listed"), addOn("cluster-autoscaler:v1.25.0")),
 		hop("external-dns 0.9", "generic", 22, blocker("Ingresses"), addOn("external-dns:v0.9.0")),
-		hop("an alias for Amazon Linux 2", "eks", 33, blocker("EC2NodeClass", "al2@"), karpenter("al2@latest")),
-		hop("an alias for 2023", "eks", 33, nil, karpenter("al2023@latest")),
+		hop("an alias for Amazon Linux 2", "eks", 33, blocker("EC2NodeClass", "al2@"), karpenter, onAL2, nodePool("old")),
+		hop("with no controller in sight", "eks", 33, blocker("EC2NodeClass old", "al2@"), onAL2, nodePool("old")),
+		hop("a minor before it fails", "eks", 32, nil, onAL2, nodePool("old")),
+		hop("in a class that no pool uses", "eks", 33, nil, karpenter, onAL2, on2023, nodePool("new")),
+		poolsUnseen,
+		hop("an alias for 2023", "eks", 33, nil, karpenter, on2023, nodePool("new")),
 		hop("Cluster API for RKE2", "rke2", 34, blocker("master"), addOn("cluster-api-provider-rke2-controlplane:v0.20.1")),
 	}, addOnCompatibility)
 }

@@ -97,6 +97,18 @@ func annotation(key, value string) change {
 	return worker(func(node *corev1.Node) { node.Annotations[key] = value })
 }
 
+// nodePool adds Karpenter's pool general, which takes its images from the class.
+func nodePool(class string) change {
+	return object(`{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: general},
+		spec: {template: {spec: {nodeClassRef: {name: %s}}}}}`, class)
+}
+
+func nodeClass(name, spec string) change {
+	return object(`{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: %s}, spec: {%s}}`, name, spec)
+}
+
+func alias(name string) string { return "amiSelectorTerms: [{alias: " + name + "}]" }
+
 // deployment adds one with a pod on worker-1.
 func deployment(namespace, name string, changes ...fixtures.Change) change {
 	return func(c *cluster) { c.AddDeployment(namespace, name, []string{"worker-1"}, changes...) }

@@ -74,9 +74,19 @@ func TestProvidersImages(t *testing.T) {
 	java := func(tag string) change { return deployment("shop", "cart", image("eclipse-temurin:"+tag)) }
 	bionic := system("Ubuntu 18.04.6 LTS", "5.4.0")
 	inGroup := label("eks.amazonaws.com/nodegroup", "general")
+	inPool := label("karpenter.sh/nodepool", "general")
+	ofClass := func(name string, findings want, spec string) checktest.Case {
+		return hop(name, "eks", 33, findings, amazon2, inPool, nodePool("used"), nodeClass("used", spec),
+			nodeClass("spare", alias("al2023@latest")))
+	}
 	checktest.Run(t, []checktest.Case{
 		hop("Amazon Linux 2", "eks", 33, blocker("Amazon Linux 2"), amazon2),
 		hop("a minor earlier", "eks", 32, nil, amazon2),
+		ofClass("Karpenter stays on it", blocker("EC2NodeClass"), alias("al2@latest")),
+		ofClass("by a pinned image", blocker("EC2NodeClass"), "amiFamily: AL2, amiSelectorTerms: [{id: ami-1}]"),
+		ofClass("Karpenter moves off it", info("another system"), alias("al2023@latest")),
+		ofClass("to a pinned image", info("another system"), "amiFamily: Bottlerocket, amiSelectorTerms: [{id: ami-1}]"),
+		hop("its class was not seen", "eks", 33, blocker("Amazon Linux 2"), amazon2, inPool, nodePool("used")),
 		hop("Amazon Linux 2023", "eks", 33, nil, system("Amazon Linux 2023.6.20250115", "6.1.119")),
 		hop("Fargate", "eks", 35, nil, amazon2, label("eks.amazonaws.com/compute-type", "fargate")),
 		hop("Bottlerocket", "eks", 35, nil, system("Bottlerocket OS 1.45.0 (aws-k8s-1.34)", "6.12.40")),

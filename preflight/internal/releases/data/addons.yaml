@@ -569,19 +569,32 @@ addOns:
   - {version: "1.0", kubernetes: "1.30-1.36"}
   - {version: "1.2", kubernetes: "1.30-1.36"}
   failures:
-  - versions: "<0.45.1"
+  # The first row finds one operator without the variable among several. The second needs no sight of its arguments.
+  - &strimziVersion
+    versions: "<0.45.1"
     minor: "1.33"
-    unless:
+    objects:
     - apiVersion: apps/v1
       kind: Deployment
-      name: strimzi-cluster-operator
+      own: true
+      mentions: cluster_operator_run
       where: >-
-        object.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == "STRIMZI_KUBERNETES_VERSION"))
+        object.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(a, a.contains("cluster_operator_run"))) &&
+        !object.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == "STRIMZI_KUBERNETES_VERSION"))
     message: it can't read the version that 1.33 reports, so the operator crashes at its next start
     fixed: "0.45.1"
     remedy: Or set STRIMZI_KUBERNETES_VERSION on the operator.
     source: https://github.com/strimzi/strimzi-kafka-operator/issues/11386
     reviewed: 2026-12-25
+  - <<: *strimziVersion
+    objects: []
+    unless:
+    - apiVersion: apps/v1
+      kind: Deployment
+      own: true
+      mentions: STRIMZI_KUBERNETES_VERSION
+      where: >-
+        object.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == "STRIMZI_KUBERNETES_VERSION"))
 
 - name: Velero
   images: [velero/velero, velero]

@@ -170,23 +170,34 @@ nodes:
 - id: amazon-linux-2
   platforms: [eks]
   minor: "1.33"
-  node: &amazonLinux2 {osImage: '^Amazon Linux 2$', labels: "eks.amazonaws.com/compute-type notin (fargate,hybrid)"}
+  node: &staysOnAmazonLinux2
+    <<: &amazonLinux2 {osImage: '^Amazon Linux 2$', labels: "eks.amazonaws.com/compute-type notin (fargate,hybrid)"}
+    nextImageFamily: '^(al2|custom|)$'
   severity: blocker
   message: EKS has no Amazon Linux 2 image for 1.33 or later, so these nodes can't be upgraded
   remedy: >-
-    Move them to Amazon Linux 2023 or Bottlerocket first, in new node groups. Amazon Linux 2023 is set up by nodeadm
-    in place of bootstrap.sh, and has cgroup v2.
+    Move them to Amazon Linux 2023 or Bottlerocket first: in new node groups or, if they are Karpenter's, by changing
+    the image in their EC2NodeClass. Amazon Linux 2023 is set up by nodeadm in place of bootstrap.sh, and has cgroup v2.
   source: https://github.com/awslabs/amazon-eks-ami/blob/81fec2e8/README.md
   reviewed: 2026-12-25
 - id: amazon-linux-2
   platforms: [eks]
   minor: "1.35"
-  node: *amazonLinux2
+  node: *staysOnAmazonLinux2
   severity: warning
   message: an image of your own on Amazon Linux 2 boots with cgroup v1, and the kubelet of 1.35 won't start on that
   remedy: Build the new image on Amazon Linux 2023, or set failCgroupV1 to false in its kubelet's configuration.
   source: https://github.com/kubernetes/kubernetes/pull/134298
   reviewed: 2026-12-25
+- id: amazon-linux-2
+  platforms: [eks]
+  minor: "1.33"
+  node: *amazonLinux2
+  severity: info
+  message: their EC2NodeClass names another system now, so Karpenter's new nodes won't have Amazon Linux 2
+  remedy: Let Karpenter replace them before the upgrade, so that only one thing changes at a time.
+  source: https://github.com/awslabs/amazon-eks-ami/blob/81fec2e8/README.md
+  reviewed: 2026-12-31
 - id: reserved-label
   platforms: [eks]
   node: {replaced: true, labels: eks.amazonaws.com/nodegroup, labelKey: '^node-role\.kubernetes\.io/'}

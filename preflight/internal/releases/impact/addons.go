@@ -20,6 +20,8 @@ type AddOn struct {
 	// Workload stands for all that run this version, and Image is its image.
 	Workload *Workload
 	Image    string
+	// All are the workloads that run this version.
+	All []*Workload
 }
 
 // AddOns returns the add-ons that run, by name. It leaves out those that the platform ships.
@@ -48,7 +50,58 @@ func (u *Upgrade) AddOns() []AddOn {
 	slices.SortStableFunc(found, func(a, b AddOn) int {
 		return cmp.Or(compareAddOns(a, b), cmp.Compare(a.rank(), b.rank()))
 	})
-	return slices.CompactFunc(found, func(a, b AddOn) bool { return compareAddOns(a, b) == 0 })
+	var distinct []AddOn
+	for _, a := range found {
+		if len(distinct) == 0 || compareAddOns(distinct[len(distinct)-1], a) != 0 {
+			distinct = append(distinct, a)
+		}
+		last := &distinct[len(distinct)-1]
+		last.All = append(last.All, a.Workload)
+	}
+	return distinct
+}
+
+// UnseenFailure is the failure of an add-on that shows only by its objects.
+type UnseenFailure struct {
+	AddOn   *releases.AddOn
+	Failure *releases.Failure
+	Objects []Object
+}
+
+// UnseenFailures returns the failures that hold for every version, of add-ons that are not among those seen. Their
+// image may have another name, or they may run outside the cluster.
+func (u *Upgrade) UnseenFailures(seen []AddOn) []UnseenFailure {
+	var found []UnseenFailure
+	for i := range u.Data.AddOns {
+		known := &u.Data.AddOns[i]
+		if slices.ContainsFunc(seen, func(a AddOn) bool { return a.AddOn == known }) {
+			continue
+		}
+		for j := range known.Failures {
+			failure := &known.Failures[j]
+			if !failure.Versions.IsZero() || len(failure.Objects) == 0 || failure.Objects[0].Absent {
+				continue
+			}
+			if objects, met := u.fails(AddOn{AddOn: known}, failure, u.Running, u.Target); met {
+				found = append(found, UnseenFailure{AddOn: known, Failure: failure, Objects: objects})
+			}
+		}
+	}
+	return found
+}
+
+// fails tells whether an add-on meets a failure between two minors, and by which objects.
+func (u *Upgrade) fails(a AddOn, failure *releases.Failure, running, target releases.Minor) ([]Object, bool) {
+	if !crosses(running, failure.Minor, target) || !failure.Platforms.Has(u.Hop.Name) ||
+		!failure.Versions.Has(a.Version.String()) {
+		return nil, false
+	}
+	objects, met := u.meets(failure.Conditions, a.All)
+	if len(objects) == 0 {
+		return nil, met
+	}
+	objects = slices.DeleteFunc(objects, u.isUnusedClass)
+	return objects, len(objects) > 0
 }
 
 func compareAddOns(a, b AddOn) int {
@@ -158,11 +211,7 @@ func (u *Upgrade) StandingOf(a AddOn, running, target releases.Minor) Standing {
 	}
 	for i := range a.Failures {
 		failure := &a.Failures[i]
-		if !crosses(running, failure.Minor, target) || !failure.Platforms.Has(u.Hop.Name) ||
-			!failure.Versions.Has(a.Version.String()) {
-			continue
-		}
-		if objects, met := u.meets(failure.Conditions); met {
+		if objects, met := u.fails(a, failure, running, target); met {
 			standing.Support = Fails
 			standing.Failure = failure
 			standing.Objects = objects
@@ -192,7 +241,7 @@ func (u *Upgrade) Shipped(w *Workload) bool {
 
 // AddOnViews returns what AddOns and StandingOf read, beside the workloads.
 func AddOnViews(data *releases.Data) []*snapshot.View {
-	var wanted []*snapshot.View
+	wanted := []*snapshot.View{poolClasses.View}
 	for i := range data.AddOns {
 		if field := data.AddOns[i].VersionIn; field != nil {
 			wanted = append(wanted, field.View().View)

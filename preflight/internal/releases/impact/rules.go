@@ -43,11 +43,17 @@ type Object struct {
 	Absent bool
 }
 
+// Is tells whether the object is this workload.
+func (o Object) Is(w *Workload) bool { return o.String() == w.Object.String() }
+
 // RuleViews returns what the rules' conditions read.
 func RuleViews(rules []releases.Rule) []*snapshot.View {
 	var wanted []*snapshot.View
 	for i := range rules {
 		wanted = append(wanted, rules[i].Views()...)
+		if node := rules[i].Node; node != nil && !node.NextImageFamily.IsZero() {
+			wanted = append(wanted, nextImageViews...)
+		}
 	}
 	return wanted
 }
@@ -107,7 +113,7 @@ func (u *Upgrade) concerns(rule *releases.Rule) bool {
 // fill adds what meets each part of the rule, and tells whether every part is met.
 func (u *Upgrade) fill(match *Match, taken takenSet) bool {
 	rule := match.Rule
-	objects, met := u.meets(rule.Conditions)
+	objects, met := u.meets(rule.Conditions, nil)
 	if !met {
 		return false
 	}
@@ -142,16 +148,17 @@ func (u *Upgrade) fill(match *Match, taken takenSet) bool {
 	return met
 }
 
-// meets tells whether the conditions hold, and returns the objects that meet the first.
-func (u *Upgrade) meets(conditions releases.Conditions) ([]Object, bool) {
+// meets tells whether the conditions hold, and returns the objects that meet the first. Own are the workloads of
+// the add-on whose conditions these are, if any.
+func (u *Upgrade) meets(conditions releases.Conditions, own []*Workload) ([]Object, bool) {
 	for _, exception := range conditions.Unless {
-		if len(u.objectsOf(exception)) > 0 {
+		if len(u.objectsOf(exception, own)) > 0 {
 			return nil, false
 		}
 	}
 	var subjects []Object
 	for i, condition := range conditions.Objects {
-		objects := u.objectsOf(condition)
+		objects := u.objectsOf(condition, own)
 		if len(objects) == 0 {
 			return nil, false
 		}
@@ -162,7 +169,7 @@ func (u *Upgrade) meets(conditions releases.Conditions) ([]Object, bool) {
 	return subjects, true
 }
 
-func (u *Upgrade) objectsOf(condition releases.ObjectMatch) []Object {
+func (u *Upgrade) objectsOf(condition releases.ObjectMatch, own []*Workload) []Object {
 	view := condition.View()
 	outcomes := view.List(u.Snapshot)
 	if condition.Absent {
@@ -176,8 +183,9 @@ func (u *Upgrade) objectsOf(condition releases.ObjectMatch) []Object {
 	}
 	var objects []Object
 	for _, outcome := range outcomes {
-		if outcome.Holds {
-			objects = append(objects, Object{Object: view.Ref(outcome)})
+		object := Object{Object: view.Ref(outcome)}
+		if outcome.Holds && (!condition.Own || slices.ContainsFunc(own, object.Is)) {
+			objects = append(objects, object)
 		}
 	}
 	return objects

@@ -41,6 +41,9 @@ func (u *Upgrade) signsOf(node *corev1.Node, want *releases.NodeMatch) ([]string
 	if !hasSystem || !hasRuntime || !want.Labels.Matches(node.Labels) || !u.hasCgroups(node, want.Cgroups) {
 		return nil, false
 	}
+	if !want.NextImageFamily.IsZero() && !want.NextImageFamily.Matches(u.nextImageFamily(node)) {
+		return nil, false
+	}
 	if want.WithoutFlag != "" && slices.Contains(views.NodeFlags(node)["kubelet"], "--"+want.WithoutFlag) {
 		return nil, false
 	}

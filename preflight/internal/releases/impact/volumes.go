@@ -3,6 +3,7 @@ package impact
 import (
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,11 +76,15 @@ func (u *Upgrade) hasDriver(driver string) bool {
 	if len(nodes) > 0 {
 		return false
 	}
+	registered := func(node *corev1.Node) bool {
+		return strings.Contains(node.Annotations[views.CSINodeIDs], strconv.Quote(driver))
+	}
 	provided := func(v *corev1.PersistentVolume) bool { return v.Spec.CSI != nil && v.Spec.CSI.Driver == driver }
 	// A driver's pod on each node puts its socket in a folder that is named after it.
 	isSocket := func(v corev1.Volume) bool { return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/"+driver) }
 	serves := func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.Volumes, isSocket) }
 	return views.CSIDrivers.Get(u.Snapshot, "", driver) != nil ||
+		slices.ContainsFunc(views.Nodes.List(u.Snapshot), registered) ||
 		slices.ContainsFunc(views.Volumes.List(u.Snapshot), provided) ||
 		slices.ContainsFunc(views.Pods.List(u.Snapshot), serves)
 }

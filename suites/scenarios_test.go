@@ -132,7 +132,12 @@ func TestRunsWithAStepLeftOut(t *testing.T) {
 			t.Errorf("no run %s is recorded", suffix)
 		}
 		for _, path := range paths {
-			wantVerdict(t, path, recorded(t, strings.TrimSuffix(filepath.Base(path), ".json")), want)
+			record := recorded(t, strings.TrimSuffix(filepath.Base(path), ".json"))
+			wantVerdict(t, path, record, want)
+			leftOut := func(in chaos.Interval) bool { return strings.Contains(in.Detail, "left out on purpose") }
+			if !slices.ContainsFunc(record.Intervals, leftOut) {
+				t.Errorf("%s ended before the step that it was to leave out", path)
+			}
 		}
 	}
 }

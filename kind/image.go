@@ -82,12 +82,16 @@ func (c *Cluster) archive(ctx context.Context, image Image) ([]byte, error) {
 	return layers.Archive(architecture, layers.Image{Names: []string{image.Name}, Entrypoint: image.Entrypoint, Layers: append(stack, top)})
 }
 
-func (c *Cluster) architecture(ctx context.Context) (string, error) {
-	nodes, err := c.registeredNodes(ctx)
-	if len(nodes) == 0 {
-		return "", errors.Join(errors.New("no Node tells the cluster's architecture"), err)
-	}
-	return nodes[0].Status.NodeInfo.Architecture, nil
+func (c *Cluster) architecture(ctx context.Context) (architecture string, err error) {
+	err = await(ctx, "a Node to tell the cluster's architecture", func(ctx context.Context) error {
+		nodes, err := c.registeredNodes(ctx)
+		if len(nodes) == 0 {
+			return errors.Join(errors.New("none has registered"), err)
+		}
+		architecture = nodes[0].Status.NodeInfo.Architecture
+		return nil
+	})
+	return architecture, err
 }
 
 func (c *Cluster) loadArchive(ctx context.Context, archive []byte) error {

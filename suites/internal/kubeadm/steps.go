@@ -126,16 +126,42 @@ func (u *Upgrade) runsTarget(ctx context.Context, name string) error {
 	if version := node.Status.NodeInfo.KubeletVersion; version != u.To || !chaos.NodeReady(node) {
 		return fmt.Errorf("%s runs %s, or is not Ready", name, version)
 	}
-	pods, err := u.Client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
+	if !chaos.IsManager(node) {
+		return nil
+	}
+	var own corev1.PodList
+	err = u.Client.CoreV1().RESTClient().Get().Resource("nodes").Name(name).SubResource("proxy").Suffix("pods").Do(ctx).Into(&own)
+	if err != nil {
+		return fmt.Errorf("ask the kubelet of %s for its pods: %w", name, err)
+	}
+	mirrors, err := u.Client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
 		LabelSelector: "tier=control-plane", FieldSelector: "spec.nodeName=" + name,
 	})
 	if err != nil {
 		return err
 	}
-	for i := range pods.Items {
-		if !chaos.PodReady(&pods.Items[i]) {
-			return fmt.Errorf("%s is not Ready", pods.Items[i].Name)
+	return staticPodsReady(own.Items, mirrors.Items)
+}
+
+// staticPodsReady compares a kubelet's own pods with their mirrors in the API. A new kubelet may give a static pod a
+// new UID, and so restart it. For some seconds the mirror of the old one then still says Ready.
+func staticPodsReady(own, mirrors []corev1.Pod) error {
+	ready := map[string]bool{}
+	for i := range mirrors {
+		ready[mirrors[i].Annotations[corev1.MirrorPodAnnotationKey]] = chaos.PodReady(&mirrors[i])
+	}
+	static := 0
+	for _, pod := range own {
+		if pod.Labels["tier"] != "control-plane" {
+			continue
 		}
+		if !ready[string(pod.UID)] {
+			return fmt.Errorf("%s is not Ready under the new kubelet", pod.Name)
+		}
+		static++
+	}
+	if static == 0 || static < len(mirrors) {
+		return errors.New("the kubelet has not read all of its static pods yet")
 	}
 	return nil
 }

@@ -37,3 +37,29 @@ func TestWhoseTurnItIs(t *testing.T) {
 		}
 	}
 }
+
+func TestAStaleMirrorIsNotReady(t *testing.T) {
+	var etcd corev1.Pod
+	etcd.UID = "new"
+	etcd.Labels = map[string]string{"tier": "control-plane"}
+	mirror := func(of string, ready corev1.ConditionStatus) corev1.Pod {
+		var pod corev1.Pod
+		pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: of}
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}
+		return pod
+	}
+	for name, test := range map[string]struct {
+		own, mirrors []corev1.Pod
+		ready        bool
+	}{
+		"the new pod is Ready":      {[]corev1.Pod{etcd, {}}, []corev1.Pod{mirror("new", "True")}, true},
+		"it is starting":            {[]corev1.Pod{etcd}, []corev1.Pod{mirror("new", "False")}, false},
+		"the mirror is the old one": {[]corev1.Pod{etcd}, []corev1.Pod{mirror("old", "True")}, false},
+		"it has no mirror yet":      {[]corev1.Pod{etcd}, nil, false},
+		"no manifest is read yet":   {nil, []corev1.Pod{mirror("old", "True")}, false},
+	} {
+		if err := staticPodsReady(test.own, test.mirrors); (err == nil) != test.ready {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -270,12 +270,12 @@ func (c existing) aLostJournal(t *testing.T, u user) {
 	wantText(t, elsewhere.run(t, 0, heal...), "Nothing to heal")
 }
 
-// The undo lasts until the test lets it end.
+// The undo lasts until the test lets it end. One that was abandoned ends with the test's folder at the latest.
 const slowToHeal = `version: 1
 scope: {namespaces: [shop]}
 steps:
   - cordon: {node: worker-1}
-  - command: {run: [/bin/sh, -c, ":"], undo: [/bin/sh, -c, "until test -e go-on; do /bin/sleep 0.1; done"]}
+  - command: {run: [/bin/sh, -c, ":"], undo: [/bin/sh, -c, "while test -e slow.yaml && ! test -e go-on; do /bin/sleep 0.1; done"]}
   - wait: 1h
 `
 

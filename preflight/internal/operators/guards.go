@@ -15,6 +15,12 @@ import (
 // has no controller. The guards' budgets are ordinary ones.
 var openShiftGuards = operator.Model{Name: "OpenShift's guard pods", New: func(*snapshot.Snapshot, *upgrade.Hop) operator.Operator { return guards{} }}
 
+// guardsControlPlane knows the budgets of the guard pods, and that of the Deployment which older releases had for etcd.
+func guardsControlPlane(budget *policyv1.PodDisruptionBudget) bool {
+	return strings.HasPrefix(budget.Namespace, "openshift-") &&
+		(strings.HasSuffix(budget.Name, "-guard-pdb") || budget.Name == "etcd-quorum-guard")
+}
+
 type guards struct{}
 
 func (guards) Claims(pod *corev1.Pod) bool {

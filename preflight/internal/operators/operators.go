@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
@@ -29,6 +30,19 @@ func All() []operator.Model {
 		rook,
 		openShiftGuards,
 	}
+}
+
+// Safeguard returns what to do about a closed budget that must never be loosened, or "" for any other budget.
+func Safeguard(budget *policyv1.PodDisruptionBudget) string {
+	switch {
+	case guardsControlPlane(budget):
+		return "Every manager must be healthy, and only one may be out at a time. Don't loosen this budget: " +
+			"it keeps the control plane up, and etcd its quorum."
+	case ownedByCeph(budget):
+		return "Rook's operator must run, and Ceph must be healthy. Don't loosen this budget: " +
+			"with more of its daemons down, Ceph may stop serving data."
+	}
+	return ""
 }
 
 // operatorIsOff tells whether the operator's Deployments, which have this name, are in sight and all scaled to nothing.

@@ -88,6 +88,10 @@ func rookManages(s *snapshot.Snapshot, budget *policyv1.PodDisruptionBudget) boo
 			return pod.Labels["app"] == "rook-ceph-drain-canary"
 		})
 	}
+	return ownedByCeph(budget)
+}
+
+func ownedByCeph(budget *policyv1.PodDisruptionBudget) bool {
 	return slices.ContainsFunc(budget.OwnerReferences, func(owner metav1.OwnerReference) bool {
 		return owner.Kind == cephClusters.Kind
 	})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -45,7 +46,7 @@ func (in *inquiry) candidates(s *Stall) [][]Fix {
 	}
 	kinds = append(kinds, quotaRaises(s))
 	// An operator would undo a change to what it manages.
-	changeable := budget != nil && len(budget.OwnerReferences) == 0
+	changeable := budget != nil && len(budget.OwnerReferences) == 0 && operators.Safeguard(budget) == ""
 	if changeable && s.OnlyBudgetAtFault() {
 		kinds = append(kinds, in.scalings(s))
 	}

@@ -27,6 +27,7 @@ const (
 	FitsNowhere                // NoRoom says why.
 	AwaitsNode                 // It fits only on a Node that is still joining.
 	NotReplaced                // Nothing replaces it after its eviction from Node.
+	AwaitsOwnNode              // It starts again only when Node, which it has left, is back.
 	Ended                      // It has finished, or was deleted.
 	NeverGoes                  // It is terminating, and stays.
 	StartRefused               // The upgraded Node gives the Refusal.
@@ -108,6 +109,8 @@ func (p *play) explainUnready(d *Diagnosis, q *pod) (link Unready, next *pod) {
 	case q.phase == pending:
 		d.addDoubt(q.assumes)
 		link = p.explainUnplaced(d, q)
+	case slices.ContainsFunc(p.window, func(t *turn) bool { return slices.Contains(t.returning, q) }):
+		link = Unready{Why: AwaitsOwnNode, Node: q.left.Object}
 	case q.phase == lost && q.left != nil:
 		link = Unready{Why: NotReplaced, Node: q.left.Object}
 	case q.phase == lost || q.phase == finished:

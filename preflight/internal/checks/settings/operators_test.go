@@ -2,6 +2,8 @@ package settings
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,8 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/drain"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
 func TestStrimzi(t *testing.T) {
@@ -171,6 +176,10 @@ func TestRook(t *testing.T) {
 		{Name: "a node's OSDs go together", Cluster: ceph(usual)},
 		{Name: "but not where nothing manages the budget", Cluster: ceph(usual, unmanaged), Want: wants{blocker("ceph/rook-ceph-osd")}},
 		{Name: "nor with the operator off", Cluster: ceph(usual, off), Want: wants{blocker("ceph/rook-ceph-osd")}},
+		{Name: "a closed budget of Rook's is not to be loosened", Want: wants{blocker("operator must run", "Don't loosen")},
+			Cluster: ceph(perOSD, off, func(c *cluster) {
+				c.Find("PodDisruptionBudget", "rook-ceph-osd-0").SetOwnerReferences([]metav1.OwnerReference{{Kind: "CephCluster"}})
+			})},
 		{Name: "an old budget for each OSD", Cluster: ceph(perOSD)},
 		{Name: "that nothing manages", Cluster: ceph(perOSD, unmanaged), Want: wants{blocker("rook-ceph-osd-0")}},
 		{Name: "that shows no sign of Rook", Cluster: ceph(perOSD, unread), Want: wants{blocker("rook-ceph-osd-0")}},
@@ -180,5 +189,45 @@ func TestRook(t *testing.T) {
 		{Name: "Ceph recovers", Cluster: ceph(closeOthers), Want: wants{warning("Ceph recovers")}},
 		{Name: "a dead OSD that Ceph has healed from", Cluster: ceph(dead, budget("rook-ceph-osd", "app=rook-ceph-osd,ceph-osd-id notin (0)", 1))},
 		{Name: "the same with a raised limit", Cluster: ceph(dead, budget("rook-ceph-osd", "app=rook-ceph-osd", 2))},
+	})
+}
+
+// guarded returns OpenShift with a guard pod on each manager for each of these components.
+func guarded(components ...string) *cluster {
+	c := fixtures.OpenShift(2, "4.16.3")
+	for _, component := range components {
+		for _, node := range on("master-1", "master-2", "master-3") {
+			c.AddPod("openshift-"+component, component+"-guard-"+node, node, fixtures.Template("guard"), nil)
+		}
+		c.MinAvailable("openshift-"+component, component+"-guard-pdb", "2").Spec.Selector.MatchLabels["app"] = "guard"
+	}
+	return c
+}
+
+func TestGuardBudgetsAreNeverLoosened(t *testing.T) {
+	memberDown := guarded("etcd")
+	memberDown.SetUnready(memberDown.Pod("etcd-guard-master-3"), time.Hour, "")
+	memberGone := guarded("etcd")
+	memberGone.Remove("Pod", "etcd-guard-master-3")
+	for name, c := range map[string]*cluster{"a member is down": memberDown, "a member is gone": memberGone} {
+		findings := checktest.Case{Cluster: c}.Judge(t, drain.Checks()...).Findings
+		i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Severity == report.Blocker })
+		if i < 0 {
+			t.Fatalf("%s: no blocker among %v", name, findings)
+		}
+		remedy := findings[i].Remedy
+		if len(remedy.Fixes)+len(remedy.Commands) > 0 || !strings.Contains(remedy.Text, "Don't loosen") {
+			t.Errorf("%s: the remedy is %+v", name, remedy)
+		}
+	}
+}
+
+func TestTwoManagersCanHoldEachOthersGuards(t *testing.T) {
+	c := guarded("etcd", "kube-apiserver")
+	c.Set("MachineConfigPool", "master", "spec.maxUnavailable", "2")
+	waits := func(budget string) checktest.Want { return warning(budget, "starts again only when", "fewer nodes") }
+	run(t, []checktest.Case{
+		{Name: "one at a time", Cluster: guarded("etcd", "kube-apiserver")},
+		{Name: "two at once", Cluster: c, Want: wants{waits("etcd-guard-pdb"), waits("kube-apiserver-guard-pdb")}},
 	})
 }

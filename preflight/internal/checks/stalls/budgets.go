@@ -7,6 +7,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
@@ -40,7 +41,14 @@ func (p *phrasing) closedBudget(c sim.ClosedBudget) {
 		p.sayPods(c)
 		p.remedy.Text = first.Remedy
 	}
-	if owner := metav1.GetControllerOfNoCopy(c.Budget); owner != nil {
+	advice := operators.Safeguard(c.Budget)
+	owner := metav1.GetControllerOfNoCopy(c.Budget)
+	switch {
+	case advice != "" && c.Fault == sim.NeedsAllPods:
+		p.remedy.Text = advice
+	case advice != "":
+		p.remedy.Text += " " + advice
+	case owner != nil:
 		p.remedy.Text += fmt.Sprintf(" %s %s manages this budget, so make any change there.", owner.Kind, owner.Name)
 	}
 }

@@ -90,6 +90,12 @@ func DescribeUnready(u sim.Unready) Link {
 			Summary: fmt.Sprintf("nothing replaces %s after its eviction from %s", pod, u.Node.Name),
 			Remedy:  "Put the pods under a controller that replaces them.",
 		}
+	case sim.AwaitsOwnNode:
+		return Link{
+			Reason:  "not-replaced",
+			Summary: fmt.Sprintf("%s starts again only when %s is back", pod, u.Node.Name),
+			Remedy:  "Upgrade fewer nodes at once.",
+		}
 	case sim.Ended:
 		return Link{
 			Reason:  "not-replaced",

@@ -149,6 +149,10 @@ func (set *osdSet) add(budget *policyv1.PodDisruptionBudget) {
 	}
 }
 
+func (set *osdSet) has(budget *policyv1.PodDisruptionBudget) bool {
+	return slices.Contains(set.budgets, budget)
+}
+
 // ceph is indexed by namespace.
 type ceph map[string]*osdSet
 
@@ -157,7 +161,7 @@ func (o ceph) Claims(pod *corev1.Pod) bool {
 }
 
 func (o ceph) Holds(budget *policyv1.PodDisruptionBudget) bool {
-	return o[budget.Namespace] != nil && slices.Contains(o[budget.Namespace].budgets, budget)
+	return o[budget.Namespace] != nil && o[budget.Namespace].has(budget)
 }
 
 func (o ceph) Start(cluster operator.Cluster) operator.Play {
@@ -210,7 +214,8 @@ func (set *osdSet) hold(pod *corev1.Pod, while string) *operator.Hold {
 	}
 	return &operator.Hold{
 		Kind: operator.WaitsForPods, Reason: "osd-down", Object: views.Budgets.Ref(budget), Evidence: evidence,
-		Cause: fmt.Sprintf("Rook keeps %s closed while %s", words.Name(budget), while),
+		Closes: set.has,
+		Cause:  fmt.Sprintf("Rook keeps %s closed while %s", words.Name(budget), while),
 		Remedy: report.Remedy{Text: "Bring the OSD back, or purge it, and let Ceph become healthy before the upgrade. " +
 			"Don't delete the budgets: with OSDs of a second failure domain down, Ceph may stop serving data."},
 	}

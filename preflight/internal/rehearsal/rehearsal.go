@@ -13,6 +13,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/cause"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -196,8 +197,12 @@ func (r *Rehearser) Replacements() iter.Seq[sim.Replacement] { return r.world.Re
 // addBudgetNotes fills in the result's Gaps and Released.
 func (r *Rehearser) addBudgetNotes(result *Result) {
 	stuck := map[sim.PodID]bool{}
+	var holds []*operator.Hold
 	for _, s := range result.Stalls {
 		stuck[s.Pod.ID] = true
+		if held, ok := s.Cause.(sim.OperatorHold); ok && held.Hold.Closes != nil {
+			holds = append(holds, held.Hold)
+		}
 	}
 	for b := range r.world.Budgets() {
 		switch {
@@ -208,6 +213,7 @@ func (r *Rehearser) addBudgetNotes(result *Result) {
 					result.Gaps = append(result.Gaps, Gap{view, b.Object.Namespace})
 				}
 			}
+		case slices.ContainsFunc(holds, func(hold *operator.Hold) bool { return hold.Closes(b.Object) }):
 		case b.Closed && !slices.ContainsFunc(b.Pods, func(id sim.PodID) bool { return stuck[id] }):
 			result.Released = append(result.Released, b.Object)
 		}

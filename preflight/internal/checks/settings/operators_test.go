@@ -190,6 +190,18 @@ func TestRook(t *testing.T) {
 		{Name: "a dead OSD that Ceph has healed from", Cluster: ceph(dead, budget("rook-ceph-osd", "app=rook-ceph-osd,ceph-osd-id notin (0)", 1))},
 		{Name: "the same with a raised limit", Cluster: ceph(dead, budget("rook-ceph-osd", "app=rook-ceph-osd", 2))},
 	})
+	expectNoRelease(t, ceph(dead, closeOthers))
+}
+
+// expectNoRelease fails if the report says of any budget that its operator will let go.
+func expectNoRelease(t *testing.T, c *cluster) {
+	t.Helper()
+	judged := checktest.Case{Cluster: c}.Judge(t, drain.Checks()...)
+	for _, finding := range judged.Findings {
+		if strings.Contains(finding.Message, "its operator will let") {
+			t.Errorf("the report says: %s", finding.Message)
+		}
+	}
 }
 
 // guarded returns OpenShift with a guard pod on each manager for each of these components.

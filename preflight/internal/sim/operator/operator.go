@@ -98,6 +98,8 @@ type Hold struct {
 	Doubt string
 	// GivesWay is set where the platform ends the wait itself. It completes "it will …", as in "be shut down".
 	GivesWay string
+	// Closes is set where the hold keeps further budgets closed, beside that of the pod. It picks them.
+	Closes func(*policyv1.PodDisruptionBudget) bool
 	// WaitsFor lists pods that the operator wants Ready. The rehearsal adds why they aren't.
 	WaitsFor []*corev1.Pod
 	// Refusal, from Cluster.Move, is added to the evidence with its doubt.

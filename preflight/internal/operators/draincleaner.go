@@ -3,7 +3,9 @@ package operators
 import (
 	"slices"
 	"strings"
+	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -11,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/admission"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
@@ -20,6 +23,8 @@ import (
 const cleanerName = "strimzi-drain-cleaner"
 
 const strimziName = "strimzi.io/name"
+
+var cleanerProgram = outage.Program{Name: cleanerName}
 
 var cleanerDeployments = snapshot.DefineFunc(snapshot.View{
 	ID: "settings/" + cleanerName, Group: "apps", Version: "v1", Kind: "Deployment", Resource: "deployments",
@@ -67,15 +72,18 @@ type DrainCleaner struct {
 }
 
 // DrainCleanerViews is what FindDrainCleaner reads.
-var DrainCleanerViews = []*snapshot.View{
-	views.ValidatingWebhooks.View, cleanerDeployments.View, views.Deployments.View, views.Namespaces.View,
-}
+var DrainCleanerViews = slices.Concat(outage.Views, []*snapshot.View{
+	views.ValidatingWebhooks.View, cleanerDeployments.View, views.Services.View, views.Namespaces.View,
+})
 
-// FindDrainCleaner returns nil where none is installed, or it has been scaled to nothing.
-func FindDrainCleaner(s *snapshot.Snapshot) *DrainCleaner {
+// FindDrainCleaner returns nil where none is installed, or it doesn't run.
+func FindDrainCleaner(s *snapshot.Snapshot, now time.Time) *DrainCleaner {
+	if cleanerProgram.Find(s, now) != nil {
+		return nil
+	}
 	for _, configuration := range views.ValidatingWebhooks.List(s) {
 		for _, hook := range configuration.Webhooks {
-			if !strings.HasPrefix(hook.Name, cleanerName) || operatorIsOff(s, cleanerName) {
+			if !strings.HasPrefix(hook.Name, cleanerName) || isGone(s, hook.ClientConfig.Service) {
 				continue
 			}
 			cleaner := &DrainCleaner{
@@ -91,6 +99,14 @@ func FindDrainCleaner(s *snapshot.Snapshot) *DrainCleaner {
 		}
 	}
 	return nil
+}
+
+// isGone tells whether a webhook's Service, which may be nil, is known not to exist.
+func isGone(s *snapshot.Snapshot, service *admissionv1.ServiceReference) bool {
+	if service == nil || s.Coverage(views.Services.View).AssumedEmpty {
+		return false
+	}
+	return views.Services.CompleteIn(s, service.Namespace) && views.Services.Get(s, service.Namespace, service.Name) == nil
 }
 
 // isBroker tells a pod of Kafka or ZooKeeper from those of Connect, MirrorMaker and the rest.

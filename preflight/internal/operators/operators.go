@@ -12,8 +12,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/kubevirt"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
 // All lists the models. The first that claims a pod or a budget has it.
@@ -43,21 +41,6 @@ func Safeguard(budget *policyv1.PodDisruptionBudget) string {
 			"with more of its daemons down, Ceph may stop serving data."
 	}
 	return ""
-}
-
-// operatorIsOff tells whether the operator's Deployments, which have this name, are in sight and all scaled to nothing.
-func operatorIsOff(s *snapshot.Snapshot, name string) bool {
-	found := false
-	for _, deployment := range views.Deployments.List(s) {
-		if deployment.Name != name {
-			continue
-		}
-		if !isScaledToZero(deployment) {
-			return false
-		}
-		found = true
-	}
-	return found
 }
 
 func isScaledToZero(deployment *appsv1.Deployment) bool {

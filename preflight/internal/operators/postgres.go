@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -20,6 +21,7 @@ import (
 // switch over to a replica when its node is cordoned.
 type dialect struct {
 	name         string
+	program      outage.Program
 	clusterLabel string
 	roleLabels   []string
 	// movesPods is set where the operator deletes a lone primary, or a replica on a cordoned node, so that it moves.
@@ -34,6 +36,9 @@ type delay func(*database, *corev1.Node) *operator.Hold
 
 var cloudNativePG = dialect{
 	name: "CloudNativePG", clusterLabel: "cnpg.io/cluster", roleLabels: []string{"cnpg.io/instanceRole", "role"},
+	program: outage.Program{
+		Title: "CloudNativePG's operator", Labels: map[string]string{"app.kubernetes.io/name": "cloudnative-pg"},
+	},
 }.model()
 
 func (d dialect) role(labels map[string]string) (role string) {
@@ -58,17 +63,21 @@ func (db *database) title() string { return db.namespace + "/" + db.name.name }
 type postgres struct {
 	dialect
 	delay delay
+	// down is nil where the operator runs.
+	down  *outage.Outage
 	byPod map[*corev1.Pod]*database
 	held  map[*policyv1.PodDisruptionBudget]bool
 }
 
 func (d dialect) model() operator.Model {
-	return operator.Model{Name: d.name, Views: d.views, New: func(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
+	reads := slices.Concat(outage.Views, d.views)
+	return operator.Model{Name: d.name, Views: reads, New: func(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
 		databases := d.readBudgets(s)
 		if len(databases) == 0 {
 			return nil
 		}
 		o := &postgres{dialect: d, byPod: map[*corev1.Pod]*database{}, held: map[*policyv1.PodDisruptionBudget]bool{}}
+		o.down = d.program.Find(s, hop.Now)
 		if d.delays != nil {
 			o.delay = d.delays(s, hop)
 		}
@@ -127,6 +136,9 @@ type postgresPlay struct {
 
 // switchOver makes another instance the primary, or says why it can't.
 func (p *postgresPlay) switchOver(db *database, primary *corev1.Pod, node *corev1.Node) *operator.Hold {
+	if p.down != nil && (p.movesPods || len(db.instances) > 1) {
+		return p.down.Hold("moves a primary off a cordoned node, and its budget allows no eviction", p.Holds)
+	}
 	if p.delay != nil {
 		if hold := p.delay(db, node); hold != nil {
 			return hold

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -20,6 +21,8 @@ import (
 
 // osdApp labels the OSDs, and is the name of their budget in a healthy cluster.
 const osdApp = "rook-ceph-osd"
+
+var rookOperator = outage.Program{Name: "rook-ceph-operator"}
 
 var cephClusters = snapshot.Define[cephCluster](snapshot.View{
 	Group: "ceph.rook.io", Version: "v1", Kind: "CephCluster", Resource: "cephclusters",
@@ -38,8 +41,11 @@ type cephCluster struct {
 // rook lets all the OSDs of one node go while the others are up. While one is down and Ceph is not clean, it closes
 // every other failure domain. It follows pkg/operator/ceph/disruption in rook/rook.
 var rook = operator.Model{
-	Name: "Rook", Views: []*snapshot.View{cephClusters.View, views.Deployments.View},
-	New: func(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
+	Name: "Rook", Views: slices.Concat(outage.Views, []*snapshot.View{cephClusters.View}),
+	New: func(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
+		if rookOperator.Find(s, hop.Now) != nil {
+			return nil // Its budgets stay as they are, like ordinary ones.
+		}
 		o := ceph{}
 		for _, budget := range views.Budgets.List(s) {
 			if !rookManages(s, budget) {
@@ -75,9 +81,6 @@ func guardsDomain(budget *policyv1.PodDisruptionBudget) bool {
 // rookManages goes by the CephCluster. Where that was not read, the budget must show that Rook made it.
 func rookManages(s *snapshot.Snapshot, budget *policyv1.PodDisruptionBudget) bool {
 	if budget.Spec.Selector == nil || budget.Name != osdApp && !isPerOSD(budget) && !guardsDomain(budget) {
-		return false
-	}
-	if operatorIsOff(s, "rook-ceph-operator") {
 		return false
 	}
 	if clusters := cephClusters.In(s, budget.Namespace); len(clusters) > 0 {

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -18,12 +19,17 @@ import (
 // allow nothing in the hope of that.
 var strimzi = operator.Model{Name: "Strimzi", Views: DrainCleanerViews, New: newKafka}
 
-func newKafka(s *snapshot.Snapshot, _ *upgrade.Hop) operator.Operator {
+var clusterOperator = outage.Program{
+	Title: "Strimzi's Cluster Operator", Labels: map[string]string{"strimzi.io/kind": "cluster-operator"},
+}
+
+func newKafka(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
 	o := &kafka{
 		budgets: map[name]*policyv1.PodDisruptionBudget{},
 		brokers: map[name][]*corev1.Pod{},
 		guarded: map[name]bool{},
-		cleaner: FindDrainCleaner(s),
+		cleaner: FindDrainCleaner(s, hop.Now),
+		down:    clusterOperator.Find(s, hop.Now),
 		seen:    views.ValidatingWebhooks.Complete(s),
 	}
 	for _, budget := range views.Budgets.List(s) {
@@ -69,6 +75,8 @@ type kafka struct {
 	// cleaner is nil where there is none; seen is set when that is known.
 	cleaner *DrainCleaner
 	seen    bool
+	// down is nil where the Cluster Operator runs.
+	down    *outage.Outage
 	cluster operator.Cluster
 }
 
@@ -96,7 +104,7 @@ func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 	if !o.cleaner.Restarts(pod) {
 		hold := &operator.Hold{
 			Kind: operator.NeverReleases, Reason: "no-drain-cleaner", Object: views.Budgets.Ref(budget),
-			Cause:    words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner is not installed",
+			Cause:    words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner is not installed or not running",
 			Evidence: []string{words.Name(pod) + " can't be evicted", "no " + cleanerName + " webhook with a backend was found"},
 			Remedy: report.Remedy{Text: "Run the Drain Cleaner for these pods, or set podDisruptionBudget.maxUnavailable " +
 				"to 1 in the Kafka object's template."},
@@ -108,6 +116,9 @@ func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 			hold.Doubt = "the webhooks, which were not read"
 		}
 		return operator.Answer{Hold: hold}
+	}
+	if o.down != nil {
+		return operator.Answer{Hold: o.down.Hold("restarts the pods that the Drain Cleaner marks", o.Holds)}
 	}
 	down := slices.DeleteFunc(notReady(o.cluster, o.brokers[key]), func(other *corev1.Pod) bool { return other == pod })
 	if len(down) == 0 || !o.cluster.Ready(pod) {

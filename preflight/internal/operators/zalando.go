@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -21,6 +22,10 @@ import (
 // pkg/controller/node.go in zalando/postgres-operator.
 var zalando = dialect{
 	name: "Zalando's Postgres operator", clusterLabel: "cluster-name", roleLabels: []string{"spilo-role"},
+	program: outage.Program{
+		Title:  "Zalando's Postgres operator",
+		Labels: map[string]string{"name": "postgres-operator", "app.kubernetes.io/name": "postgres-operator"},
+	},
 	movesPods: true,
 	views:     []*snapshot.View{postgresqls.View, zalandoConfigurations.View, zalandoConfigMaps.View},
 	delays:    zalandoDelays,

@@ -17,7 +17,7 @@ import (
 // findDeniedEvictions finds the Kafka pods whose eviction Strimzi's Drain Cleaner answers with a code on which the
 // drain gives up. The operator moves the pod all the same, so a second drain gets through.
 func findDeniedEvictions(p *check.Pass) {
-	cleaner := operators.FindDrainCleaner(p.Snapshot)
+	cleaner := operators.FindDrainCleaner(p.Snapshot, p.Hop.Now)
 	if cleaner == nil {
 		return
 	}

@@ -17,25 +17,30 @@ import (
 	"github.com/shakedown-k8s/shakedown/fixtures"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check/checktest"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/checks/drain"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-func TestStrimzi(t *testing.T) {
-	strimzi := func(kind, set, budget string, changes ...func(*cluster)) *cluster {
-		return nodes("v1.34.3", 3, nil, func(c *cluster) {
-			c.AddStatefulSet("shop", set, on("w1", "w2", "w3"), labelled("strimzi.io/kind", kind), labelled("strimzi.io/name", set))
-			c.MaxUnavailable("shop", set, budget).Spec.Selector.MatchLabels = map[string]string{"strimzi.io/name": set}
-			c.AddYAML(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: cleaner},
+// strimzi returns three pods of this kind under a budget, and the Drain Cleaner's webhook.
+func strimzi(kind, set, budget string, changes ...func(*cluster)) *cluster {
+	return nodes("v1.34.3", 3, nil, func(c *cluster) {
+		c.AddStatefulSet("shop", set, on("w1", "w2", "w3"), labelled("strimzi.io/kind", kind), labelled("strimzi.io/name", set))
+		c.MaxUnavailable("shop", set, budget).Spec.Selector.MatchLabels = map[string]string{"strimzi.io/name": set}
+		c.AddYAML(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: cleaner},
 				webhooks: [{name: strimzi-drain-cleaner.strimzi.io}]}`)
-			for _, change := range changes {
-				change(c)
-			}
-		})
-	}
-	kafka := func(budget string, changes ...func(*cluster)) *cluster {
-		return strimzi("Kafka", "events-kafka", budget, changes...)
-	}
+		for _, change := range changes {
+			change(c)
+		}
+	})
+}
+
+func kafka(budget string, changes ...func(*cluster)) *cluster {
+	return strimzi("Kafka", "events-kafka", budget, changes...)
+}
+
+func TestStrimzi(t *testing.T) {
 	cleaner := func(variable, value string, hosts ...string) func(*cluster) {
 		return func(c *cluster) {
 			c.AddDeployment("ops", "strimzi-drain-cleaner", hosts, func(t *template) {
@@ -46,6 +51,10 @@ func TestStrimzi(t *testing.T) {
 	const deny = "STRIMZI_DENY_EVICTION"
 	denied := wants{warning("code 500", "draining w1 may fail", "shop/events-kafka-2")}
 	uninstalled := func(c *cluster) { c.Remove("ValidatingWebhookConfiguration", "cleaner") }
+	leftBehind := func(c *cluster) {
+		c.Set("ValidatingWebhookConfiguration", "cleaner", "webhooks", `[{name: strimzi-drain-cleaner.strimzi.io,
+			failurePolicy: Ignore, clientConfig: {service: {namespace: ops, name: gone}}}]`)
+	}
 	elsewhere := func(c *cluster) {
 		c.Set("ValidatingWebhookConfiguration", "cleaner", "webhooks", `[{name: strimzi-drain-cleaner.strimzi.io,
 			namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: other}}}]`)
@@ -60,6 +69,11 @@ func TestStrimzi(t *testing.T) {
 		{Name: "no cleaner", Cluster: kafka("1", uninstalled)},
 		{Name: "no cleaner, and a budget for one", Cluster: kafka("0", uninstalled), Want: wants{blocker("is not installed")}},
 		{Name: "a cleaner without pods", Cluster: kafka("0", cleaner(deny, "false")), Want: wants{blocker("shop/events-kafka")}},
+		{Name: "a cleaner that is down", Want: wants{blocker("not running")},
+			Cluster: kafka("0", cleaner(deny, "false", "w1"), unready("strimzi-drain-cleaner", time.Hour))},
+		{Name: "a webhook that was left behind", Cluster: kafka("0", leftBehind), Want: wants{blocker("is not installed")}},
+		{Name: "which denies nothing", Cluster: kafka("1", leftBehind)},
+		{Name: "its Service was not read", Cluster: kafka("0", leftBehind), LeftOut: []*snapshot.View{views.Services.View}},
 		{Name: "a cleaner that skips Kafka", Cluster: kafka("0", cleaner("STRIMZI_DRAIN_KAFKA", "false", "w1")),
 			Want: wants{blocker("leave its pods alone")}},
 		{Name: "a cleaner for another namespace", Cluster: kafka("1", elsewhere)},
@@ -176,6 +190,9 @@ func TestRook(t *testing.T) {
 		{Name: "a node's OSDs go together", Cluster: ceph(usual)},
 		{Name: "but not where nothing manages the budget", Cluster: ceph(usual, unmanaged), Want: wants{blocker("ceph/rook-ceph-osd")}},
 		{Name: "nor with the operator off", Cluster: ceph(usual, off), Want: wants{blocker("ceph/rook-ceph-osd")}},
+		{Name: "nor with the operator down", Want: wants{blocker("ceph/rook-ceph-osd")},
+			Cluster: ceph(usual, func(c *cluster) { c.AddDeployment("ceph", "rook-ceph-operator", on("w1")) },
+				unready("rook-ceph-operator", time.Hour))},
 		{Name: "a closed budget of Rook's is not to be loosened", Want: wants{blocker("operator must run", "Don't loosen")},
 			Cluster: ceph(perOSD, off, func(c *cluster) {
 				c.Find("PodDisruptionBudget", "rook-ceph-osd-0").SetOwnerReferences([]metav1.OwnerReference{{Kind: "CephCluster"}})

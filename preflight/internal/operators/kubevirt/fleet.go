@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
@@ -52,6 +53,8 @@ type Fleet struct {
 	needs         map[string]*Needs
 	launched      map[*corev1.Pod]*VM
 	orphans       map[*corev1.Pod]bool
+	// down is nil where virt-controller runs.
+	down *outage.Outage
 }
 
 // VM is a running VM with what the upgrade will do to it.

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -17,14 +18,18 @@ import (
 
 // Model plays KubeVirt in the rehearsal: an eviction becomes a migration, which needs room for a second launcher pod.
 var Model = operator.Model{
-	Name: "KubeVirt", Views: Views,
+	Name: "KubeVirt", Views: slices.Concat(Views, outage.Views),
 	New: func(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
 		if !Installed(s) {
 			return nil
 		}
-		return Analyze(s, hop)
+		fleet := Analyze(s, hop)
+		fleet.down = controller.Find(s, hop.Now)
+		return fleet
 	},
 }
+
+var controller = outage.Program{Title: "KubeVirt's virt-controller", Name: "virt-controller"}
 
 // Claims takes the launchers, and the pods that attach hot-plugged disks, which follow their VM.
 func (f *Fleet) Claims(pod *corev1.Pod) bool {
@@ -53,6 +58,8 @@ func (p play) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
 		return operator.Answer{Fate: operator.Ends} // None of these holds a drain.
 	case vm.Outcome != Migrates:
 		return p.hold(vm, vm.Fate, nil)
+	case p.down != nil:
+		return operator.Answer{Fate: operator.Ends, Hold: p.down.Hold("migrates a VM whose eviction is refused", p.Holds)}
 	}
 	return p.migrate(vm, node)
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -15,16 +16,22 @@ import (
 
 // Model plays Longhorn in the rehearsal: it deletes an instance manager's budget once the drain policy is met.
 var Model = operator.Model{
-	Name: "Longhorn", Views: Views,
+	Name: "Longhorn", Views: slices.Concat(Views, outage.Views),
 	New: func(s *snapshot.Snapshot, hop *upgrade.Hop) operator.Operator {
 		if Namespace(s) == "" {
 			return nil
 		}
 		storage := Analyze(s, hop)
 		storage.indexNodes()
+		if slices.ContainsFunc(views.Budgets.In(s, storage.Namespace), storage.Holds) {
+			storage.down = managers.Find(s, hop.Now)
+		}
 		return storage
 	},
 }
+
+// managers stand in for each other, so one that runs is enough.
+var managers = outage.Program{Title: "Longhorn's manager", Name: "longhorn-manager"}
 
 // Unseen is the reason of a hold that stands for evidence which was not read.
 const Unseen = "unseen"
@@ -68,6 +75,9 @@ func (p *play) Release(pod *corev1.Pod, node *corev1.Node) operator.Answer {
 		return answer
 	}
 	holds := slices.Concat(p.engines[node.Name], p.replicaHolds(node))
+	if p.down != nil {
+		holds = append(holds, p.down.Hold("deletes an instance manager's budget, which allows no eviction", p.Holds))
+	}
 	if len(holds) == 0 && len(p.Gaps) > 0 {
 		holds = append(holds, &operator.Hold{
 			Kind:     operator.VolumeNeedsNode,

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/outage"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/sim/operator"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -49,6 +50,8 @@ type Storage struct {
 	stored   map[string][]*Volume
 	engines  map[string][]*operator.Hold
 	allDisks []disk
+	// down is nil where a manager runs, or no budget needs one.
+	down *outage.Outage
 }
 
 // Volume is a volume with its replicas.

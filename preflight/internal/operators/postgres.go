@@ -205,7 +205,10 @@ func (p *postgresPlay) noSwitchover(db *database, primary *corev1.Pod) *operator
 		WaitsFor: notReady(p.cluster, db.instances),
 		Remedy:   report.Remedy{Text: "Get a replica Ready on another node, and keep that node uncordoned."},
 	}
-	if len(db.instances) == 1 {
+	switch {
+	case db.replicaBudget != nil && int(db.replicaBudget.Status.ExpectedPods) >= len(db.instances):
+		hold.Doubt = "replicas that " + words.Name(db.replicaBudget) + " counts, and that were not read"
+	case len(db.instances) == 1:
 		hold.Remedy.Text = "Raise the Cluster's spec.instances to 2 or more, or set spec.enablePDB to false and accept the downtime."
 	}
 	return hold

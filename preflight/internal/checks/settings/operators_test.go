@@ -260,3 +260,18 @@ func TestTwoManagersCanHoldEachOthersGuards(t *testing.T) {
 		{Name: "two at once", Cluster: c, Want: wants{waits("etcd-guard-pdb"), waits("kube-apiserver-guard-pdb")}},
 	})
 }
+
+func TestCloudNativePGWithUnreadReplicas(t *testing.T) {
+	counting := func(replicas int32) *cluster {
+		return cloudNativePG().With(func(c *cluster) {
+			c.Remove("Pod", "orders-1")
+			budget := c.MinAvailable("shop", "orders", "1")
+			budget.Spec.Selector.MatchLabels = map[string]string{"cnpg.io/cluster": "orders", "role": "replica"}
+			budget.Status.ExpectedPods = replicas
+		})
+	}
+	run(t, []checktest.Case{
+		{Name: "the budget counts none", Cluster: counting(0), Want: wants{blocker("no replica to switch over to")}},
+		{Name: "it counts two", Cluster: counting(2), Want: wants{warning("were not read")}},
+	})
+}

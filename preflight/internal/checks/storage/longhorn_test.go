@@ -188,3 +188,22 @@ func TestMissingEvidence(t *testing.T) {
 		checktest.Case{Name: "a volume without its replicas", Cluster: volume("", ""), Status: report.StatusUnknown},
 	), longhornVolumes)
 }
+
+var strictLocal = set("Volume", "pvc-data-disk", "spec.dataLocality", "strict-local")
+
+func TestDataThatGoesWithItsNodes(t *testing.T) {
+	gke := upgrade.Request{Upgrader: "gke-node-pool"}
+	aks := upgrade.Request{Upgrader: "aks-node-pool"}
+	lost := append(blocker("loses its data", "times out"), warning("deletes the pods anyway")...)
+	checktest.Run(t, []checktest.Case{
+		{Name: "a drain that times out takes the last replica", Cluster: volume("", "", "worker-2"), Request: gke, Want: lost},
+		{Name: "or all of a detached volume's", Cluster: volume("", "", workers...), Request: gke, Want: lost},
+		{Name: "an attached volume is rebuilt", Cluster: volume("", "worker-1", workers...), Request: gke},
+		{Name: "an evicted replica is safe", Cluster: volume(longhorn.EvictLast, "", "worker-2"), Request: gke},
+		{Name: "the only copy on a reimaged node", Cluster: volume(longhorn.AllowStopped, "", "worker-2"), Request: aks,
+			Want: warning("may lose its data", "system disk")},
+		{Name: "rebuilt between reimages", Cluster: volume(longhorn.AllowStopped, "worker-1", workers...), Request: aks},
+		{Name: "no policy saves a strict-local volume", Cluster: volume("", "worker-2", "worker-2").With(strictLocal),
+			Request: upgrade.Request{Strategy: "surge"}, Want: blocker("Copy its data")},
+	}, longhornVolumes)
+}

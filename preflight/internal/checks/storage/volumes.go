@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/operators/longhorn"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
@@ -37,30 +39,42 @@ func allUpgraded(p *check.Pass, names []string) bool {
 	})
 }
 
-// allRemoved tells whether there are such nodes, and every one of them goes with its disks.
-func allRemoved(p *check.Pass, names []string) bool {
+// everyNode tells whether the upgrade takes all these nodes, and each passes the test.
+func everyNode(p *check.Pass, names []string, test func(*corev1.Node) bool) bool {
 	return allUpgraded(p, names) && !slices.ContainsFunc(names, func(name string) bool {
-		return !p.Hop.Removes(views.Nodes.Get(p.Snapshot, "", name))
+		return !test(views.Nodes.Get(p.Snapshot, "", name))
 	})
 }
 
-// lostCopies finds the data that goes with the disks of replaced nodes.
+// lostCopies finds the data that goes with the disks of replaced or reimaged nodes.
 func lostCopies(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volume) *check.Finding {
 	nodes := volume.HealthyNodes()
-	if !allRemoved(p, nodes) || storage.Policy == "" || storage.Evicts() {
+	losesDisk := func(node *corev1.Node) bool { return p.Hop.FateOf(node) != upgrade.Kept }
+	if !everyNode(p, nodes, losesDisk) || storage.Policy == "" || storage.Evicts() {
 		return nil
 	}
 	finding := &check.Finding{
-		Reason: "replaced-disks", Evidence: []string{"node-drain-policy is " + storage.Policy + ", which moves no replica"},
-		Remedy: report.Remedy{Text: "Set node-drain-policy to " + longhorn.EvictLast + ", and back the volume up."},
+		Severity: report.Blocker, Reason: "replaced-disks", Remedy: volume.KeepData(),
+		Evidence: []string{"node-drain-policy is " + storage.Policy + ", which moves no replica"},
+	}
+	if storage.Policy == longhorn.BlockLast {
+		forced := func(node *corev1.Node) bool { return p.Hop.DrainOf(node).DeletesAfterTimeout }
+		if !everyNode(p, nodes, forced) {
+			return nil // The drain stalls, and the data stays.
+		}
+		finding.Evidence = append(finding.Evidence, "it holds the last drain only until that times out, and the node goes anyway")
+	}
+	action, outcome := "replacing", "loses"
+	if !everyNode(p, nodes, p.Hop.Removes) {
+		action, outcome = "reimaging", "may lose"
+		finding.Severity = report.Warning
+		finding.Evidence = append(finding.Evidence, "not certain: it depends on "+longhorn.OnSystemDisk)
 	}
 	switch {
-	case len(nodes) == 1 && storage.Policy != longhorn.BlockLast:
-		finding.Severity = report.Blocker
-		finding.Message = "has its only copy on " + nodes[0] + ", so replacing that node loses its data"
-	case len(nodes) > 1 && storage.Policy != longhorn.BlockLast && !storage.Rebuilds(volume):
-		finding.Severity = report.Blocker
-		finding.Message = "is detached, so its replicas are not rebuilt, and replacing their nodes loses its data"
+	case len(nodes) == 1:
+		finding.Message = fmt.Sprintf("has its only copy on %s, so %s that node %s its data", nodes[0], action, outcome)
+	case !storage.Rebuilds(volume):
+		finding.Message = fmt.Sprintf("is detached, so its replicas are not rebuilt, and %s their nodes %s its data", action, outcome)
 	default:
 		return nil
 	}

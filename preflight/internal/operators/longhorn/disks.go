@@ -102,7 +102,7 @@ func (p *play) refuses(d disk, volume *Volume) string {
 	switch {
 	case !p.inService(d):
 		return "is not in service"
-	case volume.Spec.DataLocality == "strict-local":
+	case volume.isStrictLocal():
 		return "can't take a strict-local volume"
 	case !sharesNodes && !p.wiped[d.node.Name] && slices.ContainsFunc(volume.Replicas, holdsCopy):
 		return "has a replica of it already"

@@ -157,8 +157,10 @@ func (p *play) lastReplica(volume *Volume, node *corev1.Node) *operator.Hold {
 		hold.Remedy.Text = "Attach the volume for the upgrade, turn on offline-replica-rebuilding, or set " +
 			"node-drain-policy to " + EvictLast + "."
 		if p.hop.FateOf(node) == upgrade.Reimaged {
-			hold.Doubt = "whether Longhorn keeps its replicas on the system disk, which a reimage wipes"
+			hold.Doubt = OnSystemDisk
 		}
+	case volume.isStrictLocal() && p.hop.FateOf(node) != upgrade.Kept:
+		hold.Remedy = volume.KeepData()
 	case volume.Spec.Replicas == 1:
 		hold.Remedy = p.AddReplica(volume)
 	default:
@@ -186,12 +188,24 @@ func (st *Storage) explainFaulted(hold *operator.Hold, volume *Volume, node *cor
 	}
 }
 
+// OnSystemDisk is the doubt about the replicas of a node that is reimaged.
+const OnSystemDisk = "whether Longhorn keeps its replicas on the system disk, which a reimage wipes"
+
+// KeepData is the remedy for a volume whose replicas go with their nodes.
+func (v *Volume) KeepData() report.Remedy {
+	if v.isStrictLocal() {
+		return report.Remedy{Text: "A strict-local volume can't leave its node. Copy its data to another volume, " +
+			"or upgrade that node in place."}
+	}
+	return report.Remedy{Text: "Set node-drain-policy to " + EvictLast + ", and back the volume up."}
+}
+
 // SalvageAdvice is the remedy for a volume with no healthy replica.
 const SalvageAdvice = "Salvage the volume or restore it from a backup; delete it only if its data is no longer needed."
 
 // AddReplica is the remedy for a volume of one replica.
 func (st *Storage) AddReplica(volume *Volume) report.Remedy {
-	if volume.Spec.DataLocality == "strict-local" {
+	if volume.isStrictLocal() {
 		return report.Remedy{Text: "A strict-local volume can't have a second replica. Stop its workload, with node-drain-policy " + AllowStopped + "."}
 	}
 	return report.Remedy{

@@ -85,6 +85,9 @@ func (v *Volume) InUse() bool {
 	return v.Status.State == "attached" || v.Status.State == "attaching" || v.Status.State == "creating"
 }
 
+// isStrictLocal tells whether the volume can be attached only on the node of its one replica.
+func (v *Volume) isStrictLocal() bool { return v.Spec.DataLocality == "strict-local" }
+
 func isInstanceManager(pod *corev1.Pod) bool { return pod.Labels[componentLabel] == instanceManager }
 
 // Namespace returns where Longhorn is installed, or "" if nothing in the snapshot shows it.

@@ -43,7 +43,7 @@ func (st *Storage) indexNodes() {
 func (st *Storage) countedNodes(volume *Volume) []string {
 	var names []string
 	for _, replica := range volume.Replicas {
-		if st.counts(replica) && !slices.Contains(names, replica.Spec.Node) {
+		if st.counts(volume, replica) && !slices.Contains(names, replica.Spec.Node) {
 			names = append(names, replica.Spec.Node)
 		}
 	}
@@ -51,14 +51,16 @@ func (st *Storage) countedNodes(volume *Volume) []string {
 }
 
 // counts tells whether the drain policy looks at a replica. One that never held data needs no peer.
-func (st *Storage) counts(replica *views.LonghornReplica) bool {
+func (st *Storage) counts(volume *Volume, replica *views.LonghornReplica) bool {
 	switch st.Policy {
 	case "", AlwaysAllow:
 		return false
 	case EvictAll:
 		return true
 	case AllowStopped:
-		if replica.Spec.DesireState == "stopped" && replica.Status.State == "stopped" {
+		stopped := replica.Spec.DesireState == "stopped" && replica.Status.State == "stopped"
+		// The drain detaches a strict-local volume, and no other node can attach it, so its replica stops.
+		if stopped || volume.isStrictLocal() {
 			return false
 		}
 	}
@@ -206,7 +208,8 @@ const SalvageAdvice = "Salvage the volume or restore it from a backup; delete it
 // AddReplica is the remedy for a volume of one replica.
 func (st *Storage) AddReplica(volume *Volume) report.Remedy {
 	if volume.isStrictLocal() {
-		return report.Remedy{Text: "A strict-local volume can't have a second replica. Stop its workload, with node-drain-policy " + AllowStopped + "."}
+		return report.Remedy{Text: "A strict-local volume can't have a second replica. Set node-drain-policy to " +
+			AllowStopped + ", and let its workload stop while the node is out."}
 	}
 	return report.Remedy{
 		Text: "Give the volume a second replica, and wait until it is healthy; a detached volume must be attached to build it.",

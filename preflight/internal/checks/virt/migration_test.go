@@ -92,3 +92,28 @@ func TestHarvesterRules(t *testing.T) {
 		})},
 	}, migration, cpuMigration)
 }
+
+func TestEachNodeHasItsOwnDrain(t *testing.T) {
+	timeoutOn := func(limited string) *fixtures.Cluster {
+		c := equalHosts().With(strategy("LiveMigrate")).With(unshared)
+		for _, node := range []string{"worker-1", "worker-2"} {
+			c.Node(node).Annotations = map[string]string{"cluster.x-k8s.io/machine": node}
+			c.AddYAML(`{apiVersion: cluster.x-k8s.io/v1beta1, kind: Machine, status: {nodeRef: {name: %s}},
+				metadata: {namespace: fleet, name: %[1]s, labels: {cluster.x-k8s.io/deployment-name: %[1]s}}}`, node)
+		}
+		c.Set("Machine", limited, "spec.nodeDrainTimeout", "10m")
+		c.Set(vmi, "ledger", "status.nodeName", "worker-2")
+		c.Pod("virt-launcher-ledger").Spec.NodeName = "worker-2"
+		return c
+	}
+	deleting := equalHosts().With(func(c *fixtures.Cluster) {
+		c.AddYAML(`{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {namespace: up, name: all},
+			spec: {upgrade: {image: rancher/rke2-upgrade}, nodeSelector: {}, concurrency: 1, drain: {disableEviction: true}}}`)
+	})
+	checktest.Run(t, []checktest.Case{
+		{Name: "a timeout on its node", Cluster: timeoutOn("worker-2"), Want: warning("Cluster API removes the pods")},
+		{Name: "a timeout on another", Cluster: timeoutOn("worker-1"), Want: blocker("never finish")},
+		{Name: "a drain that deletes", Cluster: deleting, Request: upgrade.Request{Platform: "rke2"},
+			Want: warning("never asked to migrate", "shut down")},
+	}, migration, cpuMigration)
+}

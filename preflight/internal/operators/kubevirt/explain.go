@@ -10,6 +10,7 @@ import (
 // obstacles gives how each obstacle reads after "VM name", and its remedy.
 var obstacles = map[Obstacle]struct{ cause, remedy string }{
 	Tied:          {"is tied to its node", "Remove what ties it, and restart it."},
+	Deleted:       {"is never asked to migrate", "Have the drain evict pods, or migrate the VM before its node's turn."},
 	NoStrategy:    {"has evictionStrategy None", "Set spec.template.spec.evictionStrategy to LiveMigrateIfPossible, and restart the VM."},
 	OtherOwner:    {"leaves its eviction to another controller", "Make sure that this controller runs."},
 	NotMigratable: {"can't be live-migrated", "Remove the cause (a disk needs ReadWriteMany), and restart the VM."},

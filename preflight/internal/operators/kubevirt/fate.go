@@ -24,6 +24,7 @@ type Obstacle string
 const (
 	Restarted     Obstacle = "restarted"
 	Tied          Obstacle = "tied-to-node"
+	Deleted       Obstacle = "deleted"
 	NoStrategy    Obstacle = "no-eviction-strategy"
 	OtherOwner    Obstacle = "external-eviction"
 	NotMigratable Obstacle = "not-migratable"
@@ -61,6 +62,8 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	}
 	migratable := vm.Status.Conditions.Get("LiveMigratable")
 	switch {
+	case f.hop.DrainOf(vm.Node).DeletesPods:
+		return Fate{Outcome: Stops, Obstacle: Deleted, Rule: "only an eviction starts a migration, and this drain deletes pods"}
 	case vm.Strategy == "":
 		return Fate{Outcome: Unseen}
 	case vm.Strategy == External:
@@ -71,13 +74,13 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 			Doubt:    "what that controller does",
 		}
 	case vm.Strategy == None:
-		return f.evicted(Fate{Obstacle: NoStrategy}, "with evictionStrategy None, the eviction shuts the VM down")
+		return f.evicted(vm, Fate{Obstacle: NoStrategy}, "with evictionStrategy None, the eviction shuts the VM down")
 	case migratable.Status == "False":
 		fate := Fate{Obstacle: NotMigratable, Facts: []string{words.Clip("LiveMigratable is False: " + migratable.Reason + " " + migratable.Message)}}
 		if vm.Strategy == LiveMigrateIfPossible {
-			return f.evicted(fate, "with evictionStrategy LiveMigrateIfPossible, the eviction shuts such a VM down")
+			return f.evicted(vm, fate, "with evictionStrategy LiveMigrateIfPossible, the eviction shuts such a VM down")
 		}
-		return f.held(fate, "with evictionStrategy LiveMigrate, KubeVirt answers every eviction of such a VM with 429")
+		return f.held(vm, fate, "with evictionStrategy LiveMigrate, KubeVirt answers every eviction of such a VM with 429")
 	case vm.Pod == nil && vm.Status.MigrationState != nil && vm.Model == HostModel:
 		return Fate{Outcome: Unseen} // Only the launcher records the CPU that the VM booted on.
 	}
@@ -87,9 +90,9 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 func (f *Fleet) raisesQuota() bool { return f.hop.VMs.RaisesQuota }
 
 // overQuota is the fate of a VM whose namespace can't hold a second launcher pod beside the first.
-func (f *Fleet) overQuota() Fate {
+func (f *Fleet) overQuota(vm *VM) Fate {
 	if !f.raisesQuota() {
-		return f.held(Fate{Obstacle: NoQuota}, "KubeVirt refuses the eviction, and can't create the migration's target pod")
+		return f.held(vm, Fate{Obstacle: NoQuota}, "KubeVirt refuses the eviction, and can't create the migration's target pod")
 	}
 	return Fate{
 		Outcome:  MayHold,
@@ -100,33 +103,34 @@ func (f *Fleet) overQuota() Fate {
 }
 
 // evicted is the fate of a VM that KubeVirt lets a drain shut down. Harvester never gets as far as the drain.
-func (f *Fleet) evicted(fate Fate, rule string) Fate {
+func (f *Fleet) evicted(vm *VM, fate Fate, rule string) Fate {
 	if f.hop.VMs.WaitsForAll {
-		return f.held(fate, rule)
+		return f.held(vm, fate, rule)
 	}
 	fate.Outcome, fate.Rule = Stops, rule
 	return fate
 }
 
 // held is the fate of a VM that stays until the platform gives up on it, if it ever does.
-func (f *Fleet) held(fate Fate, rule string) Fate {
+func (f *Fleet) held(vm *VM, fate Fate, rule string) Fate {
 	fate.Outcome, fate.Rule = Holds, rule
+	drain := f.hop.DrainOf(vm.Node)
 	switch {
 	case f.hop.VMs.StopsLeftovers:
 		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.2.1 or older shuts down the VMs that are left after 20 minutes"
 	case f.hop.VMs.WaitsForAll:
 		fate.Rule = "before it drains a node, Harvester waits without limit for every VM to migrate"
-	case f.hop.Drain.DeletesAfterTimeout && f.hop.Drain.Timeout > 0:
-		fate.Outcome, fate.Rule = Stops, f.hop.Title+" removes the pods that are left after "+words.Age(f.hop.Drain.Timeout)
+	case drain.DeletesAfterTimeout && drain.Timeout > 0:
+		fate.Outcome, fate.Rule = Stops, f.hop.RolledBy(vm.Node)+" removes the pods that are left after "+words.Age(drain.Timeout)
 	}
 	return fate
 }
 
 // stranded is the fate of a VM whose migration starts and finds no target.
-func (f *Fleet) stranded(fate Fate) Fate {
+func (f *Fleet) stranded(vm *VM, fate Fate) Fate {
 	if f.hop.VMs.StopsStranded {
 		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.7.0 or later shuts a VM down once its migration has failed"
 		return fate
 	}
-	return f.held(fate, "KubeVirt refuses the eviction and retries the migration for ever; LiveMigratable=True never looks at other nodes")
+	return f.held(vm, fate, "KubeVirt refuses the eviction and retries the migration for ever; LiveMigratable=True never looks at other nodes")
 }

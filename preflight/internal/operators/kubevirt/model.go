@@ -97,9 +97,9 @@ func (p play) migrate(vm *VM, from *corev1.Node) operator.Answer {
 	case refusal == nil:
 		return operator.Answer{Fate: operator.Moved}
 	case refusal.Quota:
-		return p.hold(vm, p.overQuota(), refusal)
+		return p.hold(vm, p.overQuota(vm), refusal)
 	}
-	fate := p.stranded(p.whyStranded(vm, from))
+	fate := p.stranded(vm, p.whyStranded(vm, from))
 	if distrustsNewNodes && fate.Outcome == Holds {
 		fate.Outcome = MayHold
 		fate.Doubt = "whether the new node has the same CPU as the old one"

@@ -51,7 +51,8 @@ var migration = &check.Check{
 				Evidence: []string{"running: " + words.List(words.Names(restarted))},
 				Remedy:   report.Remedy{Text: "Plan for the outage, and shut the guests down cleanly beforehand."},
 			})
-		} else if p.Hop.VMs.RefusesStaleHotplug && !fleet.RestoresVMs() {
+		}
+		if p.Hop.VMs.RefusesStaleHotplug && !fleet.StopsAll() && !fleet.RestoresVMs() {
 			reportStaleHotplug(p)
 		}
 	},

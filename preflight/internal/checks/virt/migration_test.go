@@ -117,3 +117,21 @@ func TestEachNodeHasItsOwnDrain(t *testing.T) {
 			Want: warning("never asked to migrate", "shut down")},
 	}, migration, cpuMigration)
 }
+
+func TestHarvesterWithOneHost(t *testing.T) {
+	pendingHotplug := func(nodes int) *fixtures.Cluster {
+		c := fixtures.Harvester(nodes, 0)
+		c.Set("Setting", "server-version", "value", "v1.8.2")
+		c.AddYAML(`{apiVersion: kubevirt.io/v1, kind: VirtualMachine, metadata: {namespace: finance, name: idle},
+			status: {volumeRequests: [{}]}}`)
+		return c
+	}
+	onlyTheWitness := harvester("v1.7.0").With(label("hv-1", "node-role.harvesterhci.io/witness", "true")).
+		With(set("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms",
+			"[{matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [hv-2]}]}]"))
+	checktest.Run(t, []checktest.Case{
+		{Name: "a pending hot-plug on three nodes", Cluster: pendingHotplug(3), Want: blocker("volumeRequests")},
+		{Name: "on one, with no VM running", Cluster: pendingHotplug(1)},
+		{Name: "an affinity that leaves only the witness", Cluster: onlyTheWitness, Want: blocker("no other node", "refuse")},
+	}, migration, cpuMigration)
+}

@@ -51,7 +51,7 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	if group := f.hop.GroupOf(vm.Node); group != nil && group.KeepsPods {
 		return Fate{}
 	}
-	if f.stopsAll() {
+	if f.StopsAll() {
 		return Fate{Outcome: Stops, Obstacle: Restarted}
 	}
 	if ties := f.harvesterTies(vm); len(ties) > 0 {

@@ -11,16 +11,18 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
-// stopsAll tells whether the upgrade shuts every VM down by design, as Harvester does on one node beside a witness.
-func (f *Fleet) stopsAll() bool {
+// StopsAll tells whether the upgrade shuts every VM down by design, as Harvester does on one node beside a witness.
+func (f *Fleet) StopsAll() bool {
 	if f.hop.Strategy == upgrade.Restart {
 		return true
 	}
 	nodes := views.Nodes.List(f.snapshot)
-	return f.hop.VMs.StopsAllBesideWitness && len(nodes) == 2 && slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
-		_, witness := node.Labels["node-role.harvesterhci.io/witness"]
-		return witness
-	})
+	return f.hop.VMs.StopsAllBesideWitness && len(nodes) == 2 && slices.ContainsFunc(nodes, isWitness)
+}
+
+func isWitness(node *corev1.Node) bool {
+	_, witness := node.Labels["node-role.harvesterhci.io/witness"]
+	return witness
 }
 
 // harvesterTies lists what makes Harvester count a VM as non-migratable. Its rules are stricter than KubeVirt's.
@@ -35,7 +37,10 @@ func (f *Fleet) harvesterTies(vm *VM) []string {
 	for _, device := range vm.Spec.Domain.Devices.HostDevices {
 		ties = append(ties, "it has the host device "+device.Name)
 	}
-	matches := func(node *corev1.Node) bool { return node != vm.Node && vm.matchesAffinity(node) }
+	matches := func(node *corev1.Node) bool {
+		ignored := f.hop.VMs.StopsAllBesideWitness && isWitness(node)
+		return node != vm.Node && !ignored && vm.matchesAffinity(node)
+	}
 	if vm.nodeAffinity() != nil && !slices.ContainsFunc(views.Nodes.List(f.snapshot), matches) {
 		ties = append(ties, "its required node affinity matches no other node")
 	}
@@ -48,7 +53,7 @@ func (f *Fleet) harvesterTies(vm *VM) []string {
 // readIdle keeps a VMI that doesn't run if Harvester's webhook, which looks at every one, objects to it.
 func (f *Fleet) readIdle(vmi *views.VMI) {
 	vm := &VM{VMI: vmi, Node: &corev1.Node{}}
-	if ties := f.harvesterTies(vm); len(ties) > 0 && !f.stopsAll() && vmi.DeletionTimestamp == nil {
+	if ties := f.harvesterTies(vm); len(ties) > 0 && !f.StopsAll() && vmi.DeletionTimestamp == nil {
 		if vm.Fate = f.tied(ties); vm.Outcome == Refused {
 			f.Idle = append(f.Idle, vm)
 		}

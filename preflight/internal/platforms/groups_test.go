@@ -120,6 +120,16 @@ func TestOpenShiftRollsByZoneAndAgeBesideItsManagers(t *testing.T) {
 	}
 }
 
+func TestSingleNodeOpenShiftDrainsNoWorker(t *testing.T) {
+	for topology, drained := range map[string]bool{"HighlyAvailable": true, "SingleReplica": false} {
+		c := fixtures.OpenShift(1, "4.16.3")
+		c.Set("Infrastructure", "cluster", "status.controlPlaneTopology", topology)
+		if got := hop(t, c, upgrade.Request{}).Evicts(c.Node("worker-1")); got != drained {
+			t.Errorf("%s: the worker is drained: %t, want %t", topology, got, drained)
+		}
+	}
+}
+
 func TestPaths(t *testing.T) {
 	// A hop in brackets may be skipped, and the workers may sit out one with a star.
 	for _, c := range []struct{ platform, from, to, want string }{

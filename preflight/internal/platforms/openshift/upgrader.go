@@ -28,7 +28,7 @@ func newMachineConfigOperator() machineConfigOperator {
 }
 
 func (machineConfigOperator) Views() []*snapshot.View {
-	return []*snapshot.View{views.MachineConfigPools.View}
+	return []*snapshot.View{views.MachineConfigPools.View, views.Infrastructures.View}
 }
 
 func (m machineConfigOperator) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
@@ -59,6 +59,10 @@ func (m machineConfigOperator) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, no
 		default:
 			group.MaxUnavailable = pool.MaxUnavailable(members[pool])
 			group.Parallel = true
+		}
+		if topology(s) == singleReplica {
+			group.Strategy = upgrade.Restart
+			group.Note("under the topology %s it drains no node, not even an added worker", singleReplica)
 		}
 	}
 	return groups

@@ -30,7 +30,8 @@ var poolConvergence = &check.Check{
 		"paused pool, and a node in two custom pools, are passed by, and the upgrade says that it is complete without them.",
 	Evidence: "Each node's pool, found from the selectors as the operator does; its currentConfig, desiredConfig and state; and the " +
 		"pool's conditions and maxUnavailable. A pool in which nodes wait and none has moved for 10 minutes is stalled, and the " +
-		"finding gives the cause or says that it is unexplained. A paused pool is a warning, unless the upgrade waits for it.",
+		"finding gives the cause or says that it is unexplained. A paused pool is a warning, unless the upgrade waits for it. " +
+		"From 4.13 on, a cordoned or unready node is never updated, even where its pool has capacity to spare.",
 	Remedy: "Uncordon or repair the nodes that use up the pool's capacity, unpause it, or fix what a degraded node's reason names. " +
 		"The controller alone sets desiredConfig, so restarting a node's daemon doesn't help a node that was never given one.",
 	Needs: []*snapshot.View{views.Nodes.View, views.MachineConfigPools.View},
@@ -183,14 +184,28 @@ func (r rollout) findSpentCapacity() {
 	}
 	names, evidence := words.List(words.Names(unready)), r.capacity(unready)
 	lasting := slices.DeleteFunc(slices.Clone(unready), func(m member) bool { return !m.Spec.Unschedulable && r.changedLately([]member{m}, time.Time{}) })
+	passedOver := slices.DeleteFunc(slices.Clone(lasting), func(m member) bool { return !r.neverUpdates(m) })
 	switch limit := r.maxUnavailable(); {
 	case len(lasting) >= limit:
 		r.report(report.Blocker, "no-capacity", "will update no node while it counts "+names+" as unavailable", evidence, restore(unready))
+	case len(passedOver) > 0:
+		r.report(report.Blocker, "unavailable-node", "will never update "+words.List(words.Names(passedOver))+", so it will not finish",
+			evidence, restore(unready))
 	case len(unready) >= limit:
 		r.report(report.Warning, "no-capacity", "will update no node unless "+names+" recovers", evidence, restore(unready))
 	default:
 		r.report(report.Warning, "unavailable-node", "will not finish while it counts "+names+" as unavailable", evidence, restore(unready))
 	}
+}
+
+// neverUpdates tells whether an unavailable node stays behind even where the pool has capacity to spare. The target's
+// controller picks the nodes, and from 4.13 on it passes over every one that is unavailable.
+func (r rollout) neverUpdates(m member) bool {
+	if !r.Hop.Upgrades(m.Node) || views.BeingRemoved(m.Node) {
+		return false
+	}
+	const since = "4.13"
+	return !views.NodeReady(m.Node) || r.Hop.Version.AtLeast(since) || r.Hop.Target.AtLeast(since) && !r.Hop.TargetAssumed
 }
 
 func (r rollout) capacity(unready []member) []string {

@@ -39,6 +39,13 @@ func newConfig(c *cluster, since time.Duration) {
 	c.Announce("MachineConfigPool", "worker", "Updating=True", since, "")
 }
 
+func cordonedWithinCapacity(version string) *cluster {
+	c := fixtures.OpenShift(3, version)
+	c.Cordon("worker-3")
+	c.Set("MachineConfigPool", "worker", "spec.maxUnavailable", "67%")
+	return c
+}
+
 func TestPoolConvergence(t *testing.T) {
 	checktest.Run(t, []checktest.Case{
 		{Name: "healthy", Cluster: openShift(func(c *cluster) { c.AddPool("empty") })},
@@ -61,9 +68,14 @@ func TestPoolConvergence(t *testing.T) {
 			Want: []checktest.Want{checktest.Blocker("no capacity", "uncordon node/worker-3")}},
 		{Name: "a cordon will hold the next rollout", Cluster: openShift(func(c *cluster) { c.Cordon("worker-3") }),
 			Want: []checktest.Want{checktest.Blocker("will update no node", "worker-3")}},
-		{Name: "a cordon within capacity", Cluster: openShift(func(c *cluster) {
-			c.Cordon("worker-3")
-			c.Set("MachineConfigPool", "worker", "spec.maxUnavailable", "67%")
+		{Name: "a cordon within capacity", Cluster: cordonedWithinCapacity("4.14.34"),
+			Want: []checktest.Want{checktest.Blocker("will never update worker-3", "uncordon node/worker-3")}},
+		{Name: "the same before 4.13", Cluster: cordonedWithinCapacity("4.12.45"), Request: upgrade.Request{To: "4.12.60"},
+			Want: []checktest.Want{checktest.Warning("will not finish")}},
+		{Name: "the same into 4.13", Cluster: cordonedWithinCapacity("4.12.45"), Request: upgrade.Request{To: "4.13"},
+			Want: []checktest.Want{checktest.Blocker("will never update worker-3")}},
+		{Name: "the same while it is scaled away", Cluster: cordonedWithinCapacity("4.14.34").With(func(c *cluster) {
+			c.Node("worker-3").Spec.Taints = []corev1.Taint{{Key: "ToBeDeletedByClusterAutoscaler"}}
 		}), Want: []checktest.Want{checktest.Warning("will not finish")}},
 		{Name: "percentages round down", Cluster: openShift(func(c *cluster) {
 			c.Cordon("worker-3")

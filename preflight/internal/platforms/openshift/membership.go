@@ -107,7 +107,10 @@ func reportOwnerless(p *check.Pass, m member, matches []string) {
 			Evidence: []string{"it runs " + m.current, "the operator only logs this: no pool counts the node, and none degrades"},
 			Remedy:   report.Remedy{Text: "Remove the labels of all its custom pools but one, or all of them from a manager.", Commands: show},
 		})
-	case m.current != "" && views.MachineConfigPools.Complete(p.Snapshot) && hasPool("master") && hasPool("worker"):
+	case m.current == "" || !views.MachineConfigPools.Complete(p.Snapshot):
+	case hasPool("master") != hasPool("worker"):
+		p.Missing(views.MachineConfigPools.View, "", "a cluster has the pools master and worker, and the input has only one of them")
+	case hasPool("master"):
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "no-pool", Object: views.Nodes.Ref(m),
 			Message:  m.Name + " matches no pool, so the upgrade will pass it by",

@@ -51,6 +51,8 @@ func TestPoolConvergence(t *testing.T) {
 		{Name: "healthy", Cluster: openShift(func(c *cluster) { c.AddPool("empty") })},
 		{Name: "not OpenShift", Cluster: fixtures.Kubeadm(1, 1), Status: report.StatusSkipped},
 		{Name: "pools left out of a file", Cluster: openShift(func(*cluster) {}), LeftOut: []*snapshot.View{views.MachineConfigPools.View}, Status: report.StatusUnknown},
+		{Name: "the workers' pool left out", Cluster: openShift(func(c *cluster) { c.Remove("MachineConfigPool", "worker") }),
+			Status: report.StatusUnknown},
 		{Name: "a file from elsewhere", Cluster: fixtures.Kubeadm(1, 1), LeftOut: []*snapshot.View{views.MachineConfigPools.View}, Status: report.StatusSkipped},
 		{Name: "pools forbidden", Cluster: openShift(func(*cluster) {}), Forbidden: []*snapshot.View{views.MachineConfigPools.View}, Status: report.StatusUnknown},
 		{Name: "relabelled and ignored", Cluster: openShift(func(c *cluster) { label(c, "worker-1", "edge") }),

@@ -3,6 +3,7 @@ package operators
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -36,9 +37,9 @@ func Safeguard(budget *policyv1.PodDisruptionBudget) string {
 	case guardsControlPlane(budget):
 		return "Every manager must be healthy, and only one may be out at a time. Don't loosen this budget: " +
 			"it keeps the control plane up, and etcd its quorum."
-	case ownedByCeph(budget):
-		return "Rook's operator must run, and Ceph must be healthy. Don't loosen this budget: " +
-			"with more of its daemons down, Ceph may stop serving data."
+	case ownedByCeph(budget) || strings.HasPrefix(budget.Name, osdApp):
+		return "Rook's operator must run, with managePodBudgets on, and Ceph must be healthy. " +
+			"Don't loosen this budget: with more of its daemons down, Ceph may stop serving data."
 	}
 	return ""
 }

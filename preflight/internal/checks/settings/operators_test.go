@@ -194,8 +194,11 @@ func TestRook(t *testing.T) {
 			Cluster: ceph(usual, func(c *cluster) { c.AddDeployment("ceph", "rook-ceph-operator", on("w1")) },
 				unready("rook-ceph-operator", time.Hour))},
 		{Name: "a closed budget of Rook's is not to be loosened", Want: wants{blocker("operator must run", "Don't loosen")},
-			Cluster: ceph(perOSD, off, func(c *cluster) {
-				c.Find("PodDisruptionBudget", "rook-ceph-osd-0").SetOwnerReferences([]metav1.OwnerReference{{Kind: "CephCluster"}})
+			Cluster: ceph(perOSD, off)},
+		{Name: "nor is that of the monitors", Want: wants{blocker("rook-ceph-mon-pdb", "Don't loosen")},
+			Cluster: ceph(func(c *cluster) {
+				c.AddStatefulSet("ceph", "rook-ceph-mon-pdb", on("w1"))
+				c.MinAvailable("ceph", "rook-ceph-mon-pdb", "1").OwnerReferences = []metav1.OwnerReference{{Kind: "CephCluster"}}
 			})},
 		{Name: "an old budget for each OSD", Cluster: ceph(perOSD)},
 		{Name: "that nothing manages", Cluster: ceph(perOSD, unmanaged), Want: wants{blocker("rook-ceph-osd-0")}},

@@ -206,6 +206,8 @@ func TestDataThatGoesWithItsNodes(t *testing.T) {
 		{Name: "the only copy on a reimaged node", Cluster: volume(longhorn.AllowStopped, "", "worker-2"), Request: aks,
 			Want: warning("may lose its data", "system disk")},
 		{Name: "rebuilt between reimages", Cluster: volume(longhorn.AllowStopped, "worker-1", workers...), Request: aks},
+		{Name: "a second replica wouldn't save a detached volume", Cluster: volume("", "", "worker-2"),
+			Request: upgrade.Request{Strategy: "surge"}, Want: blocker("Set node-drain-policy to " + longhorn.EvictLast)},
 		{Name: "no policy saves a strict-local volume", Cluster: volume("", "worker-2", "worker-2").With(strictLocal),
 			Request: upgrade.Request{Strategy: "surge"}, Want: blocker("Copy its data")},
 	}, longhornVolumes)

@@ -161,8 +161,8 @@ func (p *play) lastReplica(volume *Volume, node *corev1.Node) *operator.Hold {
 		if p.hop.FateOf(node) == upgrade.Reimaged {
 			hold.Doubt = OnSystemDisk
 		}
-	case volume.isStrictLocal() && p.hop.FateOf(node) != upgrade.Kept:
-		hold.Remedy = volume.KeepData()
+	case p.hop.FateOf(node) != upgrade.Kept && (volume.isStrictLocal() || !p.Rebuilds(volume)):
+		hold.Remedy = volume.KeepData() // A second replica would go with its own node.
 	case volume.Spec.Replicas == 1:
 		hold.Remedy = p.AddReplica(volume)
 	default:

@@ -104,7 +104,8 @@ func (o *kafka) Release(pod *corev1.Pod, _ *corev1.Node) operator.Answer {
 	if !o.cleaner.Restarts(pod) {
 		hold := &operator.Hold{
 			Kind: operator.NeverReleases, Reason: "no-drain-cleaner", Object: views.Budgets.Ref(budget),
-			Cause:    words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner is not installed or not running",
+			Cause: words.Name(budget) + " allows no eviction, and Strimzi's Drain Cleaner " +
+				"is not installed or not running",
 			Evidence: []string{words.Name(pod) + " can't be evicted", "no " + cleanerName + " webhook with a backend was found"},
 			Remedy: report.Remedy{Text: "Run the Drain Cleaner for these pods, or set podDisruptionBudget.maxUnavailable " +
 				"to 1 in the Kafka object's template."},

@@ -62,7 +62,8 @@ func lostCopies(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volum
 		if !everyNode(p, nodes, forced) {
 			return nil // The drain stalls, and the data stays.
 		}
-		finding.Evidence = append(finding.Evidence, "it holds the last drain only until that times out, and the node goes anyway")
+		finding.Evidence = append(finding.Evidence,
+			"it holds the last drain only until that times out, and the node goes anyway")
 	}
 	action, outcome := "replacing", "loses"
 	if !everyNode(p, nodes, p.Hop.Removes) {
@@ -74,7 +75,8 @@ func lostCopies(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volum
 	case len(nodes) == 1:
 		finding.Message = fmt.Sprintf("has its only copy on %s, so %s that node %s its data", nodes[0], action, outcome)
 	case !storage.Rebuilds(volume):
-		finding.Message = fmt.Sprintf("is detached, so its replicas are not rebuilt, and %s their nodes %s its data", action, outcome)
+		finding.Message = fmt.Sprintf("is detached, so its replicas are not rebuilt, and %s their nodes %s its data",
+			action, outcome)
 	default:
 		return nil
 	}

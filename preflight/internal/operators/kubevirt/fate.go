@@ -63,7 +63,10 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	migratable := vm.Status.Conditions.Get("LiveMigratable")
 	switch {
 	case f.hop.DrainOf(vm.Node).DeletesPods:
-		return Fate{Outcome: Stops, Obstacle: Deleted, Rule: "only an eviction starts a migration, and this drain deletes pods"}
+		return Fate{
+			Outcome: Stops, Obstacle: Deleted,
+			Rule: "only an eviction starts a migration, and this drain deletes pods",
+		}
 	case vm.Strategy == "":
 		return Fate{Outcome: Unseen}
 	case vm.Strategy == External:
@@ -92,7 +95,8 @@ func (f *Fleet) raisesQuota() bool { return f.hop.VMs.RaisesQuota }
 // overQuota is the fate of a VM whose namespace can't hold a second launcher pod beside the first.
 func (f *Fleet) overQuota(vm *VM) Fate {
 	if !f.raisesQuota() {
-		return f.held(vm, Fate{Obstacle: NoQuota}, "KubeVirt refuses the eviction, and can't create the migration's target pod")
+		return f.held(vm, Fate{Obstacle: NoQuota},
+			"KubeVirt refuses the eviction, and can't create the migration's target pod")
 	}
 	return Fate{
 		Outcome:  MayHold,
@@ -121,7 +125,8 @@ func (f *Fleet) held(vm *VM, fate Fate, rule string) Fate {
 	case f.hop.VMs.WaitsForAll:
 		fate.Rule = "before it drains a node, Harvester waits without limit for every VM to migrate"
 	case drain.DeletesAfterTimeout && drain.Timeout > 0:
-		fate.Outcome, fate.Rule = Stops, f.hop.RolledBy(vm.Node)+" removes the pods that are left after "+words.Age(drain.Timeout)
+		fate.Outcome = Stops
+		fate.Rule = f.hop.RolledBy(vm.Node) + " removes the pods that are left after " + words.Age(drain.Timeout)
 	}
 	return fate
 }
@@ -132,5 +137,6 @@ func (f *Fleet) stranded(vm *VM, fate Fate) Fate {
 		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.7.0 or later shuts a VM down once its migration has failed"
 		return fate
 	}
-	return f.held(vm, fate, "KubeVirt refuses the eviction and retries the migration for ever; LiveMigratable=True never looks at other nodes")
+	return f.held(vm, fate, "KubeVirt refuses the eviction and retries the migration for ever; "+
+		"LiveMigratable=True never looks at other nodes")
 }

@@ -109,7 +109,8 @@ func reportOwnerless(p *check.Pass, m member, matches []string) {
 		})
 	case m.current == "" || !views.MachineConfigPools.Complete(p.Snapshot):
 	case hasPool("master") != hasPool("worker"):
-		p.Missing(views.MachineConfigPools.View, "", "a cluster has the pools master and worker, and the input has only one of them")
+		p.Missing(views.MachineConfigPools.View, "",
+			"a cluster has the pools master and worker, and the input has only one of them")
 	case hasPool("master"):
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "no-pool", Object: views.Nodes.Ref(m),

@@ -30,8 +30,9 @@ var poolConvergence = &check.Check{
 		"paused pool, and a node in two custom pools, are passed by, and the upgrade says that it is complete without them.",
 	Evidence: "Each node's pool, found from the selectors as the operator does; its currentConfig, desiredConfig and state; and the " +
 		"pool's conditions and maxUnavailable. A pool in which nodes wait and none has moved for 10 minutes is stalled, and the " +
-		"finding gives the cause or says that it is unexplained. A paused pool is a warning, unless the upgrade waits for it. " +
-		"From 4.13 on, a cordoned or unready node is never updated, even where its pool has capacity to spare.",
+		"finding gives the cause or says that it is unexplained. A paused pool is a warning, " +
+		"unless the upgrade waits for it. From 4.13 on, a cordoned or unready node is never updated, " +
+		"even where its pool has capacity to spare.",
 	Remedy: "Uncordon or repair the nodes that use up the pool's capacity, unpause it, or fix what a degraded node's reason names. " +
 		"The controller alone sets desiredConfig, so restarting a node's daemon doesn't help a node that was never given one.",
 	Needs: []*snapshot.View{views.Nodes.View, views.MachineConfigPools.View},
@@ -189,8 +190,8 @@ func (r rollout) findSpentCapacity() {
 	case len(lasting) >= limit:
 		r.report(report.Blocker, "no-capacity", "will update no node while it counts "+names+" as unavailable", evidence, restore(unready))
 	case len(passedOver) > 0:
-		r.report(report.Blocker, "unavailable-node", "will never update "+words.List(words.Names(passedOver))+", so it will not finish",
-			evidence, restore(unready))
+		r.report(report.Blocker, "unavailable-node",
+			"will never update "+words.List(words.Names(passedOver))+", so it will not finish", evidence, restore(unready))
 	case len(unready) >= limit:
 		r.report(report.Warning, "no-capacity", "will update no node unless "+names+" recovers", evidence, restore(unready))
 	default:

@@ -62,11 +62,22 @@ func (l list) decode(item *runtime.Unknown) (metav1.Object, error) {
 	return object, nil
 }
 
-func (l list) page(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
+// page is fetched once for all the views that wait for it. They must not change it.
+func (l list) page(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	accept := runtime.ContentTypeJSON
 	if l.view.Protobuf() && l.resource.Version == l.view.Version {
 		accept = runtime.ContentTypeProtobuf + "," + accept
 	}
+	request := fmt.Sprintln(l.resource, l.namespace, FieldSelector(l.view), accept, options.Limit, options.Continue)
+	page, err, _ := l.pages.Do(request, func() (any, error) { return l.fetch(ctx, options, accept) })
+	l.showProgress(0)
+	if err != nil {
+		return nil, err
+	}
+	return page.(runtime.Object), nil
+}
+
+func (l list) fetch(ctx context.Context, options metav1.ListOptions, accept string) (page runtime.Object, err error) {
 	err = retry(ctx, func() error {
 		request := l.client.rest.Get().AbsPath(apiPath(l.resource.GroupVersion())).
 			NamespaceIfScoped(l.namespace, l.namespace != "").Resource(l.resource.Resource).SetHeader("Accept", accept)
@@ -89,7 +100,6 @@ func (l list) page(ctx context.Context, options metav1.ListOptions) (page runtim
 		}
 		return err
 	})
-	l.showProgress(0)
 	return page, err
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
@@ -46,6 +47,7 @@ type reading struct {
 	client     *Client
 	builder    *snapshot.Builder
 	slots      *semaphore.Weighted
+	pages      singleflight.Group
 	namespaces func() ([]string, error)
 	objects    atomic.Int64
 

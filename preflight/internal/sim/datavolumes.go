@@ -27,36 +27,41 @@ func runsDatabase(spec *corev1.PodSpec) bool {
 // UnclaimedVolumes returns the volumes without a claim in which a pod of this kind of workload seems to keep data: its
 // emptyDirs, ephemeral volumes and hostPaths.
 func UnclaimedVolumes(kind string, pod *corev1.Pod) []*corev1.Volume {
-	var volumes []*corev1.Volume
+	var candidates []*corev1.Volume
 	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; keepsDataIn(kind, pod, v) {
-			volumes = append(volumes, v)
+		if v := &pod.Spec.Volumes[i]; mayHoldFiles(&pod.Spec, v) {
+			candidates = append(candidates, v)
 		}
 	}
-	return volumes
-}
-
-func keepsDataIn(kind string, pod *corev1.Pod, v *corev1.Volume) bool {
-	if !mayHoldFiles(&pod.Spec, v) {
-		return false
+	if len(candidates) == 0 {
+		return nil
 	}
 	// A pod with a claim keeps its state there. Of an operator's pod we don't know that it has any.
 	claimless := !hasClaim(pod)
 	database := claimless && runsDatabase(&pod.Spec)
 	interchangeable := kind == "Deployment" || kind == "ReplicaSet" || kind == "ReplicationController"
-	if interchangeable && !database && v.HostPath == nil {
-		return false
+	keepsData := func(v *corev1.Volume) bool {
+		if interchangeable && !database && v.HostPath == nil {
+			return false
+		}
+		switch purposeOf(v.Name) {
+		case forData:
+			return true
+		case unstated:
+			return database || claimless && kind == "StatefulSet"
+		case forScratch:
+			return database && !hasBetterPlace(&pod.Spec)
+		default:
+			return false
+		}
 	}
-	switch purposeOf(v.Name) {
-	case forData:
-		return true
-	case unstated:
-		return database || claimless && kind == "StatefulSet"
-	case forScratch:
-		return database && !hasBetterPlace(&pod.Spec)
-	default:
-		return false
-	}
+	return slices.DeleteFunc(candidates, func(v *corev1.Volume) bool { return !keepsData(v) })
+}
+
+// keepsDataOnHost tells whether a hostPath is among a pod's unclaimed volumes. Most pods have no hostPath at all.
+func keepsDataOnHost(kind string, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }) &&
+		slices.ContainsFunc(UnclaimedVolumes(kind, pod), func(v *corev1.Volume) bool { return v.HostPath != nil })
 }
 
 // hasBetterPlace tells whether a pod has a volume for its data that is not named like scratch space.

@@ -142,8 +142,7 @@ func (r *record) place(p *play, q *pod) {
 		return
 	}
 	target := q.owner.workload
-	isDataFolder := func(v corev1.Volume) bool { return v.HostPath != nil && keepsDataIn(target.ref.Kind, q.source, &v) }
-	if !slices.ContainsFunc(q.source.Spec.Volumes, isDataFolder) {
+	if !keepsDataOnHost(target.ref.Kind, q.source) {
 		return
 	}
 	p.audit.leaveFolder(p, q)

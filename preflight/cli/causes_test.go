@@ -71,7 +71,7 @@ func TestCommandsNameTheContext(t *testing.T) {
 func TestStrictWantsOptionalEvidence(t *testing.T) {
 	healthy := writeDumps(t).healthy
 	run(t, "check", "--from", healthy, "--checks", "disk-space").want(t, statusGo, "Not seen: disk-space")
-	run(t, "check", "--from", healthy, "--checks", "disk-space", "--strict").want(t, statusUnknown, "GO:")
+	run(t, "check", "--from", healthy, "--checks", "disk-space", "--strict").want(t, statusUnknown, "GO:", "--strict refuses it")
 	run(t, "check", "--from", healthy, "--checks", "node-health", "--strict").want(t, statusGo)
 	run(t, "check", "--from", healthy, "--strict", "--allow-unknown").want(t, statusError)
 }

@@ -66,6 +66,9 @@ func (a *app) check(ctx context.Context, f *checkFlags, g *gate) error {
 	a.status = f.output.status(r)
 	return a.conclude(ctx, g, func(w io.Writer) error {
 		err := f.output.write(w, r)
+		if flag := f.output.refusal(r); flag != "" {
+			fmt.Fprintf(a.Err, "preflight: the verdict is go, but %s refuses it\n", flag)
+		}
 		if g != nil && a.status == statusGo && r.WhatIf != nil && len(r.WhatIf.Changes) > 0 {
 			fmt.Fprintln(a.Err, "preflight: this verdict holds once the manifests are applied, which preflight doesn't do")
 		}

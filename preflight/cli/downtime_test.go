@@ -30,7 +30,7 @@ func TestPossibleStallsAreCountedAndGated(t *testing.T) {
 	c.SetUnready(c.Pod("cart-1"), 0, "")
 	args := []string{"check", "--checks", "pdb-headroom,drain-rehearsal", "--from", write(t, "c.json", c.JSON())}
 	run(t, args...).want(t, statusGo, "GO: no blocker found (1 warning, of which 1 possible stall)")
-	run(t, append(args, "--fail-on", "stall")...).want(t, statusBlocked, "GO:")
+	run(t, append(args, "--fail-on", "stall")...).want(t, statusBlocked, "GO:", "--fail-on stall refuses it")
 	run(t, "check", "--from", write(t, "c.json", running().JSON()), "--assume-empty", "pdb", "--fail-on", "stall").
 		want(t, statusGo, "WARNING")
 }

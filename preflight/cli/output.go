@@ -144,3 +144,17 @@ func (f *outputFlags) status(r *report.Report) int {
 	}
 	return statusGo
 }
+
+// refusal names the flag that made a `go` fail, if one did.
+func (f *outputFlags) refusal(r *report.Report) string {
+	if r.Verdict != report.Go {
+		return ""
+	}
+	switch f.status(r) {
+	case statusBlocked:
+		return "--fail-on " + f.failOn
+	case statusUnknown:
+		return "--strict"
+	}
+	return ""
+}

@@ -28,7 +28,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot -o FILE",
 		Short: "Save what check reads, to judge it later or elsewhere",
-		Long: "Save what check reads, with its coverage and time. It holds no Secret data, environment values or command lines.\n" +
+		Long: "Save what check reads, with its coverage and time. It holds no Secret data or environment values.\n" +
+			"Of command lines it keeps only the control plane's flag names, and a few of their values.\n" +
 			"`preflight check --from FILE` gives the report that a live run would have given.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.snapshot(cmd.Context(), &f) },

@@ -15,13 +15,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/shakedown-k8s/shakedown/internal/child"
+	"github.com/shakedown-k8s/shakedown/internal/kubeversion"
 	"github.com/shakedown-k8s/shakedown/kind/internal/nodeimage"
 	"github.com/shakedown-k8s/shakedown/kind/internal/seal"
 	"github.com/shakedown-k8s/shakedown/kind/tools"
@@ -209,12 +209,10 @@ func (h host) image(ctx context.Context, version string) (string, error) {
 // newestMinor is the last one whose kubeadm reads the configuration that our version of kind writes.
 const newestMinor = 36
 
-var versionPattern = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
-
 // CheckVersion tells why no test cluster can have a version of Kubernetes, if none can.
 func CheckVersion(version string) error {
-	if !versionPattern.MatchString(version) {
-		return fmt.Errorf("%q is not a Kubernetes version like %s", version, DefaultVersion)
+	if err := kubeversion.Check(version); err != nil {
+		return err
 	}
 	if minor, _ := strconv.Atoi(strings.Split(version, ".")[1]); minor > newestMinor {
 		return fmt.Errorf("test clusters go up to Kubernetes 1.%d, not %s: the kind library in this build (0.30) "+

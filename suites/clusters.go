@@ -79,10 +79,29 @@ func (o Options) versionsOf(scenario Scenario) []string {
 	return append([]string{scenario.shape.complete(o.Kubernetes).version}, scenario.versions...)
 }
 
-// checkInputs finds a missing file or program, or a version that kind can't run, before a cluster is made or touched.
-func (o Options) checkInputs(ctx context.Context, scenario Scenario) error {
+// checkKind finds a version that kind can't run, and a step that asks for more nodes than the cluster will have.
+func (o Options) checkKind(scenario Scenario) error {
 	for _, version := range o.versionsOf(scenario) {
-		if err := kind.CheckVersion(version); err != nil && o.Existing == nil && o.Twin == "" {
+		if err := kind.CheckVersion(version); err != nil {
+			return err
+		}
+	}
+	if scenario.file == nil {
+		return nil
+	}
+	cluster := scenario.shape.complete(o.Kubernetes)
+	for _, choice := range scenario.file.nodeChoices {
+		if choice.Count > choice.mostIn(cluster, scenario.scope) {
+			return fmt.Errorf("a step asks for %s, and the kind cluster has too few (%s)", choice.describe(false), cluster)
+		}
+	}
+	return nil
+}
+
+// checkInputs finds a missing file or program, or what kind can't give, before a cluster is made or touched.
+func (o Options) checkInputs(ctx context.Context, scenario Scenario) error {
+	if o.Existing == nil && o.Twin == "" {
+		if err := o.checkKind(scenario); err != nil {
 			return err
 		}
 	}

@@ -67,6 +67,8 @@ type needs struct {
 	mayPage []string
 	// waiting is how long its steps may wait in all, which a fault that ends by itself must outlast.
 	waiting time.Duration
+	// nodeChoices are those of all its steps.
+	nodeChoices []nodeChoice
 	// inputs look for the files and programs that it names. They run before a cluster is made or touched.
 	inputs []func() error
 }

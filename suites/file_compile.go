@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/internal/kubeversion"
 )
 
 const (
@@ -39,10 +40,7 @@ type compiler struct {
 	owners map[string]int
 }
 
-var (
-	idPattern      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
-	versionPattern = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
-)
+var idPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
 
 func compile(f *scenarioFile) (Scenario, error) {
 	wanted := f.Cluster.Kind
@@ -76,8 +74,8 @@ func (c *compiler) header() error {
 		}
 	}
 	wanted := f.Cluster.Kind
-	if wanted.Version != "" && !versionPattern.MatchString(wanted.Version) {
-		return fmt.Errorf("cluster.kind.version is %q: want three numbers, such as 1.34.3", wanted.Version)
+	if err := kubeversion.Check(wanted.Version); err != nil && wanted.Version != "" {
+		return fmt.Errorf("cluster.kind.version: %w", err)
 	}
 	if ptr.Deref(wanted.Managers, 1) < 1 || ptr.Deref(wanted.Workers, 1) < 1 {
 		return errors.New("cluster.kind needs at least one manager and one worker")

@@ -84,7 +84,30 @@ func (n nodeChoice) compile(c *compiler) error {
 			return err
 		}
 	}
+	c.file.nodeChoices = append(c.file.nodeChoices, n)
 	return c.references(n.Node)
+}
+
+// mayTakeManagers is true where the choice names their role, or has a selector or a scope that may take them in.
+func (n nodeChoice) mayTakeManagers(scope *chaos.Scope) bool {
+	if n.Role != "" {
+		return n.Role == "manager"
+	}
+	return n.Nodes != "" || scope.Stated() && scope.Nodes != ""
+}
+
+func (n nodeChoice) mayTakeWorkers() bool { return n.Role != "manager" }
+
+// mostIn is how many nodes of a kind cluster have a role that it may take.
+func (n nodeChoice) mostIn(cluster shape, scope *chaos.Scope) int {
+	most := 0
+	if n.mayTakeManagers(scope) {
+		most += cluster.managers
+	}
+	if n.mayTakeWorkers() {
+		most += cluster.workers
+	}
+	return most
 }
 
 // count is how many nodes to pick, where 0 means all.
@@ -195,12 +218,13 @@ func (c *chooser) candidates(ctx context.Context, n nodeChoice) ([]*corev1.Node,
 			broken = slices.Concat(broken, plan.Takes, plan.Stops)
 		}
 	}
-	// A manager is chosen only by its role, or by a selector that takes it in.
-	selectsManagers := n.Nodes != "" || c.cluster.Scope.Stated() && c.cluster.Scope.Nodes != ""
 	var nodes []*corev1.Node
 	for i := range list.Items {
 		node := &list.Items[i]
-		hasRole := chaos.IsManager(node) == (n.Role == "manager") || n.Role == "" && selectsManagers
+		hasRole := n.mayTakeWorkers()
+		if chaos.IsManager(node) {
+			hasRole = n.mayTakeManagers(c.cluster.Scope)
+		}
 		if hasRole && c.cluster.Eligible(node) && !slices.Contains(broken, node.Name) && (n.Hosting == nil || hosts[node.Name]) {
 			nodes = append(nodes, node)
 		}

@@ -144,3 +144,28 @@ func TestADryRunSaysWhatWouldStopTheRun(t *testing.T) {
 	g.Expect(planOf(Options{PreflightConfig: "absent.yaml"})).To(MatchRegexp(refusal + ".*absent.yaml"))
 	g.Expect(planOf(Options{Twin: table})).To(ContainSubstring(refusal + "--twin"))
 }
+
+func TestACountAboveTheKindClustersNodesIsRefusedBeforeItIsMade(t *testing.T) {
+	for steps, tooMany := range map[string]bool{
+		"steps: [drain: {count: 2}]":                                       false,
+		"steps: [drain: {count: 3}]":                                       true,
+		"steps: [pause: {role: manager, count: 3}]":                        false,
+		"steps: [pause: {role: manager, count: 4}]":                        true,
+		"steps: [roll: {nodes: kubernetes.io/os, count: 5}]":               false,
+		"steps: [roll: {nodes: kubernetes.io/os, count: 6}]":               true,
+		"steps: [roll: {count: 5}]\nscope: {nodes: kubernetes.io/os}":      false,
+		"steps: [roll: {count: 5}]\ncluster: {kind: {workers: 5}}":         false,
+		"steps: [roll: {role: worker, nodes: kubernetes.io/os, count: 3}]": true,
+	} {
+		g := NewWithT(t)
+		scenario, err := parseFile("x.yaml", []byte("version: 1\n"+steps))
+		g.Expect(err).NotTo(HaveOccurred(), steps)
+		err = Options{}.checkInputs(t.Context(), scenario)
+		if tooMany {
+			g.Expect(err).To(MatchError(ContainSubstring("has too few")), steps)
+		} else {
+			g.Expect(err).NotTo(HaveOccurred(), steps)
+		}
+		g.Expect(Options{Twin: "any.snapshot"}.checkInputs(t.Context(), scenario)).To(Succeed(), steps)
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
+	"github.com/shakedown-k8s/shakedown/internal/kubeversion"
 )
 
 // compileOnMachines is the compile method of a step that acts on the machines behind chosen nodes.
@@ -87,8 +88,8 @@ type bootStep struct {
 }
 
 func (s *bootStep) compile(c *compiler) error {
-	if !versionPattern.MatchString(s.Boot.Version) {
-		return fmt.Errorf("the version is %q: want three numbers, such as 1.34.3", s.Boot.Version)
+	if err := kubeversion.Check(s.Boot.Version); err != nil {
+		return err
 	}
 	c.scenario.versions = append(c.scenario.versions, s.Boot.Version)
 	return compileOnMachines(c, s, "boot", nodeChoice{})

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/shakedown-k8s/shakedown/internal/kubeversion"
 	"github.com/shakedown-k8s/shakedown/suites/internal/kubeadm"
 	"github.com/shakedown-k8s/shakedown/suites/internal/strictyaml"
 )
@@ -66,8 +67,8 @@ func (s *upgradeStep) compile(c *compiler) error {
 
 // checkHop refuses what kubeadm would refuse only after a cluster had been made for it.
 func checkHop(from, to string) error {
-	if !versionPattern.MatchString(to) {
-		return fmt.Errorf("to is %q: want three numbers, such as 1.34.3", to)
+	if err := kubeversion.Check(to); err != nil {
+		return fmt.Errorf("to: %w", err)
 	}
 	if from == "" {
 		return errors.New("an upgrade needs the version that it starts from, in cluster.kind.version")

@@ -20,7 +20,7 @@ func upgradeAt(at string) string {
 func TestABadUpgradeNamesItsLine(t *testing.T) {
 	for file, want := range map[string]string{
 		"version: 1\nsteps:\n- upgrade: {to: 1.34.3}":                            "line 3: an upgrade needs the version that it starts from",
-		oldCluster + "steps:\n- upgrade: {to: 1.34}":                             `line 5: to is "1.34"`,
+		oldCluster + "steps:\n- upgrade: {to: 1.34}":                             `line 5: to: "1.34" is not`,
 		oldCluster + "steps:\n- upgrade: {to: 1.35.0}":                           "line 5: kubeadm can't go from 1.33.4 to 1.35.0",
 		oldCluster + "steps:\n- upgrade: {to: 1.33.4}":                           "line 5: kubeadm can't go",
 		oldCluster + "scope: {namespaces: [a]}\nsteps:\n- upgrade: {to: 1.34.3}": "line 6: an upgrade drains every node",

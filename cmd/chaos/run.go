@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shakedown-k8s/shakedown/chaos"
+	"github.com/shakedown-k8s/shakedown/internal/kubeversion"
 	"github.com/shakedown-k8s/shakedown/kind"
 	"github.com/shakedown-k8s/shakedown/suites"
 )
@@ -107,8 +107,6 @@ func addJournalFlag(flags *pflag.FlagSet, dir *string) {
 	flags.StringVar(dir, "journal", chaos.DefaultJournalDir(), "`folder` that holds the undo of each fault")
 }
 
-var kubernetesVersion = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
-
 // complete checks everything that can be checked without a cluster.
 func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
 	if f.Scenarios, err = f.scenarios(names); err != nil {
@@ -137,17 +135,16 @@ func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
 	if err := f.Alerting.Validate(); err != nil {
 		return fmt.Errorf("--prometheus and its fellow flags: %w", err)
 	}
+	if err := kubeversion.Check(f.Kubernetes); err != nil && flags.Changed("kubernetes") {
+		return fmt.Errorf("--kubernetes: %w", err)
+	}
 	switch {
 	case f.Seeds < 1 || f.Seeds > maxSeeds:
 		return fmt.Errorf("--seeds is %d: want 1 to %d", f.Seeds, maxSeeds)
 	case flags.Changed("max-unavailable") && (f.MaxUnavailable < 1 || len(f.files) > 0):
 		return errors.New("--max-unavailable is at least 1, and is for built-in scenarios: a file has scope.maxUnavailable")
-	case flags.Changed("kubernetes") && f.Kubernetes == "":
-		return fmt.Errorf("--kubernetes is empty: want a version like %s", kind.DefaultVersion)
 	case f.Artifacts == "" || f.JournalDir == "":
 		return errors.New("--artifacts and --journal each need a folder")
-	case f.Kubernetes != "" && !kubernetesVersion.MatchString(f.Kubernetes):
-		return fmt.Errorf("--kubernetes is %q: want a version like %s", f.Kubernetes, kind.DefaultVersion)
 	case flags.Changed("context") || flags.Changed("confirm"):
 		return f.completeExisting()
 	case f.kubeconfig != "" || f.Image != "" || len(f.Spare) > 0 || f.Alerting.Prometheus != "" || f.MaxUnavailable > 0:

@@ -90,7 +90,7 @@ func runUntil(ctx context.Context, upgrade *kubeadm.Upgrade, stop kubeadm.Point)
 	return "", fmt.Errorf("the upgrade ended before it reached %s", stop)
 }
 
-// ExpectUpgraded waits until the API server and every node run the version, and all nodes take pods.
+// ExpectUpgraded waits until the API server, every node and the add-ons have the version, and all nodes take pods.
 func (s *stage) ExpectUpgraded(ctx context.Context, version string) {
 	ginkgo.GinkgoHelper()
 	s.Expect(ctx, upgradeFinished, noticeDeadline, func(ctx context.Context) error {
@@ -107,7 +107,7 @@ func (s *stage) ExpectUpgraded(ctx context.Context, version string) {
 		if err == nil && server.GitVersion != version {
 			return fmt.Errorf("the API server runs %s", server.GitVersion)
 		}
-		return errors.Join(err, nodesInService(nodes.Items))
+		return errors.Join(err, kubeadm.AddOnsAt(ctx, s.Cluster.Client, version), nodesInService(nodes.Items))
 	})
 }
 

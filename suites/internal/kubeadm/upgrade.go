@@ -35,12 +35,15 @@ type Upgrade struct {
 // errGone ends the turn of a node that was destroyed in it.
 var errGone = errors.New("the node is gone")
 
-// Run upgrades every node that is behind or cordoned, those that join meanwhile too.
+// Run upgrades every node that is behind or cordoned, those that join meanwhile too, and sees to the add-ons.
 func (u *Upgrade) Run(ctx context.Context) error {
 	for turn := 1; ; turn++ {
 		node, err := u.next(ctx)
-		if node == nil || err != nil {
+		if err != nil {
 			return err
+		}
+		if node == nil {
+			return u.upgradeAddOns(ctx)
 		}
 		if err := u.takeTurn(ctx, turn, node); err != nil && !errors.Is(err, errGone) {
 			return fmt.Errorf("upgrade %s: %w", node.Name, err)

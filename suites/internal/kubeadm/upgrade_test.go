@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"errors"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -60,6 +61,18 @@ func TestAStaleMirrorIsNotReady(t *testing.T) {
 	} {
 		if err := staticPodsReady(test.own, test.mirrors); (err == nil) != test.ready {
 			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestAddOnsAreBehindUntilKubeProxyHasTheVersion(t *testing.T) {
+	for image, want := range map[string]error{
+		"kube-proxy:v1.34.3":  nil,
+		"kube-proxy:v1.33.4":  errAddOnsBehind,
+		"kube-proxy:v1.34.30": errAddOnsBehind,
+	} {
+		if err := checkProxyImage(image, "v1.34.3"); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", image, err, want)
 		}
 	}
 }

@@ -154,9 +154,14 @@ func (c *compiler) step(s step) error {
 	if err := s.compile(c); err != nil {
 		return err
 	}
+	return c.declareID(s)
+}
+
+// declareID lets the steps that are compiled from now on name this one. It is safe to repeat.
+func (c *compiler) declareID(s step) error {
 	id := s.base().ID
 	switch {
-	case id == "":
+	case id == "" || c.ids[id] == s:
 		return nil
 	case !idPattern.MatchString(id):
 		return fmt.Errorf("the id %q must start with a letter, and go on with letters, digits, dashes or underscores", id)
@@ -267,10 +272,19 @@ func (c *compiler) references(texts ...string) error {
 			if earlier == nil {
 				return fmt.Errorf("%s: no earlier step has the id %q", match[0], match[1])
 			}
-			if _, injects := earlier.(faultStep); !injects {
+			if !hasNode(earlier) {
 				return fmt.Errorf("%s: that step acts on no node", match[0])
 			}
 		}
 	}
 	return nil
+}
+
+// hasNode is true of a fault, and of an upgrade that stops in some node's turn.
+func hasNode(s step) bool {
+	if upgrade, ok := s.(*upgradeStep); ok {
+		return upgrade.During != nil
+	}
+	_, injects := s.(faultStep)
+	return injects
 }

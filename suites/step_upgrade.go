@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/internal/kubeversion"
 	"github.com/shakedown-k8s/shakedown/suites/internal/kubeadm"
 	"github.com/shakedown-k8s/shakedown/suites/internal/strictyaml"
@@ -37,8 +38,6 @@ func (s *upgradeStep) target() string { return "v" + strings.TrimPrefix(s.Upgrad
 
 func (s *upgradeStep) compile(c *compiler) error {
 	switch {
-	case s.ID != "":
-		return errors.New("an upgrade can't be healed and has no one node, so it takes no id")
 	case c.scenario.scope != nil:
 		return errors.New("an upgrade drains every node of every pod, so its file can't have a scope")
 	case c.scenario.usesUp:
@@ -55,6 +54,9 @@ func (s *upgradeStep) compile(c *compiler) error {
 	if s.During != nil {
 		if len(s.points()) == 0 {
 			return fmt.Errorf("at names node %d, and the cluster has %d", s.During.At.turn, s.cluster.managers+s.cluster.workers)
+		}
+		if err := c.declareID(s); err != nil {
+			return err
 		}
 		if err := c.steps(s.During.Steps); err != nil {
 			return err
@@ -115,6 +117,8 @@ func (s *upgradeStep) run(ctx context.Context, p *play) {
 		upgrade.At = func(ctx context.Context, point kubeadm.Point, node string) error {
 			err := note(ctx, point, node)
 			if point == chosen {
+				// There is nothing to heal. The entry is what $ID.node reads.
+				p.remember(&injected{id: s.ID, plans: []chaos.Plan{{Nodes: []string{node}}}, healed: true})
 				p.steps(ctx, s.During.Steps)
 			}
 			return err

@@ -35,6 +35,20 @@ func TestABadUpgradeNamesItsLine(t *testing.T) {
 	}
 }
 
+func TestAnUpgradesIDNamesTheNodeInItsTurn(t *testing.T) {
+	const upgrade = oldCluster + "steps:\n- id: turn\n  upgrade: {to: 1.34.3}\n"
+	during := func(steps string) string { return upgrade + "  during: {at: any, steps: [" + steps + "]}\n" }
+	g := NewWithT(t)
+	g.Expect(parseFile("x.yaml", []byte(during("destroy: {node: $turn.node}")))).Error().NotTo(HaveOccurred())
+	for file, want := range map[string]string{
+		during("{id: turn, destroy: {}}"):       `line 7: the id "turn" is taken by the step on line 5`,
+		during("heal: {id: turn}"):              "line 7: the step turn has no fault that still stands",
+		upgrade + "- drain: {node: $turn.node}": "line 7: $turn.node: that step acts on no node",
+	} {
+		g.Expect(parseFile("x.yaml", []byte(file))).Error().To(MatchError(ContainSubstring(want)), file)
+	}
+}
+
 func TestThePointsThatAtStandsFor(t *testing.T) {
 	for at, want := range map[string]int{
 		"any": 20, "{node: any, phase: drained}": 5, "{node: 2}": 4, "{node: 2, phase: drained}": 1,

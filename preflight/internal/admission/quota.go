@@ -24,13 +24,6 @@ type Charge struct {
 	ForClaims bool
 }
 
-// Exceeds tells whether the quota, with the use that its status shows, has no room for the charge.
-func (c Charge) Exceeds() bool {
-	total := c.Quota.Status.Used[c.Resource].DeepCopy()
-	total.Add(c.Amount)
-	return total.Cmp(c.Quota.Spec.Hard[c.Resource]) > 0
-}
-
 const podCount = "count/pods"
 
 // Charges returns what a pod takes of its namespace's quotas, in a fixed order.

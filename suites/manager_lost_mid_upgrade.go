@@ -39,11 +39,7 @@ var managerLostMidUpgrade = Scenario{
 		_, err := runUntil(ctx, upgrade, kubeadm.Point{Turn: 1, Phase: kubeadm.Back})
 		s.Must(err)
 		alerts := s.StartAlerting(ctx, monitoring.Options{Speed: 12})
-		contract := alerts.Require(chaos.AlertContract{
-			Alert: "ShakedownManagerLost", FiresWithin: 30 * time.Minute, ResolvesWithin: 15 * time.Minute,
-			// A node does stay cordoned, for what the quickened rules take to be an hour. That is a ticket, not a page.
-			Allow: []string{"ShakedownNodeLeftCordoned"},
-		})
+		contract := alerts.Require(managerLostBesideCordon)
 
 		destroy := &faults.Destroy{Node: lost}
 		s.Inject(ctx, destroy)
@@ -70,6 +66,12 @@ var managerLostMidUpgrade = Scenario{
 		s.Expect(ctx, "no acknowledged write is lost", noticeDeadline, writes.NoneLost)
 		s.ExpectGo(ctx)
 	},
+}
+
+var managerLostBesideCordon = chaos.AlertContract{
+	Alert: "ShakedownManagerLost", FiresWithin: 30 * time.Minute, ResolvesWithin: 15 * time.Minute,
+	// A node does stay cordoned, for what the quickened rules take to be an hour. That is a ticket, not a page.
+	Allow: []string{"ShakedownNodeLeftCordoned"},
 }
 
 // underTraffic starts what runs through an upgrade: a workload that is asked for pages, and a stream of API writes.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	"github.com/shakedown-k8s/shakedown/chaos"
 	"github.com/shakedown-k8s/shakedown/chaos/faults"
 	"github.com/shakedown-k8s/shakedown/chaos/monitoring"
 	"github.com/shakedown-k8s/shakedown/kind"
@@ -31,11 +29,7 @@ var promotionFails = Scenario{
 		lost, candidate := managers[2], s.Workers(ctx, 1)[0]
 		s.SteadyGo(ctx)
 		alerts := s.StartAlerting(ctx, monitoring.Options{Speed: 12})
-		contract := alerts.Require(chaos.AlertContract{
-			Alert: "ShakedownManagerLost", FiresWithin: 30 * time.Minute, ResolvesWithin: 15 * time.Minute,
-			// A node does stay cordoned, for what the quickened rules take to be an hour. That is a ticket, not a page.
-			Allow: []string{"ShakedownNodeLeftCordoned"},
-		})
+		contract := alerts.Require(managerLostBesideCordon)
 
 		destroy := &faults.Destroy{Node: lost}
 		s.Inject(ctx, destroy)

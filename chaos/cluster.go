@@ -122,7 +122,8 @@ func (t *Target) load() (*rest.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if paths[i] = absolute; i > 0 {
+		paths[i] = absolute
+		if i > 0 {
 			t.Kubeconfig += string(filepath.ListSeparator)
 		}
 		t.Kubeconfig += absolute

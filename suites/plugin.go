@@ -29,7 +29,8 @@ func RunAsPlugin(ctx context.Context, plugin *sonobuoy.Plugin, namespace string,
 	plugin.Report(ctx, status)
 	options.Finished = func(record chaos.Record) {
 		result := chaos.Judge(record)
-		switch status.Message = report.Headline(record, result); result.Verdict {
+		status.Message = report.Headline(record, result)
+		switch result.Verdict {
 		case chaos.Passed:
 			status.Passed++
 		case chaos.Skipped:

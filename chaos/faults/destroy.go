@@ -50,7 +50,8 @@ func (f *Destroy) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand)
 		return plan, err
 	}
 	if slices.ContainsFunc(members, func(m kind.Member) bool { return m.Name == f.Node }) {
-		if f.Voters = len(voters(members)); f.Voters < 3 {
+		f.Voters = len(voters(members))
+		if f.Voters < 3 {
 			return plan, fmt.Errorf("%w to destroy %s: with %d voters, etcd would never regain its quorum", chaos.ErrRefused, f.Node, f.Voters)
 		}
 	}

@@ -58,7 +58,8 @@ func (f *Fault) planGiven(ctx context.Context, c *chaos.Cluster, random *rand.Ra
 		if err != nil {
 			return nil, nil, err
 		}
-		if pods = draw(random, pods, selector.Mode, selector.Value); len(pods) == 0 {
+		pods = draw(random, pods, selector.Mode, selector.Value)
+		if len(pods) == 0 {
 			return nil, nil, fmt.Errorf("%w: its selector and mode give no Ready pod on a node that may be touched",
 				chaos.ErrNothingTouched)
 		}

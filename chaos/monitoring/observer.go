@@ -125,7 +125,8 @@ func (o *Observer) pollPrometheus(ctx context.Context) error {
 			o.experiment.Observe(chaos.KindAlert, name, chaos.Good, "resolved")
 		}
 	}
-	if o.firing = firing; !alive {
+	o.firing = firing
+	if !alive {
 		return fmt.Errorf("%s isn't firing in Prometheus", o.pipeline.Watchdog)
 	}
 	return nil

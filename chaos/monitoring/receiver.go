@@ -51,7 +51,8 @@ func (o *Observer) receive(w http.ResponseWriter, r *http.Request) {
 			detail = fmt.Sprintf("notification %d, to %s", o.notifications, n.Receiver)
 		}
 		state := chaos.Good
-		if o.paging[name] = firing; firing {
+		o.paging[name] = firing
+		if firing {
 			state = chaos.Bad
 		}
 		o.experiment.Mark(chaos.KindPage, name, state, detail)

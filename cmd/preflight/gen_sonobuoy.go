@@ -19,7 +19,8 @@ func genSonobuoy() *cobra.Command {
 			"  sonobuoy run --plugin preflight.yaml --aggregator-permissions clusterRead --wait",
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if options.Flags = args; len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+			options.Flags = args
+			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 				return fmt.Errorf("unexpected argument %q: the flags of check go after --", args[0])
 			}
 			if config != "" {

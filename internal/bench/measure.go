@@ -133,7 +133,8 @@ func printCost(ctx context.Context, command []string) error {
 	}
 	state := child.ProcessState
 	measured := cost{Wall: time.Since(start), CPU: state.UserTime() + state.SystemTime(), Status: state.ExitCode()}
-	if measured.Bytes = state.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+	measured.Bytes = state.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS != "darwin" {
 		measured.Bytes *= 1024
 	}
 	return json.NewEncoder(os.Stdout).Encode(measured)

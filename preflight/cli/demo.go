@@ -59,7 +59,8 @@ func (a *app) demo(ctx context.Context, incident Incident, repaired bool, output
 	}
 	cluster, crds := incident.Dump(repaired)
 	var options engine.Options
-	if options.To = incident.To; crds != nil {
+	options.To = incident.To
+	if crds != nil {
 		options.TargetCRDs, options.Stdin = []string{"-"}, bytes.NewReader(crds)
 	}
 	e, err := a.engine(ctx, options)

@@ -62,7 +62,8 @@ func (a *app) runPlugin(ctx context.Context, plugin *sonobuoy.Plugin, f *checkFl
 			progress.Passed++
 		}
 	}
-	if progress.Total = progress.Passed + len(progress.Failures); progress.Total == 0 {
+	progress.Total = progress.Passed + len(progress.Failures)
+	if progress.Total == 0 {
 		return errors.New("every selected check was skipped, so nothing was judged") // Sonobuoy would call that a pass.
 	}
 	plugin.Report(ctx, progress)

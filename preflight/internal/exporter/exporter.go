@@ -105,7 +105,8 @@ func (e *Exporter) servePage(w http.ResponseWriter, _ *http.Request) {
 func (e *Exporter) current() (s state, stale string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	switch s = e.state; {
+	s = e.state
+	switch {
 	case s.failure != nil:
 		return s, "the last evaluation failed; the log says why"
 	case s.succeeded.IsZero():

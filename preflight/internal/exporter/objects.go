@@ -58,7 +58,8 @@ func (b *bounded) findings(r *report.Report) {
 		}
 		var object, node string
 		if f.Object != nil {
-			if object = f.Object.String(); f.Object.Kind == "Node" {
+			object = f.Object.String()
+			if f.Object.Kind == "Node" {
 				node = f.Object.Name
 			}
 		}

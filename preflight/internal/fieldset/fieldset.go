@@ -77,7 +77,8 @@ func outline(value any) any {
 	case map[string]any:
 		kept := map[string]any{}
 		for key, child := range value {
-			if child = outline(child); child != nil {
+			child = outline(child)
+			if child != nil {
 				kept[key] = child
 			}
 		}
@@ -87,7 +88,8 @@ func outline(value any) any {
 	case []any:
 		shapes := map[string]any{}
 		for _, item := range value {
-			if item = outline(item); item != nil {
+			item = outline(item)
+			if item != nil {
 				shapes[encode(item)] = item
 			}
 		}

@@ -150,7 +150,8 @@ func Advice(gaps []report.Gap) []string {
 		return append(list, text)
 	}
 	for _, gap := range gaps {
-		if each, resources = add(each, gap.Collect), add(resources, gap.Resource); gap.Resource == "" {
+		each, resources = add(each, gap.Collect), add(resources, gap.Resource)
+		if gap.Resource == "" {
 			others = add(others, gap.Collect)
 		}
 	}

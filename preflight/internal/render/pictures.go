@@ -129,7 +129,8 @@ func drawMigrations(migrations []report.Migration, rehearsal *report.Rehearsal) 
 		}
 	}
 	slices.Sort(picture.Nodes)
-	if picture.Nodes = slices.Compact(picture.Nodes); len(picture.Nodes) > mostColumns {
+	picture.Nodes = slices.Compact(picture.Nodes)
+	if len(picture.Nodes) > mostColumns {
 		picture.Nodes = nil
 	}
 	slices.SortStableFunc(distinct, func(a, b report.Migration) int { return len(a.Targets) - len(b.Targets) })

@@ -96,7 +96,8 @@ func (p *play) findNode(q *pod) (node *placement.Node, placed bool) {
 	}
 	node, victims := p.cluster.Schedule(&q.Pod, &p.chooser)
 	if node == nil {
-		if node, placed = p.autoscale(q); placed {
+		node, placed = p.autoscale(q)
+		if placed {
 			return node, true
 		}
 		node = p.awaitNode(q)

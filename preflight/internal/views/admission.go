@@ -47,7 +47,8 @@ func webhooks(kind, resource string) snapshot.Of[WebhookConfiguration] {
 			}
 			if hook.ClientConfig.URL != nil { // Its path can hold a token.
 				address, err := url.Parse(*hook.ClientConfig.URL)
-				if hook.ClientConfig.URL = new(""); err == nil {
+				hook.ClientConfig.URL = new("")
+				if err == nil {
 					hook.ClientConfig.URL = new("https://" + address.Host)
 				}
 			}

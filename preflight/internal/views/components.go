@@ -49,7 +49,8 @@ func KeepFlag(name, value string) string {
 		}
 	case "enable-admission-plugins", "disable-admission-plugins", "admission-control":
 		for plugin := range strings.SplitSeq(value, ",") {
-			if plugin = strings.TrimSpace(plugin); itemName.MatchString(plugin) {
+			plugin = strings.TrimSpace(plugin)
+			if itemName.MatchString(plugin) {
 				kept = append(kept, plugin)
 			}
 		}

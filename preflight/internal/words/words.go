@@ -67,7 +67,8 @@ func Pick[N int | int32 | int64](n N, singular, plural string) string {
 
 // Age gives a duration in its largest useful unit, such as "3 hours".
 func Age(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 2*time.Minute:
 		return Count(int(d.Seconds()), "second")
 	case d < 2*time.Hour:

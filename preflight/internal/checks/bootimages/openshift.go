@@ -128,7 +128,8 @@ func (h history) judge(set *views.MachineSet) bool {
 		return false
 	}
 	d := dating{build: parseRHCOS(image.name)}
-	if d.how = "its name says " + d.String(); d.date.IsZero() && image.name != "" {
+	d.how = "its name says " + d.String()
+	if d.date.IsZero() && image.name != "" {
 		d = cmp.Or(h.byImage[image.name], d)
 	}
 	if d.known() {

@@ -101,7 +101,8 @@ func findDropped(p *check.Pass, t *target, view snapshot.Of[views.Fields]) {
 				}
 			}
 		}
-		if lost = distinct(lost); len(lost) > 0 {
+		lost = distinct(lost)
+		if len(lost) > 0 {
 			p.Report(check.Finding{
 				Severity: report.Blocker, Reason: "would-drop", Object: view.Ref(object),
 				Message:  fmt.Sprintf("%s would silently lose %s under the target's CRD", view.Ref(object), words.List(lost)),
@@ -113,7 +114,8 @@ func findDropped(p *check.Pass, t *target, view snapshot.Of[views.Fields]) {
 			})
 		}
 	}
-	if statusPaths = distinct(statusPaths); len(statusPaths) > 0 {
+	statusPaths = distinct(statusPaths)
+	if len(statusPaths) > 0 {
 		p.Report(check.Finding{
 			Severity: report.Info, Reason: "would-drop-status", Subject: t.name(),
 			Message:  fmt.Sprintf("the target's CRD %s drops status fields, which its controller should write anew", t.name()),

@@ -80,7 +80,8 @@ func judgeQuorum(p *check.Pass) {
 	var gone []string
 	if byPods(p) {
 		var witness *corev1.Pod
-		if gone, witness = departed(p.Snapshot, nodesWhere(p.Snapshot, views.IsManager)); len(gone) > 0 {
+		gone, witness = departed(p.Snapshot, nodesWhere(p.Snapshot, views.IsManager))
+		if len(gone) > 0 {
 			evidence = append(evidence, fmt.Sprintf("%s: no Node, but named in the --initial-cluster of %s", words.List(gone), words.Name(witness)))
 		}
 		if len(gone) > 0 || voters%2 == 0 {

@@ -116,7 +116,8 @@ func setMigrations(p *check.Pass, fleet *kubevirt.Fleet) {
 	var rows []report.Migration
 	cells := 0
 	for _, vm := range vms {
-		if cells += len(vm.Needs.Nodes); len(rows) == maxMigrationRows || cells > maxMigrationCells {
+		cells += len(vm.Needs.Nodes)
+		if len(rows) == maxMigrationRows || cells > maxMigrationCells {
 			p.Remark("all %d VMs were judged; the report lists targets for the %d that have the fewest", len(vms), len(rows))
 			break
 		}

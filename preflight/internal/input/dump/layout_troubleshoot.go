@@ -117,7 +117,8 @@ type apiGroup struct {
 
 // noteGroups takes the API groups that were decoded without an error.
 func (b *bundle) noteGroups(groups *[]apiGroup, err error) error {
-	if b.allGroups = err == nil && len(*groups) > 0; b.allGroups {
+	b.allGroups = err == nil && len(*groups) > 0
+	if b.allGroups {
 		for _, group := range *groups {
 			b.groups[group.Name] = true
 		}
@@ -148,7 +149,8 @@ func (b *bundle) readTroubleshootErrors(name string, r io.Reader) error {
 	data, err := io.ReadAll(r)
 	var byKey map[string]string
 	if snapshot.Unmarshal(data, &byKey) != nil {
-		if byKey = (map[string]string{"": string(data)}); strings.Trim(string(data), "[] \r\n") == "" {
+		byKey = map[string]string{"": string(data)}
+		if strings.Trim(string(data), "[] \r\n") == "" {
 			return err
 		}
 	}

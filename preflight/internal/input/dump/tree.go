@@ -274,7 +274,8 @@ func isDataName(name string) bool {
 
 // stem returns a file's name without the extensions that data files have.
 func stem(name string) string {
-	if name = strings.TrimSuffix(name, ".gz"); isDataName(name) {
+	name = strings.TrimSuffix(name, ".gz")
+	if isDataName(name) {
 		return strings.TrimSuffix(name, path.Ext(name))
 	}
 	return name

@@ -27,7 +27,8 @@ func (c *Client) measureDisks(ctx context.Context, s *snapshot.Snapshot) {
 	group.SetLimit(inFlight)
 	for i, node := range nodes {
 		group.Go(func() error {
-			if failures[i] = c.askKubelet(ctx, node, &summaries[i]); apierrors.IsForbidden(failures[i]) {
+			failures[i] = c.askKubelet(ctx, node, &summaries[i])
+			if apierrors.IsForbidden(failures[i]) {
 				return errNoProxy
 			}
 			return nil

@@ -193,7 +193,8 @@ func Gap(view *snapshot.View, namespace string, err error) report.Gap {
 func (r *reading) showProgress(finished int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.done += finished; r.Progress != nil {
+	r.done += finished
+	if r.Progress != nil {
 		r.Progress(r.done, len(r.builder.Views()), r.objects.Load())
 	}
 }

@@ -54,7 +54,8 @@ func (n *Needs) Lacks(node *corev1.Node) string {
 	var parts, features []string
 	for _, label := range n.Labels {
 		prefix, name, _ := strings.Cut(label, "/")
-		switch prefix += "/"; {
+		prefix += "/"
+		switch {
 		case node.Labels[label] == "true":
 		case prefix == featureLabel:
 			features = append(features, name)
@@ -163,7 +164,8 @@ func (f *Fleet) needsOf(vm *VM) *Needs {
 	case HostPassthrough:
 	case HostModel:
 		needs.Forbidden = []string{obsoleteLabel}
-		if needs.Labels = inherited(vm.Pod); len(needs.Labels) > 0 {
+		needs.Labels = inherited(vm.Pod)
+		if len(needs.Labels) > 0 {
 			vm.Inherits = true
 		} else {
 			needs.Labels = source.hostModel()
@@ -211,7 +213,8 @@ func (f *Fleet) share(needs Needs) *Needs {
 	needs.cpus, needs.lacks = f.cpus, map[*cpu]string{}
 	for _, node := range f.Hosts {
 		lacks := needs.Lacks(node)
-		if needs.lacks[f.cpus[node.Name]] = lacks; lacks == "" {
+		needs.lacks[f.cpus[node.Name]] = lacks
+		if lacks == "" {
 			needs.Nodes = append(needs.Nodes, node)
 		}
 	}

@@ -54,7 +54,8 @@ func (f *Fleet) harvesterTies(vm *VM) []string {
 func (f *Fleet) readIdle(vmi *views.VMI) {
 	vm := &VM{VMI: vmi, Node: &corev1.Node{}}
 	if ties := f.harvesterTies(vm); len(ties) > 0 && !f.StopsAll() && vmi.DeletionTimestamp == nil {
-		if vm.Fate = f.tied(ties); vm.Outcome == Refused {
+		vm.Fate = f.tied(ties)
+		if vm.Outcome == Refused {
 			f.Idle = append(f.Idle, vm)
 		}
 	}

@@ -38,7 +38,8 @@ func (o *Opener) list(t *Tree, name string, folder bool) (added bool, err error)
 	case o.index > limit.IndexBytes:
 		return false, limit.ErrIndexBytes
 	}
-	if name = clean(name); !folder && name != "" {
+	name = clean(name)
+	if !folder && name != "" {
 		t.Names, added = append(t.Names, name), true
 	}
 	return added, o.check()
@@ -121,7 +122,8 @@ func (o *Opener) zip(data *io.SectionReader, v Visitor) error {
 	var files []*zip.File
 	var declared uint64 // The zip reader holds each entry to the size that it declares.
 	for _, file := range archive.File {
-		if declared += min(file.UncompressedSize64, limit.TotalBytes+1); declared > limit.TotalBytes {
+		declared += min(file.UncompressedSize64, limit.TotalBytes+1)
+		if declared > limit.TotalBytes {
 			return limit.ErrTotalBytes
 		}
 		if added, err := o.list(t, file.Name, file.Mode().IsDir() || strings.HasSuffix(file.Name, `\`)); err != nil {
@@ -167,7 +169,8 @@ type rationed struct {
 }
 
 func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= int64(len(p)); r.left < 0 {
+	r.left -= int64(len(p))
+	if r.left < 0 {
 		return 0, limit.ErrIndexBytes
 	}
 	return r.ReaderAt.ReadAt(p, offset)
@@ -222,10 +225,12 @@ func (o *Opener) eachHeader(data *io.SectionReader, layers int, visit func(*tar.
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return explain(err)
 		}
-		if declared += min(header.Size, limit.TotalBytes+1); declared > limit.TotalBytes {
+		declared += min(header.Size, limit.TotalBytes+1)
+		if declared > limit.TotalBytes {
 			return limit.ErrTotalBytes
 		}
-		if end = read; header.Typeflag == tar.TypeReg && header.PAXRecords["GNU.sparse.major"] == "" {
+		end = read
+		if header.Typeflag == tar.TypeReg && header.PAXRecords["GNU.sparse.major"] == "" {
 			end += header.Size
 		}
 		if err := visit(header, archive); err != nil {

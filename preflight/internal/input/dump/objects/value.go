@@ -109,7 +109,8 @@ func (w *worker) object(h head, data []byte, j job) error {
 		} else if j.list != nil {
 			from = cmp.Or(j.list.itemType, from)
 		}
-		if h.Kind = cmp.Or(h.Kind, from.Kind); h.Kind == "" {
+		h.Kind = cmp.Or(h.Kind, from.Kind)
+		if h.Kind == "" {
 			return w.noteStray(j.line, errKindless)
 		} else if h.Kind == from.Kind {
 			h.APIVersion = cmp.Or(h.APIVersion, from.APIVersion)

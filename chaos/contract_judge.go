@@ -61,8 +61,8 @@ func readAlertStory(r Record, invariant Invariant) alertStory {
 	return s
 }
 
-// findFault finds the times of the fault with that number, and of its healing. Without a number it takes the first fault,
-// and every step of recovery after it.
+// findFault finds the times of the fault with that number, and of its healing.
+// Without a number it takes the first fault, and every step of recovery after it.
 func (s *alertStory) findFault(number int) {
 	faults := s.Select(KindFault, "")
 	if len(faults) < max(number, 1) {
@@ -91,7 +91,8 @@ func judgePipeline(r Record, _ Invariant) (Verdict, string) {
 	if verdict != Passed {
 		return Inconclusive, why
 	}
-	if faults := r.Select(KindFault, ""); len(faults) > 0 && r.Select(KindProbe, AlertPipeline)[0].Start.After(faults[0].Start) {
+	if faults := r.Select(KindFault, ""); len(faults) > 0 &&
+		r.Select(KindProbe, AlertPipeline)[0].Start.After(faults[0].Start) {
 		return Inconclusive, "the alerts were watched only after the fault"
 	}
 	return Passed, why
@@ -124,15 +125,19 @@ func (s alertStory) inTime(happened string, events []Interval) (Verdict, string)
 	deadline := s.fault.Add(s.limit)
 	switch {
 	case len(events) > 0 && !events[0].Start.After(deadline):
-		return Passed, fmt.Sprintf("it %s %s after the fault, of %s allowed", happened, short(events[0].Start.Sub(s.fault)), s.limit)
+		return Passed, fmt.Sprintf("it %s %s after the fault, of %s allowed",
+			happened, short(events[0].Start.Sub(s.fault)), s.limit)
 	case s.blind != "":
 		return Inconclusive, s.blind
 	case len(events) > 0:
-		return Failed, fmt.Sprintf("it %s %s after the fault, and the deadline is %s", happened, short(events[0].Start.Sub(s.fault)), s.limit)
+		return Failed, fmt.Sprintf("it %s %s after the fault, and the deadline is %s",
+			happened, short(events[0].Start.Sub(s.fault)), s.limit)
 	case s.faultUntil().Before(deadline):
-		return Inconclusive, fmt.Sprintf("the fault was watched for %s, and the deadline is %s", short(s.faultUntil().Sub(s.fault)), s.limit)
+		return Inconclusive, fmt.Sprintf("the fault was watched for %s, and the deadline is %s",
+			short(s.faultUntil().Sub(s.fault)), s.limit)
 	}
-	return Failed, fmt.Sprintf("it never %s in the %s of the fault%s", happened, short(s.faultUntil().Sub(s.fault)), s.nearMiss)
+	return Failed, fmt.Sprintf("it never %s in the %s of the fault%s",
+		happened, short(s.faultUntil().Sub(s.fault)), s.nearMiss)
 }
 
 // faultUntil is the end of the time in which the fault stood, and was watched.
@@ -148,7 +153,9 @@ func (s alertStory) steady() (Verdict, string) {
 		return Inconclusive, "it never fired"
 	}
 	for _, spell := range s.firing {
-		comesBack := slices.ContainsFunc(s.firing, func(next Interval) bool { return next.Name == spell.Name && next.Start.After(spell.Start) })
+		comesBack := slices.ContainsFunc(s.firing, func(next Interval) bool {
+			return next.Name == spell.Name && next.Start.After(spell.Start)
+		})
 		if !comesBack && !spell.End.Before(s.faultUntil()) {
 			continue
 		}
@@ -170,7 +177,9 @@ func (s alertStory) resolves() (Verdict, string) {
 	}
 	deadline, last := s.healed.Add(s.limit), s.healed
 	for _, page := range s.pages {
-		i := slices.IndexFunc(s.allClears, func(all Interval) bool { return all.Name == page.Name && !all.Start.Before(page.Start) })
+		i := slices.IndexFunc(s.allClears, func(all Interval) bool {
+			return all.Name == page.Name && !all.Start.Before(page.Start)
+		})
 		switch {
 		case i >= 0 && !s.allClears[i].Start.After(deadline):
 			last = slices.MaxFunc([]time.Time{last, s.allClears[i].Start}, time.Time.Compare)

@@ -85,7 +85,8 @@ func Start(c *Cluster, options Options) *Experiment {
 	return e
 }
 
-// NewRandom is the source that an experiment starts with. Each scenario has its own, so that running others beside it changes nothing.
+// NewRandom is the source that an experiment starts with.
+// Each scenario has its own, so that running others beside it changes nothing.
 func NewRandom(scenario string, seed int64) *rand.Rand {
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(scenario))
@@ -116,7 +117,9 @@ func (e *Experiment) Expect(ctx context.Context, name string, within time.Durati
 }
 
 // Check is Expect for work that is done once and may take long, such as a command. A within of zero sets no deadline.
-func (e *Experiment) Check(ctx context.Context, name string, within time.Duration, run func(context.Context) error) error {
+func (e *Experiment) Check(
+	ctx context.Context, name string, within time.Duration, run func(context.Context) error,
+) error {
 	return e.step(ctx, Interval{Kind: KindExpect, Name: name, Limit: Duration(within)}, func(ctx context.Context) error {
 		if within == 0 {
 			return run(ctx)

@@ -47,7 +47,8 @@ type Plan struct {
 	Rights []Right `json:"-"`
 }
 
-// ErrNothingTouched, from a fault's Plan or Confirm, says that it has no target in scope. The experiment is inconclusive.
+// ErrNothingTouched, from a fault's Plan or Confirm, says that it has no target in scope.
+// The experiment is inconclusive.
 var ErrNothingTouched = errors.New("the fault touches nothing")
 
 // A Condition returns nil when it holds, and otherwise what it saw in its place.

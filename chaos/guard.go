@@ -14,7 +14,8 @@ import (
 // ErrRefused marks a fault that a guard kept off the cluster. The experiment counts as skipped.
 var ErrRefused = errors.New("refused")
 
-// Guard tells whether an experiment would admit the plan after the standing ones. c has the scope; see [Cluster.Within].
+// Guard tells whether an experiment would admit the plan after the standing ones. c has the scope; see
+// [Cluster.Within].
 func Guard(ctx context.Context, c *Cluster, plan Plan, standing ...Plan) error {
 	var made []Object
 	for _, earlier := range standing {

@@ -111,7 +111,8 @@ func (o HealOptions) healRecord(ctx context.Context) (healed int, err error) {
 	if object, _, err := readLease(ctx, leasesOf(c)); object == nil || err != nil {
 		return 0, err
 	}
-	_, _ = fmt.Fprintf(o.Progress, "A run holds or held the cluster; making sure that it is over (up to %s)\n", leaseDuration)
+	_, _ = fmt.Fprintf(o.Progress, "A run holds or held the cluster; making sure that it is over (up to %s)\n",
+		leaseDuration)
 	held, err := takeLease(ctx, c, "heal-"+newRunID(), true)
 	if err != nil {
 		return 0, err

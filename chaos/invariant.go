@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// An Invariant is a promise about a whole record. It is data, saved with the record; its Rule names the function that judges it.
+// An Invariant is a promise about a whole record.
+// It is data, saved with the record; its Rule names the function that judges it.
 type Invariant struct {
 	// Name becomes that of a JUnit case.
 	Name string `json:"name"`
@@ -200,7 +201,8 @@ func neverRan(invariant Invariant) (Verdict, string) {
 }
 
 func (r Record) describeOutage(outage Interval) string {
-	return fmt.Sprintf("%s was down for %s from +%s: %s", outage.Name, short(outage.Duration()), short(outage.Start.Sub(r.Start)), outage.Detail)
+	return fmt.Sprintf("%s was down for %s from +%s: %s",
+		outage.Name, short(outage.Duration()), short(outage.Start.Sub(r.Start)), outage.Detail)
 }
 
 func first(intervals []Interval, state State) (Interval, bool) {

@@ -78,7 +78,8 @@ func judgeUnplayed(r Record, verdict Verdict, reason string) Result {
 func judgeCases(r Record) []Case {
 	premises := []Case{judgePremise(caseSteady, r.Select(KindSteady, ""), cmp.Or(r.Error, "no steady state was checked"))}
 	if !r.WatchOnly {
-		premises = append(premises, judgePremise(caseFault, r.Select(KindFault, ""), cmp.Or(r.Error, "no fault was injected")))
+		premises = append(premises,
+			judgePremise(caseFault, r.Select(KindFault, ""), cmp.Or(r.Error, "no fault was injected")))
 	}
 	promises := asPromised(r, slices.Concat(judgeExpectations(r), judgeInvariants(r)))
 	promises = append(promises, judgeEnd(r, len(promises)))
@@ -134,8 +135,8 @@ func judgeHealed(r Record) Case {
 	return judgeSteps(caseHealed, lastOf(r.Select(KindHeal, "")), Failed)
 }
 
-// brokenBeforeLapse names the promises that broke after a healthy start, and before any steady state or fault failed to come.
-// A wrong prediction is one, even though it stops the story short of its fault.
+// brokenBeforeLapse names the promises that broke after a healthy start, and before any steady state or fault failed to
+// come. A wrong prediction is one, even though it stops the story short of its fault.
 func brokenBeforeLapse(r Record) []string {
 	if i := slices.IndexFunc(r.Intervals, func(in Interval) bool {
 		return (in.Kind == KindSteady || in.Kind == KindFault) && in.State != Good
@@ -208,7 +209,11 @@ func judgeExpectations(r Record) []Case {
 func judgeInvariants(r Record) []Case {
 	var cases []Case
 	for _, invariant := range r.Invariants {
-		c := Case{Name: invariant.Name, Verdict: Inconclusive, Reason: fmt.Sprintf("this build has no rule %q", invariant.Rule)}
+		c := Case{
+			Name:    invariant.Name,
+			Verdict: Inconclusive,
+			Reason:  fmt.Sprintf("this build has no rule %q", invariant.Rule),
+		}
 		if rule := rules[invariant.Rule]; rule != nil {
 			c.Verdict, c.Reason = rule(r, invariant)
 		}

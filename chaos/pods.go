@@ -24,7 +24,8 @@ func BudgetFloor(name, namespace, selector string, floor int) Probe {
 	})
 }
 
-// Pods is good while check accepts the selected pods. It is asked after every change, so no state is too brief to be seen.
+// Pods is good while check accepts the selected pods.
+// It is asked after every change, so no state is too brief to be seen.
 func Pods(name, namespace, selector string, check func([]*corev1.Pod) error) Probe {
 	return Probe{Name: name, namespace: namespace, Run: func(ctx context.Context, c *Cluster, observe func(State, string)) {
 		for {

@@ -15,7 +15,9 @@ const probeTimeout = 3 * time.Second
 // HTTP is good while one of the URLs answers 200 within three seconds. Give it a Service's node port on several nodes,
 // and it stands for a load balancer in front of them: a refusal goes on to the next URL, but a hang is an outage.
 // dial may be nil.
-func HTTP(name string, dial func(ctx context.Context, network, address string) (net.Conn, error), urls ...string) Probe {
+func HTTP(
+	name string, dial func(ctx context.Context, network, address string) (net.Conn, error), urls ...string,
+) Probe {
 	// A new connection each time goes through the Service's current endpoints; a proxy would hide them.
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: dial}}
 	var next int

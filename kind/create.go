@@ -174,7 +174,8 @@ func (p *progress) Info(message string) {
 	if !strings.HasPrefix(message, " • ") {
 		return
 	}
-	_, _ = fmt.Fprintln(p.out, strings.TrimRightFunc(message, func(r rune) bool { return r != ')' && (r < 'a' || r > 'z') }))
+	_, _ = fmt.Fprintln(p.out,
+		strings.TrimRightFunc(message, func(r rune) bool { return r != ')' && (r < 'a' || r > 'z') }))
 	if strings.Contains(message, "Starting control-plane") {
 		p.beforeKubeadm()
 	}

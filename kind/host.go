@@ -201,7 +201,8 @@ func (h host) image(ctx context.Context, version string) (string, error) {
 	}
 	name := nodeimage.Name(plain(version))
 	if !nodeimage.Exists(ctx, name) {
-		return "", errors.Join(ctx.Err(), fmt.Errorf("no node image for Kubernetes %s: name that version in kind.Enter", version))
+		return "", errors.Join(ctx.Err(),
+			fmt.Errorf("no node image for Kubernetes %s: name that version in kind.Enter", version))
 	}
 	return name, nil
 }

@@ -79,7 +79,8 @@ func (c *Cluster) archive(ctx context.Context, image Image) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return layers.Archive(architecture, layers.Image{Names: []string{image.Name}, Entrypoint: image.Entrypoint, Layers: append(stack, top)})
+	return layers.Archive(architecture,
+		layers.Image{Names: []string{image.Name}, Entrypoint: image.Entrypoint, Layers: append(stack, top)})
 }
 
 func (c *Cluster) architecture(ctx context.Context) (architecture string, err error) {

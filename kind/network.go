@@ -68,12 +68,13 @@ func wiring(node Node, nodes []Node, ranges map[string]string) string {
 		"mkdir -p /etc/cni/net.d",
 		"echo '"+fmt.Sprintf(cniConfig, ranges[node.Name])+"' >/run/pods.conflist",
 		// Debian's containerd notices a write, but not a file that is moved into place.
-		"cmp -s /run/pods.conflist /etc/cni/net.d/10-pods.conflist || cp /run/pods.conflist /etc/cni/net.d/10-pods.conflist"), "\n")
+		"cmp -s /run/pods.conflist /etc/cni/net.d/10-pods.conflist || "+
+			"cp /run/pods.conflist /etc/cni/net.d/10-pods.conflist"), "\n")
 }
 
 // kind's own configuration keeps sending to a dead manager until each client gives up. This one retries on another,
-// and closes the dead one's connections. An API server whose etcd restarts counts as dead, or a kubelet would wait on it
-// before it starts that very etcd. Three checks in a row must fail, which takes longer than an election.
+// and closes the dead one's connections. An API server whose etcd restarts counts as dead, or a kubelet would wait on
+// it before it starts that very etcd. Three checks in a row must fail, which takes longer than an election.
 const balancerConfig = `global
   maxconn 2000
   hard-stop-after 2s
@@ -160,7 +161,8 @@ func (c *Cluster) address(ctx context.Context, name string) (string, error) {
 func (c *Cluster) tunnel(ctx context.Context, node, address string, port int) (net.Conn, error) {
 	const relay = `exec 3<>"/dev/tcp/$0/$1" 4<&0; cat <&3 & cat <&4 >&3 & wait -n; kill $(jobs -p) 2>/dev/null`
 	near, far := net.Pipe()
-	cmd := c.engine.Command(context.WithoutCancel(ctx), "exec", "--interactive", node, "bash", "-c", relay, address, strconv.Itoa(port))
+	cmd := c.engine.Command(context.WithoutCancel(ctx), "exec", "--interactive", node, "bash", "-c", relay, address,
+		strconv.Itoa(port))
 	cmd.Stdin, cmd.Stdout = far, far
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, near.Close(), far.Close())

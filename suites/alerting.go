@@ -65,11 +65,16 @@ func (s *stage) StartAlerting(ctx context.Context, options monitoring.Options) *
 	var pipeline monitoring.Pipeline
 	var err error
 	if own := s.options.Alerting; s.Cluster.Existing() {
-		pipeline = monitoring.Pipeline{Prometheus: own.Prometheus, Alertmanager: own.Alertmanager, Watchdog: own.Names["ShakedownWatchdog"]}
+		pipeline = monitoring.Pipeline{
+			Prometheus:   own.Prometheus,
+			Alertmanager: own.Alertmanager,
+			Watchdog:     own.Names["ShakedownWatchdog"],
+		}
 		pipeline.Receiver, err = net.Listen("tcp", own.Receiver)
 		s.Must(err)
 	} else {
-		s.Note("starting Prometheus, Alertmanager, kube-state-metrics and preflight serve, at %v times real speed", options.Speed)
+		s.Note("starting Prometheus, Alertmanager, kube-state-metrics and preflight serve, at %v times real speed",
+			options.Speed)
 		stack := s.startStack(ctx, options)
 		pipeline, a.Scale = stack.Pipeline, stack.Scale
 	}

@@ -16,8 +16,9 @@ import (
 const drainStalledAlert = "ShakedownDrainStalled"
 
 var alertsDrainStalled = Scenario{
-	Name:        "alerts-drain-stalled",
-	Description: "A stalled drain gives one page that names the node and the budget, and `preflight watch` names the same.",
+	Name: "alerts-drain-stalled",
+	Description: "A stalled drain gives one page that names the node and the budget, " +
+		"and `preflight watch` names the same.",
 	Labels:      []string{"alerts", "drain", "budget", "existing-cluster"},
 	anywhere:    true,
 	rights:      workloadRights,
@@ -42,7 +43,8 @@ var alertsDrainStalled = Scenario{
 		drain := s.Drain(node)
 		s.Inject(ctx, drain)
 		alerts.AwaitPage(ctx, contract)
-		s.Expect(ctx, "watch gives up, and names the node, the budget and a fix", noticeDeadline, s.WatchStalls(node, budget, "Fix:"))
+		s.Expect(ctx, "watch gives up, and names the node, the budget and a fix", noticeDeadline,
+			s.WatchStalls(node, budget, "Fix:"))
 		alerts.Listen(ctx, 5*time.Minute)
 
 		s.Recover(ctx, "add a replica", func(ctx context.Context) error { return cart.Scale(ctx, 2) })

@@ -40,7 +40,11 @@ var alertsMachinesNeverJoin = Scenario{
 		})
 		s.Must(scaler.scaleUp(ctx, alerts.Scale))
 
-		broken := &faults.Patch{Ref: scaler.set, Summary: "give the MachineSet an image that doesn't boot", Patch: badImagePatch}
+		broken := &faults.Patch{
+			Ref:     scaler.set,
+			Summary: "give the MachineSet an image that doesn't boot",
+			Patch:   badImagePatch,
+		}
 		s.Inject(ctx, broken)
 		joined := scaler.scaleUpInBackground(alerts.Scale)
 		alerts.AwaitPage(ctx, long) // In vain, and so for three turns of the autoscaler.

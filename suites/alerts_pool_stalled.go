@@ -33,10 +33,11 @@ status:
 )
 
 var alertsPoolStalled = Scenario{
-	Name:        "alerts-pool-stalled",
-	Description: "A node is relabelled into a pool whose stand-in controller doesn't act. That pages once, and resolves when it does.",
-	Labels:      []string{"alerts", "openshift"},
-	prepare:     fetchAlerting,
+	Name: "alerts-pool-stalled",
+	Description: "A node is relabelled into a pool whose stand-in controller doesn't act. That pages once, " +
+		"and resolves when it does.",
+	Labels:  []string{"alerts", "openshift"},
+	prepare: fetchAlerting,
 	steps: []string{
 		"make the pools worker and infra, with a node in the first",
 		"relabel the node into infra, and wait for the page",
@@ -45,10 +46,18 @@ var alertsPoolStalled = Scenario{
 	run: func(ctx context.Context, s *stage) {
 		s.SteadyGo(ctx)
 		node := faults.Ref{Version: "v1", Resource: "nodes", Name: s.Workers(ctx, 1)[0]}
-		pools := s.ServeStandIn(ctx, schema.GroupVersionKind{Group: "machineconfiguration.openshift.io", Version: "v1", Kind: "MachineConfigPool"}, "")
+		pools := s.ServeStandIn(ctx, schema.GroupVersionKind{
+			Group:   "machineconfiguration.openshift.io",
+			Version: "v1",
+			Kind:    "MachineConfigPool",
+		}, "")
 		s.CreateStandIn(ctx, pools, s.Object(poolManifest, "worker"))
 		s.CreateStandIn(ctx, pools, s.Object(poolManifest, "infra"))
-		s.Prepare(ctx, &faults.Patch{Ref: node, Summary: "put " + node.Name + " in pool worker", Patch: fmt.Sprintf(poolPatch, "worker")})
+		s.Prepare(ctx, &faults.Patch{
+			Ref:     node,
+			Summary: "put " + node.Name + " in pool worker",
+			Patch:   fmt.Sprintf(poolPatch, "worker"),
+		})
 		alerts := s.StartAlerting(ctx, monitoring.Options{Speed: alertSpeed})
 		contract := alerts.Require(chaos.AlertContract{
 			Alert: "ShakedownPoolStalled", Labels: map[string]string{"pool": "infra"},
@@ -56,13 +65,16 @@ var alertsPoolStalled = Scenario{
 		})
 
 		s.Inject(ctx, &faults.Patch{
-			Ref: node, Summary: "relabel " + node.Name + " into pool infra", Patch: `{"metadata": {"labels": {"node-role.kubernetes.io/infra": ""}}}`,
+			Ref:     node,
+			Summary: "relabel " + node.Name + " into pool infra",
+			Patch:   `{"metadata": {"labels": {"node-role.kubernetes.io/infra": ""}}}`,
 		})
 		alerts.AwaitPage(ctx, contract)
 		alerts.Listen(ctx, 5*time.Minute)
 
 		s.Recover(ctx, "the stand-in controller applies the pool's config", func(ctx context.Context) error {
-			_, err := s.Cluster.Client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, fmt.Appendf(nil, poolPatch, "infra"), metav1.PatchOptions{})
+			_, err := s.Cluster.Client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType,
+				fmt.Appendf(nil, poolPatch, "infra"), metav1.PatchOptions{})
 			return err
 		})
 		alerts.AwaitResolved(ctx, contract)

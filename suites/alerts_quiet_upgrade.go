@@ -21,7 +21,9 @@ var alertsQuietUpgrade = Scenario{
 	},
 	run: func(ctx context.Context, s *stage) {
 		managers, workers := s.Managers(ctx, 3), s.Workers(ctx, 2)
-		web := s.Deploy(ctx, workload{Name: "web", Replicas: 4, MinAvailable: 3, On: workers, Spread: true, ReadyAfter: 2 * time.Second})
+		web := s.Deploy(ctx, workload{
+			Name: "web", Replicas: 4, MinAvailable: 3, On: workers, Spread: true, ReadyAfter: 2 * time.Second,
+		})
 		s.SteadyGo(ctx)
 		alerts := s.StartAlerting(ctx, monitoring.Options{Speed: alertSpeed})
 		s.Experiment.Require(chaos.NobodyPaged()...)

@@ -44,10 +44,16 @@ func (s *stage) Create(ctx context.Context, w workload) *app {
 	labels := map[string]string{runLabel: s.Namespace, "app": w.Name}
 	meta := metav1.ObjectMeta{Namespace: s.Namespace, Name: w.Name, Labels: labels}
 	selector := &metav1.LabelSelector{MatchLabels: labels}
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: w.podSpec(s.container(w), selector)}
+	template := corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: labels},
+		Spec:       w.podSpec(s.container(w), selector),
+	}
 	if w.Stateful {
 		s.Must(s.Resources.Create(ctx, &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
-			Replicas: new(int32(w.Replicas)), Selector: selector, Template: template, PodManagementPolicy: appsv1.ParallelPodManagement,
+			Replicas:            new(int32(w.Replicas)),
+			Selector:            selector,
+			Template:            template,
+			PodManagementPolicy: appsv1.ParallelPodManagement,
 		}}))
 	} else {
 		s.Must(s.Resources.Create(ctx, &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
@@ -61,7 +67,10 @@ func (s *stage) Create(ctx context.Context, w workload) *app {
 	}
 	if w.Service {
 		port := cmp.Or(w.Port, httpPort)
-		service := &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: labels, Ports: []corev1.ServicePort{{Port: port}}}}
+		service := &corev1.Service{
+			ObjectMeta: meta,
+			Spec:       corev1.ServiceSpec{Selector: labels, Ports: []corev1.ServicePort{{Port: port}}},
+		}
 		if s.Kind != nil {
 			service.Spec.Type = corev1.ServiceTypeNodePort // Never on somebody's own nodes.
 		}
@@ -73,7 +82,8 @@ func (s *stage) Create(ctx context.Context, w workload) *app {
 
 // Pods lists the app's pods, those being deleted too.
 func (a *app) Pods(ctx context.Context) ([]corev1.Pod, error) {
-	pods, err := a.stage.Cluster.Client.CoreV1().Pods(a.stage.Namespace).List(ctx, metav1.ListOptions{LabelSelector: a.Selector})
+	pods, err := a.stage.Cluster.Client.CoreV1().Pods(a.stage.Namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: a.Selector})
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +168,8 @@ func (a *app) Scale(ctx context.Context, replicas int) error {
 		resource = "statefulsets"
 	}
 	_, err := a.stage.Cluster.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource(resource)).Namespace(a.stage.Namespace).
-		Patch(ctx, a.Name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas), metav1.PatchOptions{})
+		Patch(ctx, a.Name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas),
+			metav1.PatchOptions{})
 	return err
 }
 

@@ -53,10 +53,17 @@ func (s *stage) startAutoscaler(ctx context.Context, nodes []string) *autoscaler
 	ginkgo.GinkgoHelper()
 	a := &autoscaler{
 		stage: s, freeNodes: nodes,
-		set:      faults.Ref{Group: machineAPI.Group, Version: machineAPI.Version, Resource: "machinesets", Namespace: s.Namespace, Name: "workers"},
+		set: faults.Ref{
+			Group:     machineAPI.Group,
+			Version:   machineAPI.Version,
+			Resource:  "machinesets",
+			Namespace: s.Namespace,
+			Name:      "workers",
+		},
 		machines: s.ServeStandIn(ctx, machineAPI.WithKind("Machine"), s.Namespace),
 		sets:     s.ServeStandIn(ctx, machineAPI.WithKind("MachineSet"), s.Namespace),
-		created:  prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "mapi_machine_created_timestamp_seconds"}, []string{"name", "node"}),
+		created: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "mapi_machine_created_timestamp_seconds"},
+			[]string{"name", "node"}),
 	}
 	s.CreateStandIn(ctx, a.sets, s.Object(machineSetManifest))
 	registry := prometheus.NewRegistry()

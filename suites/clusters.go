@@ -152,7 +152,8 @@ func connectExisting(ctx context.Context, o Options, p *progress) (provider, err
 	}
 	unhealed, err := chaos.Unhealed(o.JournalDir, c.Target)
 	if len(unhealed) > 0 {
-		err = fmt.Errorf("another run has faults in %s (%s): wait for it, or if it died run `chaos heal`", c.Target, strings.Join(unhealed, "; "))
+		err = fmt.Errorf("another run has faults in %s (%s): wait for it, or if it died run `chaos heal`",
+			c.Target, strings.Join(unhealed, "; "))
 	}
 	return &existingCluster{cluster: c}, err
 }
@@ -214,7 +215,9 @@ func (k *kindClusters) get(ctx context.Context, scenario Scenario, journal *chao
 	}
 	k.progress.printf("  Making kind cluster %s (%s)", k.name, wanted)
 	began := time.Now()
-	cluster, err := kind.Create(ctx, kind.Config{Name: k.name, Version: wanted.version, Managers: wanted.managers, Workers: wanted.workers, Log: k.progress})
+	cluster, err := kind.Create(ctx, kind.Config{
+		Name: k.name, Version: wanted.version, Managers: wanted.managers, Workers: wanted.workers, Log: k.progress,
+	})
 	if err == nil {
 		err = k.connect(ctx, cluster)
 	}
@@ -301,7 +304,8 @@ func (k *kindClusters) discard(ctx context.Context, journal *chaos.Journal) erro
 func (k *kindClusters) close(ctx context.Context, journal *chaos.Journal) error {
 	switch {
 	case k.options.Keep && k.current.Kind != nil:
-		k.progress.printf("Kept kind cluster %s, with kubeconfig %s; `chaos delete` removes it", k.name, k.current.Kind.Kubeconfig())
+		k.progress.printf("Kept kind cluster %s, with kubeconfig %s; `chaos delete` removes it",
+			k.name, k.current.Kind.Kubeconfig())
 	case !k.options.Keep:
 		k.progress.printf("Deleting kind cluster %s", k.name)
 		if err := k.discard(ctx, journal); err != nil {

@@ -19,12 +19,13 @@ import (
 )
 
 var cordonRace = Scenario{
-	Name:        "cordon-race",
-	Description: "Cordons, uncordons, drains and the scheduler race at seeded offsets; the budget holds and the cluster converges.",
-	Labels:      []string{"drain", "budget", "race", "existing-cluster"},
-	anywhere:    true,
-	nodesOut:    2,
-	rights:      workloadRights,
+	Name: "cordon-race",
+	Description: "Cordons, uncordons, drains and the scheduler race at seeded offsets; " +
+		"the budget holds and the cluster converges.",
+	Labels:   []string{"drain", "budget", "race", "existing-cluster"},
+	anywhere: true,
+	nodesOut: 2,
+	rights:   workloadRights,
 	steps: []string{
 		"run four replicas under a budget of three on two workers, and watch its floor",
 		"drain both workers at once, then call one drain off",
@@ -37,7 +38,9 @@ var cordonRace = Scenario{
 		s.Note("%s", offsets)
 		s.SteadyGo(ctx)
 		workers := s.Workers(ctx, 2)
-		web := s.Deploy(ctx, workload{Name: "web", Replicas: 4, MinAvailable: 3, On: workers, Spread: true, ReadyAfter: time.Second})
+		web := s.Deploy(ctx, workload{
+			Name: "web", Replicas: 4, MinAvailable: 3, On: workers, Spread: true, ReadyAfter: time.Second,
+		})
 		floor, neverBreaks := web.Floor()
 		s.Watch(ctx, floor, neverBreaks)
 
@@ -69,7 +72,8 @@ func (o raceOffsets) String() string {
 	return fmt.Sprintf("second drain after %s, uncordon after %s, cordon after %s", o.secondDrain, o.uncordon, o.cordon)
 }
 
-// With both workers cordoned a replacement has nowhere to go, so only the budget stands between the drains and an outage.
+// With both workers cordoned a replacement has nowhere to go, so only the budget stands between the drains and an
+// outage.
 func twoDrains(ctx context.Context, s *stage, web *app, one, other string, offset time.Duration) {
 	first, second := s.Drain(one), s.Drain(other)
 	second.After = offset
@@ -87,7 +91,8 @@ func twoDrains(ctx context.Context, s *stage, web *app, one, other string, offse
 		}
 		return web.Ready(web.MinAvailable)(ctx)
 	})
-	s.ExpectFinding(ctx, "two drains: preflight names the cordon", wanted{Check: "node-cordoned", Mentions: []string{other}})
+	s.ExpectFinding(ctx, "two drains: preflight names the cordon",
+		wanted{Check: "node-cordoned", Mentions: []string{other}})
 
 	s.Recover(ctx, "two drains: call one off and uncordon its node", s.Heal(second))
 	s.Expect(ctx, "two drains: the other finishes", drainDeadline, first.Finished)
@@ -118,10 +123,11 @@ func uncordonAgainstDrainer(ctx context.Context, s *stage, web *app, node string
 		}
 		return errors.Join(errors.New("none has landed"), faults.SetCordon(ctx, s.Cluster, node, false))
 	})
-	s.Expect(ctx, "uncordon: the drainer cordons again", noticeDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
-		g.Expect(drainer.Cordons()).To(gomega.BeNumerically(">", 1), "the drainer's cordons")
-		g.Expect(drainer.Cordon.Confirm(ctx, s.Cluster)).To(gomega.Succeed())
-	}))
+	s.Expect(ctx, "uncordon: the drainer cordons again", noticeDeadline,
+		Assert(func(ctx context.Context, g gomega.Gomega) {
+			g.Expect(drainer.Cordons()).To(gomega.BeNumerically(">", 1), "the drainer's cordons")
+			g.Expect(drainer.Cordon.Confirm(ctx, s.Cluster)).To(gomega.Succeed())
+		}))
 	s.Expect(ctx, "uncordon: left alone, the drain finishes", drainDeadline, drainer.Finished)
 	sweep := drainAgain(ctx, s, "uncordon", node, late, 1, landed, drainer)
 	s.Expect(ctx, "uncordon: the workload has left the node", drainDeadline, web.Off(node))
@@ -130,7 +136,8 @@ func uncordonAgainstDrainer(ctx context.Context, s *stage, web *app, node string
 	s.Expect(ctx, "uncordon: the waiting pod runs", startDeadline, late.Whole)
 }
 
-// A cordon doesn't recall the pods that the scheduler has decided on, so one may be bound after the drain has made its list.
+// A cordon doesn't recall the pods that the scheduler has decided on, so one may be bound after the drain has made its
+// list.
 func cordonAgainstScheduler(ctx context.Context, s *stage, node string, offset time.Duration) {
 	const replicas = 5
 	burst := s.Create(ctx, workload{Name: "burst", On: []string{node}})
@@ -147,18 +154,23 @@ func cordonAgainstScheduler(ctx context.Context, s *stage, node string, offset t
 
 // drainAgain is the runbook's answer to the gap: let the scheduler settle, and drain once more.
 // It then accounts for every pod that the watch saw land.
-func drainAgain(ctx context.Context, s *stage, act, node string, a *app, replicas int, landed func() []string, first *faults.Drain) *faults.Drain {
+func drainAgain(
+	ctx context.Context, s *stage, act, node string, a *app, replicas int, landed func() []string, first *faults.Drain,
+) *faults.Drain {
 	s.Expect(ctx, act+": the scheduler settles", noticeDeadline, scheduled(a, replicas))
 	sweep := &faults.Drain{Node: node, PodSelector: first.PodSelector, MayBeEmpty: true}
 	s.Recover(ctx, act+": drain again for pods that landed in the gap", func(ctx context.Context) error {
 		return s.Experiment.Prepare(ctx, sweep)
 	})
-	s.Expect(ctx, act+": each pod that landed is seen and evicted", drainDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
-		g.Expect(sweep.Finished(ctx)).To(gomega.Succeed())
-		g.Expect(a.Off(node)(ctx)).To(gomega.Succeed())
-		evicted := slices.DeleteFunc(append(first.Evicted(), sweep.Evicted()...), func(pod string) bool { return !a.Owns(pod) })
-		g.Expect(sortedSet(evicted)).To(gomega.ConsistOf(landed()), "the evicted pods against those seen to land")
-	}))
+	s.Expect(ctx, act+": each pod that landed is seen and evicted", drainDeadline,
+		Assert(func(ctx context.Context, g gomega.Gomega) {
+			g.Expect(sweep.Finished(ctx)).To(gomega.Succeed())
+			g.Expect(a.Off(node)(ctx)).To(gomega.Succeed())
+			evicted := slices.DeleteFunc(append(first.Evicted(), sweep.Evicted()...), func(pod string) bool {
+				return !a.Owns(pod)
+			})
+			g.Expect(sortedSet(evicted)).To(gomega.ConsistOf(landed()), "the evicted pods against those seen to land")
+		}))
 	s.Note("%s: %d landed, and the second drain found %d", act, len(landed()), len(sweep.Evicted()))
 	return sweep
 }
@@ -177,7 +189,8 @@ func scheduled(a *app, replicas int) chaos.Condition {
 	}
 }
 
-// watchLandings returns a function that lists, in order, the namespace/name of each pod of the app that ever had a node.
+// watchLandings returns a function that lists, in order, the namespace/name of each pod of the app that ever had a
+// node.
 func watchLandings(ctx context.Context, s *stage, a *app) func() []string {
 	var mu sync.Mutex
 	landed := map[string]bool{}

@@ -16,11 +16,12 @@ import (
 )
 
 var cordonedPromotion = Scenario{
-	Name:        "cordoned-promotion",
-	Description: "With a promotion stuck and two of four nodes cordoned, a third replica is Pending until both are put right.",
-	Labels:      []string{"control-plane", "cordon"},
-	shape:       shape{managers: 2, workers: 2},
-	usesUp:      true,
+	Name: "cordoned-promotion",
+	Description: "With a promotion stuck and two of four nodes cordoned, " +
+		"a third replica is Pending until both are put right.",
+	Labels: []string{"control-plane", "cordon"},
+	shape:  shape{managers: 2, workers: 2},
+	usesUp: true,
 	steps: []string{
 		"cordon the worker that was to be promoted, and a manager",
 		"run three replicas that keep apart and tolerate the managers' taint",
@@ -37,9 +38,11 @@ var cordonedPromotion = Scenario{
 		s.Expect(ctx, "two replicas run and the third is Pending", startDeadline, thirdIsPending(system))
 		s.Hold(ctx, "the third stays Pending", 3*time.Second, thirdIsPending(system))
 		s.ExpectFinding(ctx, "preflight says why the third is Pending", wanted{
-			Check: "workload-downtime", Mentions: []string{s.Namespace + "/system", "Pending", "anti-affinity", "cordoned", candidate, manager},
+			Check:    "workload-downtime",
+			Mentions: []string{s.Namespace + "/system", "Pending", "anti-affinity", "cordoned", candidate, manager},
 		})
-		s.ExpectFinding(ctx, "preflight blocks an upgrade on two managers", wanted{Check: "etcd-quorum", Severity: report.Blocker})
+		s.ExpectFinding(ctx, "preflight blocks an upgrade on two managers",
+			wanted{Check: "etcd-quorum", Severity: report.Blocker})
 
 		s.Recover(ctx, "finish the promotion", func(ctx context.Context) error { return s.Kind.Promote(ctx, candidate) })
 		s.Recover(ctx, "uncordon the nodes", s.Heal(cordons))

@@ -33,12 +33,13 @@ mv /etc/kubernetes/stopped/* /etc/kubernetes/manifests
 systemctl start kubelet`
 
 var etcdRestore = Scenario{
-	Name:        "etcd-restore",
-	Description: "One of two managers never comes back from its upgrade. The snapshot that preflight's remedy took restores the cluster.",
-	Labels:      []string{"upgrade", "control-plane", "etcd"},
-	shape:       shape{version: kind.PreviousVersion, managers: 2, workers: 1},
-	versions:    []string{kind.DefaultVersion},
-	usesUp:      true,
+	Name: "etcd-restore",
+	Description: "One of two managers never comes back from its upgrade. The snapshot that preflight's remedy took " +
+		"restores the cluster.",
+	Labels:   []string{"upgrade", "control-plane", "etcd"},
+	shape:    shape{version: kind.PreviousVersion, managers: 2, workers: 1},
+	versions: []string{kind.DefaultVersion},
+	usesUp:   true,
 	steps: []string{
 		"run the commands of preflight's remedy, and keep the snapshot that they take",
 		"upgrade all the same, and lose the first manager for good in its turn",
@@ -72,7 +73,8 @@ var etcdRestore = Scenario{
 			if err != nil {
 				return err
 			}
-			_, err = s.Kind.ExecInput(ctx, survivor, strings.NewReader(snapshot), "sh", "-ec", restoreScript, survivor, machine.Address)
+			_, err = s.Kind.ExecInput(ctx, survivor, strings.NewReader(snapshot), "sh", "-ec", restoreScript,
+				survivor, machine.Address)
 			return err
 		})
 		// The kubelet has been restarting the API server in vain, and by now waits minutes between two tries.

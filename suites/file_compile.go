@@ -46,7 +46,11 @@ func compile(f *scenarioFile) (Scenario, error) {
 	wanted := f.Cluster.Kind
 	c := &compiler{file: f, ids: map[string]step{}, owners: map[string]int{}, scenario: &Scenario{
 		Name: f.Name, Description: f.Description, Labels: append([]string{}, f.Labels...), file: f, noNamespace: true,
-		shape:    shape{version: wanted.Version, managers: ptr.Deref(wanted.Managers, 0), workers: ptr.Deref(wanted.Workers, 0)},
+		shape: shape{
+			version:  wanted.Version,
+			managers: ptr.Deref(wanted.Managers, 0),
+			workers:  ptr.Deref(wanted.Workers, 0),
+		},
 		timeout:  f.Timeout.or(fileTimeout),
 		promises: []string{},
 		prepare:  f.prepare,
@@ -65,7 +69,8 @@ func compile(f *scenarioFile) (Scenario, error) {
 func (c *compiler) header() error {
 	f := c.file
 	// The name is also that of a folder in the artifacts.
-	if len(f.Name) > maxNameLength || strings.ContainsAny(f.Name, `/\`) || strings.ContainsFunc(f.Name, unicode.IsControl) {
+	if len(f.Name) > maxNameLength || strings.ContainsAny(f.Name, `/\`) ||
+		strings.ContainsFunc(f.Name, unicode.IsControl) {
 		return fmt.Errorf("the name %q must be one line of up to %d bytes, with no slash", f.Name, maxNameLength)
 	}
 	for _, label := range f.Labels {

@@ -153,7 +153,8 @@ func (p *play) startOwnRules(ctx context.Context) *monitoring.Stack {
 		})
 		options.Targets = append(options.Targets, server.URL)
 	}
-	p.Note("starting Prometheus, Alertmanager, kube-state-metrics and preflight serve, at %v times real speed", options.Speed)
+	p.Note("starting Prometheus, Alertmanager, kube-state-metrics and preflight serve, at %v times real speed",
+		options.Speed)
 	return p.startStack(ctx, options)
 }
 

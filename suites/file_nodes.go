@@ -70,7 +70,8 @@ func (n nodeChoice) compile(c *compiler) error {
 		return fmt.Errorf("the role is %q: want worker or manager", n.Role)
 	}
 	if scope := c.scenario.scope; n.Role == "manager" && scope != nil && scope.Nodes == "" {
-		return errors.New("the scope has only the workers: give it nodes that select the managers too, such as kubernetes.io/os")
+		return errors.New("the scope has only the workers: give it nodes that select the managers too, " +
+			"such as kubernetes.io/os")
 	}
 	if n.Count < 0 {
 		return errors.New("the count is negative")
@@ -180,7 +181,8 @@ func (c *chooser) nodes(ctx context.Context, n nodeChoice, wish nodeWish) ([]str
 		return nil, fmt.Errorf("%w: it asks for %s, and %s", chaos.ErrNothingTouched, n.describe(wish.all), why)
 	}
 	if count > len(nodes) {
-		return nil, fmt.Errorf("%w: it asks for %s, and %d may be touched", chaos.ErrRefused, n.describe(wish.all), len(nodes))
+		return nil, fmt.Errorf("%w: it asks for %s, and %d may be touched",
+			chaos.ErrRefused, n.describe(wish.all), len(nodes))
 	}
 	if count > 0 {
 		c.random.Shuffle(len(nodes), func(i, k int) { nodes[i], nodes[k] = nodes[k], nodes[i] })
@@ -225,7 +227,8 @@ func (c *chooser) candidates(ctx context.Context, n nodeChoice) ([]*corev1.Node,
 		if chaos.IsManager(node) {
 			hasRole = n.mayTakeManagers(c.cluster.Scope)
 		}
-		if hasRole && c.cluster.Eligible(node) && !slices.Contains(broken, node.Name) && (n.Hosting == nil || hosts[node.Name]) {
+		if hasRole && c.cluster.Eligible(node) && !slices.Contains(broken, node.Name) &&
+			(n.Hosting == nil || hosts[node.Name]) {
 			nodes = append(nodes, node)
 		}
 	}

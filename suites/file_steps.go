@@ -121,7 +121,8 @@ func (k kinds) kindOf(item *yaml.Node, what string) (reflect.Type, error) {
 	for pair := range slices.Chunk(item.Content, 2) {
 		switch key := pair[0]; {
 		case k[key.Value] != nil && found != nil:
-			return nil, fmt.Errorf("line %d: %s and %s are in one %s; put a dash before each", key.Line, found.Value, key.Value, what)
+			return nil, fmt.Errorf("line %d: %s and %s are in one %s; put a dash before each",
+				key.Line, found.Value, key.Value, what)
 		case k[key.Value] != nil:
 			found = key
 		case stray == nil && key.Value != "id":

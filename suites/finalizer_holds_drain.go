@@ -49,7 +49,9 @@ var finalizerHoldsDrain = Scenario{
 			Options: preflight.Options{Now: time.Now().Add(time.Hour)},
 		})
 
-		s.Recover(ctx, "remove the finalizer", func(ctx context.Context) error { return s.setFinalizers(ctx, held.Name, "null") })
+		s.Recover(ctx, "remove the finalizer", func(ctx context.Context) error {
+			return s.setFinalizers(ctx, held.Name, "null")
+		})
 		s.Expect(ctx, "the drain finishes", noticeDeadline, drain.Finished)
 		s.Recover(ctx, "uncordon the node", s.Heal(drain))
 		s.Expect(ctx, "the node is back", noticeDeadline, s.InService(held.Spec.NodeName))
@@ -59,7 +61,8 @@ var finalizerHoldsDrain = Scenario{
 
 func (s *stage) setFinalizers(ctx context.Context, pod, list string) error {
 	patch := []byte(`{"metadata":{"finalizers":` + list + `}}`)
-	_, err := s.Cluster.Client.CoreV1().Pods(s.Namespace).Patch(ctx, pod, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := s.Cluster.Client.CoreV1().Pods(s.Namespace).Patch(ctx, pod, types.MergePatchType, patch,
+		metav1.PatchOptions{})
 	return err
 }
 

@@ -23,16 +23,18 @@ var upgradeScript string
 const upgradeDeadline = 15 * time.Minute
 
 var gatedUpgrade = Scenario{
-	Name:        "gated-upgrade",
-	Description: "A real kubeadm upgrade behind the gate is refused while a budget blocks it, then runs as rehearsed, under traffic.",
-	Labels:      []string{"upgrade", "gate", "budget"},
-	shape:       shape{version: kind.PreviousVersion, managers: 1, workers: 2},
-	versions:    []string{kind.DefaultVersion},
-	usesUp:      true,
+	Name: "gated-upgrade",
+	Description: "A real kubeadm upgrade behind the gate is refused while a budget blocks it, " +
+		"then runs as rehearsed, under traffic.",
+	Labels:   []string{"upgrade", "gate", "budget"},
+	shape:    shape{version: kind.PreviousVersion, managers: 1, workers: 2},
+	versions: []string{kind.DefaultVersion},
+	usesUp:   true,
 	steps: []string{
 		"tighten a budget until it allows no eviction, and see the gate refuse the upgrade",
 		"put the budget back, and pass the gate",
-		"upgrade from " + kind.PreviousVersion + " to " + kind.DefaultVersion + ", and compare the order with the rehearsal's",
+		"upgrade from " + kind.PreviousVersion + " to " + kind.DefaultVersion +
+			", and compare the order with the rehearsal's",
 	},
 	run: func(ctx context.Context, s *stage) {
 		const target = "v" + kind.DefaultVersion
@@ -45,22 +47,37 @@ var gatedUpgrade = Scenario{
 		}
 		s.Must(installs.Wait())
 		web := s.Deploy(ctx, workload{
-			Name: "web", Replicas: 2, MinAvailable: 1, Service: true, Spread: true, ReadyAfter: 3 * time.Second, Linger: 5 * time.Second,
+			Name:         "web",
+			Replicas:     2,
+			MinAvailable: 1,
+			Service:      true,
+			Spread:       true,
+			ReadyAfter:   3 * time.Second,
+			Linger:       5 * time.Second,
 		})
 		s.SteadyGo(ctx)
 		serving, floor, roll := web.Serving(nodes...), web.polledFloor(), &roll{target: target}
 		s.Watch(ctx, serving, chaos.NeverDown("the workload serves throughout", serving.Name))
 		s.Watch(ctx, floor, chaos.NeverDown("the budget is kept", floor.Name))
-		s.Watch(ctx, chaos.Poll("API reads", 5*time.Second, func(ctx context.Context, _ *chaos.Cluster) error { return roll.look(ctx, s) }))
+		s.Watch(ctx, chaos.Poll("API reads", 5*time.Second, func(ctx context.Context, _ *chaos.Cluster) error {
+			return roll.look(ctx, s)
+		}))
 
 		flags := []string{"--to", target}
 		upgrade := append([]string{"sh", "-c", upgradeScript, "upgrade.sh", s.Kind.Engine(), target}, nodes...)
 		tight := &faults.Patch{
-			Ref:   faults.Ref{Group: "policy", Version: "v1", Resource: "poddisruptionbudgets", Namespace: s.Namespace, Name: web.Name},
+			Ref: faults.Ref{
+				Group:     "policy",
+				Version:   "v1",
+				Resource:  "poddisruptionbudgets",
+				Namespace: s.Namespace,
+				Name:      web.Name,
+			},
 			Patch: `{"spec":{"minAvailable":2}}`, Summary: "tighten web's budget to 2 of 2",
 		}
 		s.Inject(ctx, tight)
-		s.Expect(ctx, "the gate refuses while the blocker stands", noticeDeadline, s.GateRefuses("pdb-headroom", flags, upgrade...))
+		s.Expect(ctx, "the gate refuses while the blocker stands", noticeDeadline,
+			s.GateRefuses("pdb-headroom", flags, upgrade...))
 
 		s.Recover(ctx, "put the budget back", s.Heal(tight))
 		s.Expect(ctx, "the blocker is gone", noticeDeadline, allOf(web.Ready(2), chaos.PreflightGo(s.Cluster)))

@@ -40,7 +40,8 @@ func Heal(ctx context.Context, dir string, options chaos.HealOptions) (err error
 	healed, err := chaos.Heal(ctx, dir, options)
 	if healed == 0 && err == nil {
 		if options.Context == "" {
-			fmt.Fprintf(options.Progress, "Nothing to heal in %s. For a run on another machine, name its cluster with --context.\n", dir)
+			fmt.Fprintf(options.Progress,
+				"Nothing to heal in %s. For a run on another machine, name its cluster with --context.\n", dir)
 		} else {
 			fmt.Fprintf(options.Progress, "Nothing to heal in %s, nor in the record of context %s\n", dir, options.Context)
 		}

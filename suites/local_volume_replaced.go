@@ -21,11 +21,12 @@ import (
 )
 
 var localVolumeReplaced = Scenario{
-	Name:        "local-volume-replaced",
-	Description: "A local volume's data survives a node's turn in place. Replacing the node strands its pod, as data-loss said.",
-	Labels:      []string{"storage", "node"},
-	shape:       shape{managers: 1, workers: 2},
-	usesUp:      true,
+	Name: "local-volume-replaced",
+	Description: "A local volume's data survives a node's turn in place. Replacing the node strands its " +
+		"pod, as data-loss said.",
+	Labels: []string{"storage", "node"},
+	shape:  shape{managers: 1, workers: 2},
+	usesUp: true,
 	steps: []string{
 		"store a record on a local volume",
 		"see preflight block a roll that replaces nodes, and pass one in place",
@@ -36,7 +37,9 @@ var localVolumeReplaced = Scenario{
 		s.Must(s.Resources.Create(ctx, s.localClaim()))
 		db := s.Deploy(ctx, workload{Name: "db", Replicas: 1, Stateful: true, Service: true, Edit: mountClaim})
 		node, record := db.Nodes(ctx)[0], suffix()
-		s.Steady(ctx, "the record is stored", noticeDeadline, func(ctx context.Context) error { return db.store(ctx, record) })
+		s.Steady(ctx, "the record is stored", noticeDeadline, func(ctx context.Context) error {
+			return db.store(ctx, record)
+		})
 		s.Steady(ctx, "the Service has a DNS name", noticeDeadline, db.resolvesItself)
 		s.SteadyGo(ctx)
 		s.ExpectFinding(ctx, "preflight blocks a roll that replaces the node", wanted{
@@ -116,7 +119,8 @@ func (a *app) strandedByItsVolume(ctx context.Context) error {
 	pods, err := a.Pods(ctx)
 	if err == nil && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
 		reason := unschedulable(&pod)
-		return strings.Contains(reason, "PersistentVolume's node affinity") || strings.Contains(reason, "volume node affinity")
+		return strings.Contains(reason, "PersistentVolume's node affinity") ||
+			strings.Contains(reason, "volume node affinity")
 	}) {
 		return errors.New("no pod is Pending for its volume's node")
 	}

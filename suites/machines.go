@@ -33,14 +33,19 @@ func (s *stage) startMachineController(ctx context.Context) *machineController {
 	return &machineController{s, s.serveClusterAPIKind(ctx, "Machine")}
 }
 
-// serveClusterAPIKind installs a CRD like the Machine's under the name of a kind, and returns the stage's objects of it.
+// serveClusterAPIKind installs a CRD like the Machine's under the name of a kind, and returns the stage's objects of
+// it.
 func (s *stage) serveClusterAPIKind(ctx context.Context, kind string) dynamic.ResourceInterface {
 	var crd apiextensionsv1.CustomResourceDefinition
 	s.Must(yaml.Unmarshal(machineCRD, &crd))
 	crd.Spec.Names = apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: strings.ToLower(kind) + "s"}
 	crd.Name = crd.Spec.Names.Plural + "." + crd.Spec.Group
 	s.Prepare(ctx, &faults.Create{Object: &crd})
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: crd.Spec.Versions[0].Name, Resource: crd.Spec.Names.Plural}
+	resource := schema.GroupVersionResource{
+		Group:    crd.Spec.Group,
+		Version:  crd.Spec.Versions[0].Name,
+		Resource: crd.Spec.Names.Plural,
+	}
 	objects := s.Cluster.Dynamic.Resource(resource).Namespace(s.Namespace)
 	s.Steady(ctx, kind+"s are served", noticeDeadline, func(ctx context.Context) error {
 		_, err := objects.List(ctx, metav1.ListOptions{})
@@ -115,7 +120,8 @@ func (c *machineController) bootstrap(ctx context.Context, name string) error {
 }
 
 func (c *machineController) markRunning(ctx context.Context, name string) error {
-	running := fmt.Appendf(nil, `{"status": {"phase": "Running", "nodeRef": {"apiVersion": "v1", "kind": "Node", "name": %q}}}`, name)
+	running := fmt.Appendf(nil,
+		`{"status": {"phase": "Running", "nodeRef": {"apiVersion": "v1", "kind": "Node", "name": %q}}}`, name)
 	_, err := c.machines.Patch(ctx, name, types.MergePatchType, running, metav1.PatchOptions{})
 	return err
 }

@@ -11,10 +11,11 @@ import (
 const writesResumeDeadline = 30 * time.Second
 
 var managerDeleted = Scenario{
-	Name:        "manager-deleted",
-	Description: "One of three managers is destroyed. Writes resume, the gate stays shut, and a promoted worker restores three voters.",
-	Labels:      []string{"control-plane", "etcd", "gate"},
-	usesUp:      true,
+	Name: "manager-deleted",
+	Description: "One of three managers is destroyed. Writes resume, the gate stays shut, " +
+		"and a promoted worker restores three voters.",
+	Labels: []string{"control-plane", "etcd", "gate"},
+	usesUp: true,
 	steps: []string{
 		"destroy a manager and delete its Node",
 		"see writes resume, its etcd member stay behind, and the gate refuse an upgrade",
@@ -27,7 +28,8 @@ var managerDeleted = Scenario{
 		s.Steady(ctx, "etcd has three voters", noticeDeadline, s.Voters(managers...))
 		s.SteadyGo(ctx)
 		writes := &chaos.Writes{Namespace: s.Namespace}
-		s.Watch(ctx, writes.Probe(), chaos.DownWithin("writes resume within 30 s", chaos.WritesProbe, writesResumeDeadline, 2*writesResumeDeadline))
+		s.Watch(ctx, writes.Probe(),
+			chaos.DownWithin("writes resume within 30 s", chaos.WritesProbe, writesResumeDeadline, 2*writesResumeDeadline))
 		serving := web.Serving(other, survivors[0], survivors[1])
 		s.Watch(ctx, serving, chaos.NeverDown("the workload serves throughout", serving.Name))
 
@@ -37,7 +39,9 @@ var managerDeleted = Scenario{
 		s.Expect(ctx, "the dead manager is still a member of etcd", noticeDeadline, s.Voters(managers...))
 		s.Expect(ctx, "the gate refuses to start an upgrade", noticeDeadline, s.GateRefuses("etcd-quorum", nil, "true"))
 
-		s.Recover(ctx, "remove the dead member", func(ctx context.Context) error { return destroy.RemoveMember(ctx, s.Cluster) })
+		s.Recover(ctx, "remove the dead member", func(ctx context.Context) error {
+			return destroy.RemoveMember(ctx, s.Cluster)
+		})
 		s.Expect(ctx, "etcd has two members", noticeDeadline, s.Voters(survivors...))
 		s.Recover(ctx, "promote a worker", func(ctx context.Context) error { return s.Kind.Promote(ctx, candidate) })
 		s.Expect(ctx, "three voters are restored", startDeadline,

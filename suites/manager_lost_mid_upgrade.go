@@ -18,13 +18,14 @@ import (
 )
 
 var managerLostMidUpgrade = Scenario{
-	Name:        "manager-lost-mid-upgrade",
-	Description: "A manager is lost in the middle of a real upgrade. The gate stops it, one page arrives, and after a rejoin it finishes.",
-	Labels:      []string{"upgrade", "control-plane", "etcd", "gate", "alerts"},
-	shape:       shape{version: kind.PreviousVersion},
-	versions:    []string{kind.DefaultVersion},
-	usesUp:      true,
-	prepare:     fetchAlerting,
+	Name: "manager-lost-mid-upgrade",
+	Description: "A manager is lost in the middle of a real upgrade. The gate stops it, one page arrives, " +
+		"and after a rejoin it finishes.",
+	Labels:   []string{"upgrade", "control-plane", "etcd", "gate", "alerts"},
+	shape:    shape{version: kind.PreviousVersion},
+	versions: []string{kind.DefaultVersion},
+	usesUp:   true,
+	prepare:  fetchAlerting,
 	steps: []string{
 		"upgrade the first of three managers, under traffic and API writes",
 		"destroy the third, and see the gate stop the second's restart and one page arrive",
@@ -85,7 +86,8 @@ func (s *stage) underTraffic(ctx context.Context) *chaos.Writes {
 	serving := web.Serving(workers...)
 	s.Watch(ctx, serving, chaos.DownWithin("the workload is back within 30 s", serving.Name, 30*time.Second, time.Minute))
 	writes := &chaos.Writes{Namespace: s.Namespace}
-	s.Watch(ctx, writes.Probe(), chaos.DownWithin("writes resume within a minute", chaos.WritesProbe, time.Minute, 3*time.Minute))
+	s.Watch(ctx, writes.Probe(),
+		chaos.DownWithin("writes resume within a minute", chaos.WritesProbe, time.Minute, 3*time.Minute))
 	return writes
 }
 

@@ -15,9 +15,10 @@ import (
 )
 
 var nodePartitioned = Scenario{
-	Name:        "node-partitioned",
-	Description: "A worker is cut off. It goes NotReady, its pods are evicted, it returns, and no StatefulSet pod ever runs twice.",
-	Labels:      []string{"node", "network"},
+	Name: "node-partitioned",
+	Description: "A worker is cut off. It goes NotReady, its pods are evicted, it returns, " +
+		"and no StatefulSet pod ever runs twice.",
+	Labels: []string{"node", "network"},
 	steps: []string{
 		"drop all packets of a worker that runs a Deployment's pod and a StatefulSet's",
 		"see it NotReady, the first pod replaced, and the second held back while it still runs",
@@ -31,7 +32,8 @@ var nodePartitioned = Scenario{
 		pods, err := vault.Pods(ctx)
 		s.Must(err)
 		original := pods[0]
-		s.Steady(ctx, "the StatefulSet's pod runs on the chosen worker", noticeDeadline, s.runsOnlyOn(original.Name, cut, other))
+		s.Steady(ctx, "the StatefulSet's pod runs on the chosen worker", noticeDeadline,
+			s.runsOnlyOn(original.Name, cut, other))
 		s.SteadyGo(ctx)
 		once := s.runsAtMostOnce(original.Name, other, cut)
 		s.Watch(ctx, once, chaos.NeverDown("no StatefulSet pod runs twice", once.Name))
@@ -95,7 +97,8 @@ func (s *stage) runsOnlyOn(pod, node, other string) chaos.Condition {
 	}
 }
 
-// runsAtMostOnce looks where the pod may go before where it comes from, so that a move between the two looks isn't seen as a copy.
+// runsAtMostOnce looks where the pod may go before where it comes from, so that a move between the two looks isn't seen
+// as a copy.
 func (s *stage) runsAtMostOnce(pod, to, from string) chaos.Probe {
 	return chaos.Probe{Name: pod + " runs at most once", Run: func(ctx context.Context, _ *chaos.Cluster, observe func(chaos.State, string)) {
 		for ctx.Err() == nil {

@@ -49,7 +49,9 @@ func (s *stage) Voters(nodes ...string) chaos.Condition {
 func (a *app) ReadyOff(node string) chaos.Condition {
 	return func(ctx context.Context) error {
 		pods, err := a.Pods(ctx)
-		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == node || !chaos.PodReady(&pod) })
+		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+			return pod.Spec.NodeName == node || !chaos.PodReady(&pod)
+		})
 		if err == nil && len(pods) != a.Replicas {
 			return fmt.Errorf("%d of %s's %d pods are Ready away from %s", len(pods), a.Name, a.Replicas, node)
 		}

@@ -74,7 +74,9 @@ func Observe(ctx context.Context, o ObserveOptions) (chaos.Timeline, error) {
 	cause := l.start(ctx)
 	if cause == nil {
 		// The record has the command's failure, and the watches settle after it too.
-		_ = l.experiment.Check(ctx, commandSucceeds, 0, func(ctx context.Context) error { return runToItsEnd(ctx, o.Command) })
+		_ = l.experiment.Check(ctx, commandSucceeds, 0, func(ctx context.Context) error {
+			return runToItsEnd(ctx, o.Command)
+		})
 		cause = l.settle(ctx)
 	} else {
 		progress.printf("The command was not started, since a watch was not good")
@@ -120,12 +122,15 @@ func (o ObserveOptions) lookout(ctx context.Context, progress *progress) (*looko
 	}
 	if o.Cluster == nil {
 		if i := slices.IndexFunc(f.Watch, (*watchSpec).needsCluster); i >= 0 {
-			return nil, fmt.Errorf("the watch %q reads a cluster: name it with --context, since the current one is never assumed", f.Watch[i].Name)
+			return nil, fmt.Errorf("the watch %q reads a cluster: name it with --context, "+
+				"since the current one is never assumed", f.Watch[i].Name)
 		}
 		return l, nil
 	}
-	if current, err := clientcmd.NewDefaultClientConfigLoadingRules().Load(); err == nil && current.CurrentContext != o.Cluster.Context {
-		progress.printf("The watches read context %s, but the command's current context is %q", o.Cluster.Context, current.CurrentContext)
+	if current, err := clientcmd.NewDefaultClientConfigLoadingRules().Load(); err == nil &&
+		current.CurrentContext != o.Cluster.Context {
+		progress.printf("The watches read context %s, but the command's current context is %q",
+			o.Cluster.Context, current.CurrentContext)
 	}
 	l.cluster, err = chaos.ConnectToWatch(*o.Cluster)
 	if err != nil || !slices.ContainsFunc(f.Watch, (*watchSpec).needsCluster) {

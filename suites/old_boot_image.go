@@ -18,10 +18,11 @@ import (
 const joinPatience = time.Hour
 
 var oldBootImage = Scenario{
-	Name:        "old-boot-image",
-	Description: "A Machine boots from an image that is several minors old, and never becomes a good node. With a current image it joins.",
-	Labels:      []string{"node", "machine"},
-	versions:    []string{kind.OldVersion},
+	Name: "old-boot-image",
+	Description: "A Machine boots from an image that is several minors old, and never becomes a good node. " +
+		"With a current image it joins.",
+	Labels:   []string{"node", "machine"},
+	versions: []string{kind.OldVersion},
 	steps: []string{
 		"have a stand-in controller boot a Machine with the kubelet and kubeadm of " + kind.OldVersion,
 		"see the real join fail, or land outside the skew policy, and preflight say so",
@@ -38,7 +39,11 @@ var oldBootImage = Scenario{
 		joinErr := controller.bootstrap(ctx, old.Node)
 		if joinErr != nil {
 			s.Note("%v", joinErr)
-			want = wanted{Check: "machine-health", Mentions: want.Mentions, Options: preflight.Options{Now: time.Now().Add(joinPatience)}}
+			want = wanted{
+				Check:    "machine-health",
+				Mentions: want.Mentions,
+				Options:  preflight.Options{Now: time.Now().Add(joinPatience)},
+			}
 		}
 		s.Expect(ctx, "the join fails, or lands outside the skew policy", noticeDeadline, func(ctx context.Context) error {
 			return s.joinedBadly(ctx, old, joinErr)
@@ -55,7 +60,8 @@ var oldBootImage = Scenario{
 	},
 }
 
-// joinedBadly doesn't take just any failure for the fault's work: kubeadm itself must have balked at the cluster's age gap.
+// joinedBadly doesn't take just any failure for the fault's work: kubeadm itself must have balked at the cluster's age
+// gap.
 func (s *stage) joinedBadly(ctx context.Context, old *faults.Boot, joinErr error) error {
 	node, err := s.node(ctx, old.Node)
 	switch {

@@ -29,7 +29,9 @@ spec:
 
 // ServeStandIn makes the cluster serve one of OpenShift's kinds, with no schema and no controller. The namespace
 // is empty for a kind that has none.
-func (s *stage) ServeStandIn(ctx context.Context, kind schema.GroupVersionKind, namespace string) dynamic.ResourceInterface {
+func (s *stage) ServeStandIn(
+	ctx context.Context, kind schema.GroupVersionKind, namespace string,
+) dynamic.ResourceInterface {
 	ginkgo.GinkgoHelper()
 	plural, scope := strings.ToLower(kind.Kind)+"s", "Namespaced"
 	if namespace == "" {
@@ -53,7 +55,9 @@ func (s *stage) Object(format string, args ...any) *unstructured.Unstructured {
 }
 
 // CreateStandIn makes an object of such a kind, which goes with its CRD. It asks until every API server knows the kind.
-func (s *stage) CreateStandIn(ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured) {
+func (s *stage) CreateStandIn(
+	ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured,
+) {
 	ginkgo.GinkgoHelper()
 	s.Steady(ctx, object.GetKind()+" "+object.GetName()+" exists", noticeDeadline, func(ctx context.Context) error {
 		stored, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "shakedown"})

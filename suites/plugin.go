@@ -47,7 +47,8 @@ func RunAsPlugin(ctx context.Context, plugin *sonobuoy.Plugin, namespace string,
 // sonobuoyNodes names the nodes of the aggregator and of every plugin: they are bare pods, which nothing would replace.
 func sonobuoyNodes(ctx context.Context, c *chaos.Cluster, namespace string) ([]string, error) {
 	if namespace == "" {
-		return nil, errors.New("the plugin's definition doesn't give its namespace: use the one that `chaos gen sonobuoy` prints")
+		return nil, errors.New("the plugin's definition doesn't give its namespace: " +
+			"use the one that `chaos gen sonobuoy` prints")
 	}
 	pods, err := c.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {

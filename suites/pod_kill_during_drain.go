@@ -29,8 +29,9 @@ var podKillDuringDrain = Scenario{
 	Description: "Chaos Mesh kills a replica in the middle of a drain. The drain waits for the budget, then finishes.",
 	Labels:      []string{"chaos-mesh", "drain", "budget", "existing-cluster"},
 	anywhere:    true,
-	rights:      slices.Concat(workloadRights, mesh.Rights("PodChaos", ""), []chaos.Right{chaos.Needs("", "pods/status", "patch")}),
-	prepare:     fetchChaosMesh,
+	rights: slices.Concat(workloadRights, mesh.Rights("PodChaos", ""),
+		[]chaos.Right{chaos.Needs("", "pods/status", "patch")}),
+	prepare: fetchChaosMesh,
 	steps: []string{
 		"run four replicas on two workers, under a budget of three",
 		"drain one worker until it has evicted the first of its two replicas",
@@ -54,9 +55,12 @@ var podKillDuringDrain = Scenario{
 			return nil
 		})
 		s.Inject(ctx, drain)
-		s.Expect(ctx, "the drain evicts one replica, and waits for its replacement", drainDeadline, allOf(waits, web.Ready(3)))
+		s.Expect(ctx, "the drain evicts one replica, and waits for its replacement", drainDeadline,
+			allOf(waits, web.Ready(3)))
 
-		s.Inject(ctx, mesh.PodKill(mesh.Pods{Namespace: s.Namespace, Selector: web.Selector, Node: workers[1], Expendable: true}))
+		s.Inject(ctx, mesh.PodKill(mesh.Pods{
+			Namespace: s.Namespace, Selector: web.Selector, Node: workers[1], Expendable: true,
+		}))
 		s.Expect(ctx, "the kill takes the workload below its budget", noticeDeadline, web.Ready(2))
 		s.Expect(ctx, "one replacement becomes Ready", startDeadline, allOf(web.Admit(3), web.Ready(3)))
 		s.Hold(ctx, "the drain still waits for the budget", 5*time.Second, waits)
@@ -80,10 +84,13 @@ func (a *app) Admit(n int) chaos.Condition {
 		}
 		all := len(pods)
 		shut := slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-			return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == readinessGate })
+			return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Type == readinessGate
+			})
 		})
 		for _, pod := range shut[:max(n-(all-len(shut)), 0)] {
-			_, patchErr := a.stage.Cluster.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+			_, patchErr := a.stage.Cluster.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name,
+				types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 			err = errors.Join(err, patchErr)
 		}
 		return err

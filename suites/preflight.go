@@ -55,7 +55,9 @@ func (w wanted) matches(f report.Finding) bool {
 }
 
 // ExpectFinding waits until preflight reports what is wanted, and returns that finding and its report.
-func (s *stage) ExpectFinding(ctx context.Context, name string, want wanted) (finding report.Finding, judged *report.Report) {
+func (s *stage) ExpectFinding(
+	ctx context.Context, name string, want wanted,
+) (finding report.Finding, judged *report.Report) {
 	ginkgo.GinkgoHelper()
 	s.Expect(ctx, name, noticeDeadline, Assert(func(ctx context.Context, g gomega.Gomega) {
 		var err error
@@ -88,7 +90,8 @@ func (s *stage) Remedy(finding report.Finding) func(context.Context) error {
 	}
 }
 
-// printedCommands returns the remedy's own commands. Where its advice has none, the first alternative that has one will do.
+// printedCommands returns the remedy's own commands.
+// Where its advice has none, the first alternative that has one will do.
 func printedCommands(remedy report.Remedy) []string {
 	if len(remedy.Commands) > 0 {
 		return remedy.Commands

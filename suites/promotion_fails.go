@@ -14,11 +14,12 @@ import (
 )
 
 var promotionFails = Scenario{
-	Name:        "promotion-fails",
-	Description: "A worker's promotion really fails on a dead etcd member, and leaves it cordoned. It pages, and preflight's steps complete it.",
-	Labels:      []string{"control-plane", "etcd", "alerts", "cordon"},
-	usesUp:      true,
-	prepare:     fetchAlerting,
+	Name: "promotion-fails",
+	Description: "A worker's promotion really fails on a dead etcd member, and leaves it cordoned. It pages, " +
+		"and preflight's steps complete it.",
+	Labels:  []string{"control-plane", "etcd", "alerts", "cordon"},
+	usesUp:  true,
+	prepare: fetchAlerting,
 	steps: []string{
 		"destroy a manager, and leave its etcd member behind",
 		"drain a worker and promote it, and see kubeadm fail and one page arrive",
@@ -49,8 +50,12 @@ var promotionFails = Scenario{
 			wanted{Check: "etcd-quorum", Severity: report.Blocker})
 
 		s.Recover(ctx, "take a snapshot and list the members, as printed", s.Remedy(finding))
-		s.Recover(ctx, "remove the dead member", func(ctx context.Context) error { return destroy.RemoveMember(ctx, s.Cluster) })
-		s.Recover(ctx, "join the worker as a manager", func(ctx context.Context) error { return s.Kind.Promote(ctx, candidate) })
+		s.Recover(ctx, "remove the dead member", func(ctx context.Context) error {
+			return destroy.RemoveMember(ctx, s.Cluster)
+		})
+		s.Recover(ctx, "join the worker as a manager", func(ctx context.Context) error {
+			return s.Kind.Promote(ctx, candidate)
+		})
 		s.Expect(ctx, "three voters are restored", startDeadline,
 			allOf(s.Voters(managers[0], managers[1], candidate), s.InService(candidate)))
 		alerts.AwaitResolved(ctx, contract)

@@ -75,7 +75,11 @@ var prunedConfig = Scenario{
 		s.Must(err)
 		encoded, err := json.Marshal(versions)
 		s.Must(err)
-		upgrade := &faults.Patch{Ref: lenient.Ref, Summary: "install the stricter CRD", Patch: fmt.Sprintf(`{"spec":{"versions":%s}}`, encoded)}
+		upgrade := &faults.Patch{
+			Ref:     lenient.Ref,
+			Summary: "install the stricter CRD",
+			Patch:   fmt.Sprintf(`{"spec":{"versions":%s}}`, encoded),
+		}
 		s.Inject(ctx, upgrade)
 		s.Expect(ctx, "the API server drops exactly the predicted paths", noticeDeadline, config.lacks(predicted))
 		// So far the fields are only hidden from readers. Any controller's next write makes that final.
@@ -170,7 +174,8 @@ func distinct(paths []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 
-// missingPaths names the outermost fields that before has and after lacks. It shares no code with preflight's prediction.
+// missingPaths names the outermost fields that before has and after lacks.
+// It shares no code with preflight's prediction.
 func missingPaths(path string, before, after any) (paths []string) {
 	if after == nil {
 		return []string{path}

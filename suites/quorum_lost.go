@@ -33,14 +33,15 @@ var quorumLost = Scenario{
 		pause := &faults.Pause{Nodes: managers[:2]}
 		s.Inject(ctx, pause)
 		s.Hold(ctx, "no write is acknowledged without a quorum", 6*time.Second, s.NoWrites)
-		s.Expect(ctx, "the gate starts nothing on a cluster that it can't read", noticeDeadline, func(ctx context.Context) error {
-			// Without a quorum there is no report to ask for, so only the status and the command's trace count.
-			p, _ := s.Gate(ctx, []string{"--timeout=8s"}, "true")
-			if p.started || p.status == 0 || ctx.Err() != nil {
-				return fmt.Errorf("the gate exited %d; see %s", p.status, p.log)
-			}
-			return nil
-		})
+		s.Expect(ctx, "the gate starts nothing on a cluster that it can't read", noticeDeadline,
+			func(ctx context.Context) error {
+				// Without a quorum there is no report to ask for, so only the status and the command's trace count.
+				p, _ := s.Gate(ctx, []string{"--timeout=8s"}, "true")
+				if p.started || p.status == 0 || ctx.Err() != nil {
+					return fmt.Errorf("the gate exited %d; see %s", p.status, p.log)
+				}
+				return nil
+			})
 
 		s.Recover(ctx, "let the managers run again", s.Heal(pause))
 		s.Expect(ctx, "writes resume", noticeDeadline, s.write)

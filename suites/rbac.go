@@ -206,7 +206,9 @@ func roleAndBinding(namespace string, rules []rbacv1.PolicyRule, subject *rbacv1
 	}
 	version := rbacv1.SchemeGroupVersion.String()
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: roleName}
-	objects := []any{rbacv1.Role{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind}, ObjectMeta: meta, Rules: rules}}
+	objects := []any{
+		rbacv1.Role{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind}, ObjectMeta: meta, Rules: rules},
+	}
 	if subject == nil {
 		return objects
 	}

@@ -19,12 +19,13 @@ import (
 const removedGate = "PodDisruptionConditions"
 
 var removedSetting = Scenario{
-	Name:        "removed-setting",
-	Description: "A feature gate that the target drops blocks the gate, and really fails kubeadm's upgrade. After the printed remedy it succeeds.",
-	Labels:      []string{"upgrade", "gate", "configuration"},
-	shape:       shape{version: kind.PreviousVersion, managers: 1, workers: 1},
-	versions:    []string{kind.DefaultVersion},
-	usesUp:      true,
+	Name: "removed-setting",
+	Description: "A feature gate that the target drops blocks the gate, and really fails kubeadm's upgrade. " +
+		"After the printed remedy it succeeds.",
+	Labels:   []string{"upgrade", "gate", "configuration"},
+	shape:    shape{version: kind.PreviousVersion, managers: 1, workers: 1},
+	versions: []string{kind.DefaultVersion},
+	usesUp:   true,
 	steps: []string{
 		"set the API server's gate " + removedGate + " in kubeadm-config, and see preflight block",
 		"upgrade all the same, and see the new API server exit and kubeadm give up",
@@ -52,7 +53,8 @@ var removedSetting = Scenario{
 			}
 			return nil
 		})
-		s.Expect(ctx, "kubeadm has put the old API server back", startDeadline, s.RunsAPIServer(manager, "v"+kind.PreviousVersion))
+		s.Expect(ctx, "kubeadm has put the old API server back", startDeadline,
+			s.RunsAPIServer(manager, "v"+kind.PreviousVersion))
 
 		s.Recover(ctx, "run the printed remedy", s.Remedy(finding))
 		s.Expect(ctx, "the gate opens", noticeDeadline, func(ctx context.Context) error {

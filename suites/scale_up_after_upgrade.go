@@ -17,12 +17,13 @@ import (
 const forgottenVersion = "1.25.3"
 
 var scaleUpAfterUpgrade = Scenario{
-	Name:        "scale-up-after-upgrade",
-	Description: "A pool that is scaled to zero keeps its old image through an upgrade. Its next node fails to join, as predicted.",
-	Labels:      []string{"upgrade", "node", "machine"},
-	shape:       shape{version: kind.PreviousVersion, managers: 1, workers: 1},
-	versions:    []string{kind.DefaultVersion, forgottenVersion},
-	usesUp:      true,
+	Name: "scale-up-after-upgrade",
+	Description: "A pool that is scaled to zero keeps its old image through an upgrade. " +
+		"Its next node fails to join, as predicted.",
+	Labels:   []string{"upgrade", "node", "machine"},
+	shape:    shape{version: kind.PreviousVersion, managers: 1, workers: 1},
+	versions: []string{kind.DefaultVersion, forgottenVersion},
+	usesUp:   true,
 	steps: []string{
 		"leave an empty pool at " + forgottenVersion + ", and see preflight block the upgrade",
 		"upgrade all the same, scale the pool up, and see the real join fail",

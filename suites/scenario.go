@@ -37,7 +37,8 @@ type Scenario struct {
 	onlyOnTwin bool
 	// needsAlerts says that an existing cluster needs monitoring of its own.
 	needsAlerts bool
-	// prepare fetches programs for a kind cluster while there is still a network. It may be called twice, and prints nothing.
+	// prepare fetches programs for a kind cluster while there is still a network.
+	// It may be called twice, and prints nothing.
 	prepare func(context.Context) error
 	run     func(context.Context, *stage)
 	// timeout replaces specTimeout.
@@ -71,7 +72,8 @@ func (s Scenario) whyOnlyOnKind() string {
 	if s.outside {
 		return "it has no scope, so it needs a kind cluster"
 	}
-	return "it needs a kind cluster: an existing one gets only faults that act through the API, stay in bounds and can be undone"
+	return "it needs a kind cluster: an existing one gets only faults that act through the API, " +
+		"stay in bounds and can be undone"
 }
 
 // A shape's zero values are three managers and two workers, at the version that the user asked for.

@@ -40,14 +40,20 @@ func installSonobuoy(ctx context.Context, s *stage) sonobuoyCLI {
 	s.Must(err)
 	sibling := filepath.Join(filepath.Dir(self), "preflight")
 	if _, err := os.Stat(sibling); err != nil || runtime.GOOS != "linux" {
-		s.Must(fmt.Errorf("%w: it needs Linux builds of chaos and preflight in one folder, as `make e2e` leaves them on Linux", chaos.ErrRefused))
+		s.Must(fmt.Errorf("%w: it needs Linux builds of chaos and preflight in one folder, "+
+			"as `make e2e` leaves them on Linux", chaos.ErrRefused))
 	}
 	program, err := tools.Path(ctx, "sonobuoy")
 	s.Must(err)
 	s.Must(os.MkdirAll(s.Artifacts, 0o755))
 	s.Note("load Sonobuoy's image and ours")
-	s.Must(s.Kind.LoadImage(ctx, kind.Image{Name: sonobuoyImage, Files: map[string]string{"/sonobuoy": program}, NodePrograms: []string{"sh", "tar"}}))
-	s.Must(s.Kind.LoadImage(ctx, kind.Image{Name: pluginImage, Files: map[string]string{"/chaos": self, "/preflight": sibling}}))
+	s.Must(s.Kind.LoadImage(ctx, kind.Image{
+		Name:         sonobuoyImage,
+		Files:        map[string]string{"/sonobuoy": program},
+		NodePrograms: []string{"sh", "tar"},
+	}))
+	s.Must(s.Kind.LoadImage(ctx,
+		kind.Image{Name: pluginImage, Files: map[string]string{"/chaos": self, "/preflight": sibling}}))
 	return sonobuoyCLI{s, program}
 }
 
@@ -77,7 +83,8 @@ func (c sonobuoyCLI) run(ctx context.Context, act, permissions string, plugins .
 		}
 	}, ginkgo.NodeTimeout(time.Minute))
 	args := []string{
-		"run", namespace, "--aggregator-permissions=" + permissions, "--sonobuoy-image=" + sonobuoyImage, "--image-pull-policy=Never",
+		"run", namespace, "--aggregator-permissions=" + permissions, "--sonobuoy-image=" + sonobuoyImage,
+		"--image-pull-policy=Never",
 		"--skip-preflight=true", // Sonobuoy's own, which wants CoreDNS.
 	}
 	for _, plugin := range plugins {

@@ -18,9 +18,10 @@ import (
 )
 
 var sonobuoyPlugin = Scenario{
-	Name:        "sonobuoy-plugin",
-	Description: "The real Sonobuoy runs both plugins, fails a blocked cluster, and brings back an archive that preflight can judge.",
-	Labels:      []string{"sonobuoy"},
+	Name: "sonobuoy-plugin",
+	Description: "The real Sonobuoy runs both plugins, fails a blocked cluster, " +
+		"and brings back an archive that preflight can judge.",
+	Labels: []string{"sonobuoy"},
 	steps: []string{
 		"load Sonobuoy's image and ours",
 		"run the preflight plugin with clusterRead on the healthy cluster",
@@ -54,13 +55,14 @@ var sonobuoyPlugin = Scenario{
 		archive = cli.run(ctx, "blocked", "clusterRead", preflightPlugin)
 		s.Expect(ctx, "blocked: the preflight plugin fails", noticeDeadline,
 			cli.reports(archive, sonobuoy.PreflightName, "failed", sonobuoyCase{"pdb-headroom", "failed"}))
-		s.Expect(ctx, "blocked: preflight finds the same in the retrieved archive", noticeDeadline, func(ctx context.Context) error {
-			judged, err := preflight.Run(ctx, preflight.Files(archive), preflight.Options{})
-			if err == nil && !slices.ContainsFunc(judged.Findings, func(f report.Finding) bool { return f.Fingerprint == finding.Fingerprint && blocker.matches(f) }) {
-				return fmt.Errorf("it says %s: %+v", judged.Verdict, judged.Findings)
-			}
-			return err
-		})
+		s.Expect(ctx, "blocked: preflight finds the same in the retrieved archive", noticeDeadline,
+			func(ctx context.Context) error {
+				judged, err := preflight.Run(ctx, preflight.Files(archive), preflight.Options{})
+				if err == nil && !slices.ContainsFunc(judged.Findings, func(f report.Finding) bool { return f.Fingerprint == finding.Fingerprint && blocker.matches(f) }) {
+					return fmt.Errorf("it says %s: %+v", judged.Verdict, judged.Findings)
+				}
+				return err
+			})
 
 		s.Recover(ctx, "apply the printed remedy", s.Remedy(finding))
 		s.ExpectGo(ctx)
@@ -68,8 +70,10 @@ var sonobuoyPlugin = Scenario{
 		s.Expect(ctx, "both: the preflight plugin passes again", noticeDeadline,
 			cli.reports(archive, sonobuoy.PreflightName, "passed", sonobuoyCase{"pdb-headroom", "passed"}))
 		// Sonobuoy's own pods hold at least one of the two workers, which leaves too few for a drain.
-		s.Expect(ctx, "both: the chaos plugin passes, and spares Sonobuoy's nodes", noticeDeadline, cli.reports(archive, sonobuoy.ChaosName, "passed",
-			sonobuoyCase{"pruned-config: the API server drops exactly the predicted paths", "passed"}, sonobuoyCase{"stuck-drain", "skipped"}))
+		s.Expect(ctx, "both: the chaos plugin passes, and spares Sonobuoy's nodes", noticeDeadline,
+			cli.reports(archive, sonobuoy.ChaosName, "passed",
+				sonobuoyCase{"pruned-config: the API server drops exactly the predicted paths", "passed"},
+				sonobuoyCase{"stuck-drain", "skipped"}))
 	},
 }
 

@@ -250,7 +250,8 @@ func (s *Stage) pick(ctx context.Context, what string, list func(context.Context
 	names, err := list(ctx)
 	s.Must(err)
 	if len(names) < n && s.Cluster.Existing() {
-		s.Must(fmt.Errorf("%w: it needs %d %s that are in service and not spared, and there are %d", chaos.ErrRefused, n, what, len(names)))
+		s.Must(fmt.Errorf("%w: it needs %d %s that are in service and not spared, and there are %d",
+			chaos.ErrRefused, n, what, len(names)))
 	}
 	picked, err := chaos.Pick(s.Experiment.Random(), names, n)
 	s.Must(err)
@@ -284,7 +285,8 @@ func nodesInService(nodes []corev1.Node) error {
 			return fmt.Errorf("%s is not Ready, or is cordoned", node.Name)
 		}
 		for _, taint := range node.Spec.Taints {
-			if taint.Key == corev1.TaintNodeUnschedulable || taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable {
+			if taint.Key == corev1.TaintNodeUnschedulable || taint.Key == corev1.TaintNodeNotReady ||
+				taint.Key == corev1.TaintNodeUnreachable {
 				return fmt.Errorf("%s has the taint %s", node.Name, taint.Key)
 			}
 		}

@@ -34,7 +34,8 @@ func WriteStarter(ctx context.Context, w io.Writer, target chaos.Target, namespa
 		return err
 	}
 	if len(workloads) == 0 {
-		return fmt.Errorf("no Deployment or StatefulSet runs in namespace %s of %s, so there is nothing to watch", namespace, target)
+		return fmt.Errorf("no Deployment or StatefulSet runs in namespace %s of %s, so there is nothing to watch",
+			namespace, target)
 	}
 	budgets, err := c.Client.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -118,7 +119,8 @@ func (w runningWorkload) floor(budgets []policyv1.PodDisruptionBudget) (floor in
 // whether the API server's proxy may reach those pods can't be seen from here.
 func suggestRequest(service corev1.Service, workloads []runningWorkload) string {
 	for _, workload := range workloads {
-		if len(service.Spec.Selector) == 0 || !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(workload.template.Labels)) {
+		if len(service.Spec.Selector) == 0 ||
+			!labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(workload.template.Labels)) {
 			continue
 		}
 		for _, container := range workload.template.Spec.Containers {

@@ -40,7 +40,12 @@ func (s *commandStep) choose(_ context.Context, c *chooser) ([]chaos.Fault, erro
 	undo, undoErr := c.expand(s.Command.Undo...)
 	effect, effectErr := c.expand(s.Command.Confirm...)
 	return []chaos.Fault{&faults.Command{
-		Summary: s.outline(), Run: run, Undo: undo, Effect: effect, Dir: c.file.dir, Timeout: time.Duration(s.Command.Timeout),
+		Summary: s.outline(),
+		Run:     run,
+		Undo:    undo,
+		Effect:  effect,
+		Dir:     c.file.dir,
+		Timeout: time.Duration(s.Command.Timeout),
 	}}, errors.Join(runErr, undoErr, effectErr)
 }
 

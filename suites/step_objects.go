@@ -95,7 +95,9 @@ func (c *compiler) namespaceOr(given string) string {
 	return "default"
 }
 
-func (c *compiler) needsObjectRights(objects []*unstructured.Unstructured, namespace string, rightsFor func(faults.Ref) []chaos.Right) {
+func (c *compiler) needsObjectRights(
+	objects []*unstructured.Unstructured, namespace string, rightsFor func(faults.Ref) []chaos.Right,
+) {
 	c.needsRightsOn(func(ctx context.Context, cluster *chaos.Cluster) ([]chaos.Right, error) {
 		var rights []chaos.Right
 		for _, object := range objects {

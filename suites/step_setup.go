@@ -109,7 +109,10 @@ type helmSetup struct {
 func (s *helmSetup) release(f *scenarioFile) *faults.Helm {
 	given := s.Helm
 	release := &faults.Helm{
-		Release: given.Release, Namespace: given.Namespace, Chart: given.Chart, Timeout: given.ReadyWithin.or(defaultSetupTime),
+		Release:   given.Release,
+		Namespace: given.Namespace,
+		Chart:     given.Chart,
+		Timeout:   given.ReadyWithin.or(defaultSetupTime),
 	}
 	if _, err := os.Stat(f.path(given.Chart)); err == nil {
 		release.Chart = f.path(given.Chart)

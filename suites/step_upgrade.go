@@ -172,6 +172,9 @@ func (p *pointChoice) UnmarshalYAML(node *yaml.Node) error {
 func (*pointChoice) Schema() *strictyaml.Schema {
 	point := strictyaml.SchemaOf(reflect.TypeFor[pointKeys]())
 	point.Properties["node"] = &strictyaml.Schema{Type: []string{"integer", "string"}, Pattern: "^any$"}
-	point.Properties["phase"] = &strictyaml.Schema{Type: []string{"string"}, Pattern: "^(before|drained|upgraded|back|any)$"}
+	point.Properties["phase"] = &strictyaml.Schema{
+		Type:    []string{"string"},
+		Pattern: "^(before|drained|upgraded|back|any)$",
+	}
 	return &strictyaml.Schema{OneOf: []*strictyaml.Schema{{Type: []string{"string"}, Pattern: "^any$"}, point}}
 }

@@ -40,7 +40,9 @@ func TwinRoll() Scenario {
 }
 
 // plainRoll is what the twin does, whatever rolls the original.
-var plainRoll = preflight.Options{Platform: "generic", Upgrader: "kubectl-drain", Strategy: "in-place", MaxUnavailable: "1"}
+var plainRoll = preflight.Options{
+	Platform: "generic", Upgrader: "kubectl-drain", Strategy: "in-place", MaxUnavailable: "1",
+}
 
 func rollTwin(ctx context.Context, s *stage) {
 	judged, err := preflight.Run(ctx, preflight.Files(s.options.Twin), plainRoll)

@@ -14,12 +14,13 @@ import (
 )
 
 var upgradeInterrupted = Scenario{
-	Name:        "upgrade-interrupted",
-	Description: "The upgrader is killed between a drain and its uncordon. watch and check say where it stands, and a second run finishes it.",
-	Labels:      []string{"upgrade", "cordon"},
-	shape:       shape{version: kind.PreviousVersion, managers: 1, workers: 2},
-	versions:    []string{kind.DefaultVersion},
-	usesUp:      true,
+	Name: "upgrade-interrupted",
+	Description: "The upgrader is killed between a drain and its uncordon. watch and check say where it stands, " +
+		"and a second run finishes it.",
+	Labels:   []string{"upgrade", "cordon"},
+	shape:    shape{version: kind.PreviousVersion, managers: 1, workers: 2},
+	versions: []string{kind.DefaultVersion},
+	usesUp:   true,
 	steps: []string{
 		"upgrade the manager, drain the first worker, and kill the upgrader",
 		"see `preflight watch` and `preflight check` name that worker",
@@ -64,7 +65,9 @@ func (s *stage) leftBehind(name string) chaos.Condition {
 func (s *stage) watchStallsAt(node, progress string) chaos.Condition {
 	return func(ctx context.Context) error {
 		var output bytes.Buffer
-		args := []string{"watch", "--kubeconfig", s.Kind.Kubeconfig(), "--to", newVersion, "--stall-timeout=3s", "--interval=1s"}
+		args := []string{
+			"watch", "--kubeconfig", s.Kind.Kubeconfig(), "--to", newVersion, "--stall-timeout=3s", "--interval=1s",
+		}
 		status := cli.Main(ctx, args, cli.Config{Out: &output, Err: &output})
 		if said := output.String(); status != 1 || !strings.Contains(said, node) || !strings.Contains(said, progress) {
 			return fmt.Errorf("watch exited %d, and said: %s", status, said)

@@ -10,12 +10,13 @@ import (
 )
 
 var upgradeOnTwoManagers = Scenario{
-	Name:        "upgrade-on-two-managers",
-	Description: "With the gate overridden, upgrading one of two managers really costs etcd its quorum, as predicted. A third opens the gate.",
-	Labels:      []string{"upgrade", "control-plane", "etcd", "gate"},
-	shape:       shape{version: kind.PreviousVersion, managers: 2, workers: 1},
-	versions:    []string{kind.DefaultVersion},
-	usesUp:      true,
+	Name: "upgrade-on-two-managers",
+	Description: "With the gate overridden, upgrading one of two managers really costs etcd its quorum, " +
+		"as predicted. A third opens the gate.",
+	Labels:   []string{"upgrade", "control-plane", "etcd", "gate"},
+	shape:    shape{version: kind.PreviousVersion, managers: 2, workers: 1},
+	versions: []string{kind.DefaultVersion},
+	usesUp:   true,
 	steps: []string{
 		"see the gate refuse an upgrade on two managers",
 		"upgrade the first all the same, and see the other's etcd lose its quorum",

@@ -136,7 +136,8 @@ func (h *httpCheck) condition(ctx context.Context, l *lookout) (chaos.Condition,
 		}
 		address = base + "/" + strings.TrimPrefix(h.Path, "/")
 		if reached != direct && h.sendsAuthorization() {
-			return nil, errors.New("the Service is reached through the API server, which passes no Authorization header on: give a url")
+			return nil, errors.New("the Service is reached through the API server, " +
+				"which passes no Authorization header on: give a url")
 		}
 		if reached != direct {
 			transport = reached

@@ -22,7 +22,9 @@ import (
 
 // reach returns the base URL of a Service, and the transport that gets there. On kind that is direct, which it has dial
 // through the nodes' own kube-proxy, also while the API server is down. Elsewhere it is the API server's proxy.
-func (l *lookout) reach(ctx context.Context, ref *serviceRef, scheme string, direct *http.Transport) (string, http.RoundTripper, error) {
+func (l *lookout) reach(
+	ctx context.Context, ref *serviceRef, scheme string, direct *http.Transport,
+) (string, http.RoundTripper, error) {
 	service, err := l.cluster.Client.CoreV1().Services(ref.namespace).Get(ctx, ref.name, metav1.GetOptions{})
 	if err != nil {
 		return "", nil, err
@@ -45,7 +47,9 @@ func (l *lookout) reach(ctx context.Context, ref *serviceRef, scheme string, dir
 	return fmt.Sprintf("%s://%s.%s.svc:%d", scheme, ref.name, ref.namespace, port.Port), direct, err
 }
 
-func (l *lookout) throughAPIServer(ref *serviceRef, scheme string, port corev1.ServicePort) (string, http.RoundTripper, error) {
+func (l *lookout) throughAPIServer(
+	ref *serviceRef, scheme string, port corev1.ServicePort,
+) (string, http.RoundTripper, error) {
 	transport, err := rest.TransportFor(l.cluster.Config)
 	if err != nil {
 		return "", nil, err
@@ -64,8 +68,8 @@ func (l *lookout) throughAPIServer(ref *serviceRef, scheme string, port corev1.S
 
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
-// throughNodes makes a twin of the Service with a node port. The dialer stands for a load balancer in front of the nodes:
-// it passes over those that a fault has stopped, and goes on to the next where one refuses.
+// throughNodes makes a twin of the Service with a node port. The dialer stands for a load balancer in front of the
+// nodes: it passes over those that a fault has stopped, and goes on to the next where one refuses.
 func (l *lookout) throughNodes(ctx context.Context, service *corev1.Service, port corev1.ServicePort) (dialer, error) {
 	if len(service.Spec.Selector) == 0 {
 		return nil, fmt.Errorf("the Service %s has no selector", service.Name)
@@ -134,5 +138,7 @@ func (l *lookout) lookUp(ctx context.Context, node string, port int) {
 }
 
 func (l *lookout) stopped(node string) bool {
-	return slices.ContainsFunc(l.experiment.Standing(), func(plan chaos.Plan) bool { return slices.Contains(plan.Stops, node) })
+	return slices.ContainsFunc(l.experiment.Standing(), func(plan chaos.Plan) bool {
+		return slices.Contains(plan.Stops, node)
+	})
 }

@@ -35,7 +35,8 @@ var webhookDeadlock = Scenario{
 		backend, authority := deployWebhookBackend(ctx, s)
 		s.Prepare(ctx, &faults.Create{Object: failClosedWebhook(s.Namespace, backend.Name, authority)})
 		admits := func(ctx context.Context, _ *chaos.Cluster) error { return admitsPods(ctx, s) }
-		s.Watch(ctx, chaos.Poll("pods are admitted", 10*time.Second, admits), chaos.GoesDown("pods are refused without the backend", "pods are admitted"))
+		s.Watch(ctx, chaos.Poll("pods are admitted", 10*time.Second, admits),
+			chaos.GoesDown("pods are refused without the backend", "pods are admitted"))
 		predicted := wanted{Check: "webhook-deadlock", Severity: report.Blocker, Mentions: []string{s.Namespace}}
 		finding, _ := s.ExpectFinding(ctx, "preflight predicts the deadlock", predicted)
 
@@ -49,7 +50,9 @@ var webhookDeadlock = Scenario{
 
 		s.Recover(ctx, "apply the printed remedy", s.Remedy(finding))
 		s.Expect(ctx, "the backend comes back", drainDeadline, backend.Whole)
-		s.Expect(ctx, "pods are admitted again", noticeDeadline, func(ctx context.Context) error { return admitsPods(ctx, s) })
+		s.Expect(ctx, "pods are admitted again", noticeDeadline, func(ctx context.Context) error {
+			return admitsPods(ctx, s)
+		})
 		s.ExpectGo(ctx)
 	},
 }
@@ -98,8 +101,12 @@ func failClosedWebhook(namespace, service string, authority []byte) *admissionv1
 }
 
 func admitsPods(ctx context.Context, s *stage) error {
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "dry-run"}, Spec: corev1.PodSpec{Containers: []corev1.Container{s.container(workload{})}}}
-	_, err := s.Cluster.Client.CoreV1().Pods(s.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "dry-run"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{s.container(workload{})}},
+	}
+	_, err := s.Cluster.Client.CoreV1().Pods(s.Namespace).Create(ctx, pod,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	return err
 }
 
@@ -110,7 +117,8 @@ func refusedByWebhook(backend *app) chaos.Condition {
 			return errors.Join(fmt.Errorf("the backend has %d pods", len(pods)), err)
 		}
 		s := backend.stage
-		events, err := s.Cluster.Client.CoreV1().Events(s.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+		events, err := s.Cluster.Client.CoreV1().Events(s.Namespace).List(ctx,
+			metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
 		if err == nil && !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, "failed calling webhook") }) {
 			return errors.New("no event says that the webhook refused a pod")
 		}

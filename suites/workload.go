@@ -48,8 +48,14 @@ func (s *stage) container(w workload) corev1.Container {
 		Name: "main", Image: cmp.Or(s.options.Image, pauseImage), ImagePullPolicy: corev1.PullIfNotPresent,
 		// A quota may demand all four.
 		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("16Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+			Requests: corev1.ResourceList{
+				corev1.ResourceCPU:    resource.MustParse("10m"),
+				corev1.ResourceMemory: resource.MustParse("16Mi"),
+			},
+			Limits: corev1.ResourceList{
+				corev1.ResourceCPU:    resource.MustParse("500m"),
+				corev1.ResourceMemory: resource.MustParse("128Mi"),
+			},
 		},
 		SecurityContext: &corev1.SecurityContext{ // The restricted Pod Security level, which an existing cluster may enforce.
 			RunAsNonRoot: new(true), RunAsUser: new(int64(65532)), AllowPrivilegeEscalation: new(false),

@@ -32,7 +32,11 @@ func (f *Boot) Plan(ctx context.Context, c *chaos.Cluster, _ *rand.Rand) (chaos.
 	if _, err := cluster.Node(ctx, f.Node); !errors.Is(err, kind.ErrNoNode) {
 		return chaos.Plan{}, errors.Join(fmt.Errorf("the name %s is not free", f.Node), err)
 	}
-	return chaos.Plan{Summary: fmt.Sprintf("boot %s from an image of %s", f.Node, f.Version), Nodes: []string{f.Node}, Undoable: true}, nil
+	return chaos.Plan{
+		Summary:  fmt.Sprintf("boot %s from an image of %s", f.Node, f.Version),
+		Nodes:    []string{f.Node},
+		Undoable: true,
+	}, nil
 }
 
 // Inject implements chaos.Fault.

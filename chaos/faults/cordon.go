@@ -133,8 +133,8 @@ func (f *Cordon) Heal(ctx context.Context, c *chaos.Cluster) error {
 	return errors.Join(errs...)
 }
 
-// cordonedByAnother asks the API server's record of who set the field. Our label outlives an uncordon, and so can't tell
-// that somebody has lifted our cordon and then set their own.
+// cordonedByAnother asks the API server's record of who set the field.
+// Our label outlives an uncordon, and so can't tell that somebody has lifted our cordon and then set their own.
 func cordonedByAnother(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		var fields struct {

@@ -37,7 +37,8 @@ func (r Ref) in(c *chaos.Cluster) dynamic.ResourceInterface {
 	return c.Dynamic.Resource(schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Resource}).Namespace(r.Namespace)
 }
 
-// Create makes an object, labelled with the run's id, and Heal deletes it. Only its name goes to the journal, never its content.
+// Create makes an object, labelled with the run's id, and Heal deletes it.
+// Only its name goes to the journal, never its content.
 type Create struct {
 	// Object must have its apiVersion and kind set.
 	Object runtime.Object `json:"-"`
@@ -215,7 +216,8 @@ func (f *Create) Heal(ctx context.Context, c *chaos.Cluster) error {
 	}
 }
 
-// hurry empties a namespace on a disposable cluster. Its controller would find pods there, and back off for most of a minute.
+// hurry empties a namespace on a disposable cluster.
+// Its controller would find pods there, and back off for most of a minute.
 func (f *Create) hurry(ctx context.Context, c *chaos.Cluster) {
 	if f.Ref.Group == "" && f.Ref.Resource == "namespaces" && !c.Existing() {
 		_ = c.Client.CoreV1().Pods(f.Ref.Name).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}) // It only saves time.

@@ -52,10 +52,15 @@ func (f *Destroy) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand)
 	if slices.ContainsFunc(members, func(m kind.Member) bool { return m.Name == f.Node }) {
 		f.Voters = len(voters(members))
 		if f.Voters < 3 {
-			return plan, fmt.Errorf("%w to destroy %s: with %d voters, etcd would never regain its quorum", chaos.ErrRefused, f.Node, f.Voters)
+			return plan, fmt.Errorf("%w to destroy %s: with %d voters, etcd would never regain its quorum",
+				chaos.ErrRefused, f.Node, f.Voters)
 		}
 	}
-	return chaos.Plan{Summary: "destroy " + f.Node + " and delete its Node", Nodes: []string{f.Node}, Stops: []string{f.Node}}, nil
+	return chaos.Plan{
+		Summary: "destroy " + f.Node + " and delete its Node",
+		Nodes:   []string{f.Node},
+		Stops:   []string{f.Node},
+	}, nil
 }
 
 // Inject implements chaos.Fault.
@@ -139,7 +144,8 @@ func (f *Destroy) whole(ctx context.Context, c *chaos.Cluster, cluster *kind.Clu
 	return true, cluster.Reconnect(ctx)
 }
 
-// RemoveMember takes the destroyed manager out of etcd. No manager can join before that, as kubeadm wants every member healthy.
+// RemoveMember takes the destroyed manager out of etcd.
+// No manager can join before that, as kubeadm wants every member healthy.
 func (f *Destroy) RemoveMember(ctx context.Context, c *chaos.Cluster) error {
 	cluster, err := machines(ctx, c)
 	if err != nil {

@@ -118,7 +118,11 @@ func (f *Drain) Inject(ctx context.Context, c *chaos.Cluster) error {
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	helper := &drain.Helper{
 		Ctx: ctx, Client: client, PodSelector: f.PodSelector, Out: io.Discard, ErrOut: io.Discard,
-		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1, EvictErrorRetryDelay: drainRetry,
+		Force:                true,
+		IgnoreAllDaemonSets:  true,
+		DeleteEmptyDirData:   true,
+		GracePeriodSeconds:   -1,
+		EvictErrorRetryDelay: drainRetry,
 	}
 	helper.AdditionalFilters = []drain.PodFilter{func(pod corev1.Pod) drain.PodDeleteStatus {
 		if f.spare(c, &pod) {

@@ -159,7 +159,9 @@ func (f *Helm) installed(ctx context.Context, c *chaos.Cluster) (bool, error) {
 	}), nil
 }
 
-func (f *Helm) helm(ctx context.Context, c *chaos.Cluster, verb string, flags []string, args ...string) (string, error) {
+func (f *Helm) helm(
+	ctx context.Context, c *chaos.Cluster, verb string, flags []string, args ...string,
+) (string, error) {
 	program, err := tools.Path(ctx, "helm")
 	if err != nil {
 		return "", err

@@ -23,7 +23,9 @@ func machines(ctx context.Context, c *chaos.Cluster) (*kind.Cluster, error) {
 }
 
 // pickOne returns the named node, or else draws one.
-func pickOne(ctx context.Context, named string, random *rand.Rand, list func(context.Context) ([]string, error)) (string, error) {
+func pickOne(
+	ctx context.Context, named string, random *rand.Rand, list func(context.Context) ([]string, error),
+) (string, error) {
 	if named != "" {
 		return named, nil
 	}

@@ -58,7 +58,8 @@ func (f *Partition) Confirm(ctx context.Context, c *chaos.Cluster) error {
 		return fmt.Errorf("%s is gone, or no other node runs", f.Node)
 	}
 	const timedOut = "124"
-	status, err := cluster.Exec(ctx, nodes[witness].Name, "bash", "-c", `timeout 2 bash -c ": </dev/tcp/$0/10250"; echo $?`, nodes[cut].Address)
+	status, err := cluster.Exec(ctx, nodes[witness].Name, "bash", "-c",
+		`timeout 2 bash -c ": </dev/tcp/$0/10250"; echo $?`, nodes[cut].Address)
 	if err == nil && strings.TrimSpace(status) != timedOut {
 		return fmt.Errorf("%s still answers %s", f.Node, nodes[witness].Name)
 	}

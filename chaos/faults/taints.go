@@ -67,9 +67,10 @@ func (f *Patch) planNode(ctx context.Context, c *chaos.Cluster, plan *chaos.Plan
 
 // throwsOff counts a toleration with a time limit as none, since the fault may outlast it.
 func throwsOff(taint corev1.Taint, pod *corev1.Pod) bool {
-	return taint.Effect == corev1.TaintEffectNoExecute && !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-		return t.TolerationSeconds == nil && t.ToleratesTaint(klog.Background(), &taint, false)
-	})
+	return taint.Effect == corev1.TaintEffectNoExecute &&
+		!slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+			return t.TolerationSeconds == nil && t.ToleratesTaint(klog.Background(), &taint, false)
+		})
 }
 
 func without(taints, others []corev1.Taint) []corev1.Taint {

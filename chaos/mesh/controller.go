@@ -97,7 +97,8 @@ func (c *Controller) writeCertificate() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(filepath.Join(c.dir, "tls.crt"), certificate, 0o600), os.WriteFile(filepath.Join(c.dir, "tls.key"), key, 0o600))
+	return errors.Join(os.WriteFile(filepath.Join(c.dir, "tls.crt"), certificate, 0o600),
+		os.WriteFile(filepath.Join(c.dir, "tls.key"), key, 0o600))
 }
 
 // Stop ends the controller. It is safe to repeat.

@@ -29,11 +29,13 @@ type Pods struct {
 	Namespace string
 	// Selector is a label selector, and Node narrows it to one node.
 	Selector, Node string
-	// Expendable says that they are the experiment's own. Without a stated scope, an existing cluster lets no others be killed.
+	// Expendable says that they are the experiment's own.
+	// Without a stated scope, an existing cluster lets no others be killed.
 	Expendable bool
 }
 
-// A Fault is one Chaos Mesh object, aimed at named pods. Make it with a function such as [PodKill], or with [Experiment].
+// A Fault is one Chaos Mesh object, aimed at named pods.
+// Make it with a function such as [PodKill], or with [Experiment].
 type Fault struct {
 	// Duration is when Chaos Mesh ends the fault by itself, should nobody be left to heal it. It must outlast the
 	// experiment's need of the fault. The default is half an hour; a duration in the spec of an [Experiment] wins.
@@ -60,7 +62,8 @@ type experiment interface {
 // Kind implements chaos.Fault.
 func (*Fault) Kind() string { return "chaos-mesh" }
 
-// Plan implements chaos.Fault. It refuses, so that the experiment is skipped, where Chaos Mesh or its daemon is missing.
+// Plan implements chaos.Fault.
+// It refuses, so that the experiment is skipped, where Chaos Mesh or its daemon is missing.
 func (f *Fault) Plan(ctx context.Context, c *chaos.Cluster, random *rand.Rand) (chaos.Plan, error) {
 	if f.given == nil && (f.build == nil || f.pods.Namespace == "") {
 		return chaos.Plan{}, errors.New("a Chaos Mesh fault needs its constructor, and a namespace")

@@ -50,7 +50,9 @@ func CPUStress(pods Pods, workers int) *Fault {
 
 // MemoryStress takes up memory inside a pod, as in "256MB" or "80%". It needs the daemon.
 func MemoryStress(pods Pods, size string) *Fault {
-	stressors := &v1alpha1.Stressors{MemoryStressor: &v1alpha1.MemoryStressor{Stressor: v1alpha1.Stressor{Workers: 1}, Size: size}}
+	stressors := &v1alpha1.Stressors{
+		MemoryStressor: &v1alpha1.MemoryStressor{Stressor: v1alpha1.Stressor{Workers: 1}, Size: size},
+	}
 	return stressChaos(pods, "take up memory in %s", stressors)
 }
 
@@ -67,7 +69,9 @@ func ClockSkew(pods Pods, offset time.Duration) *Fault {
 	text := "shift the clock of %s by " + offset.String()
 	return &Fault{pods: pods, action: text, build: func(victim v1alpha1.PodSelector) experiment {
 		return &v1alpha1.TimeChaos{TypeMeta: typeOf(v1alpha1.KindTimeChaos), Spec: v1alpha1.TimeChaosSpec{
-			ContainerSelector: v1alpha1.ContainerSelector{PodSelector: victim}, TimeOffset: offset.String(), ClockIds: []string{"CLOCK_REALTIME"},
+			ContainerSelector: v1alpha1.ContainerSelector{PodSelector: victim},
+			TimeOffset:        offset.String(),
+			ClockIds:          []string{"CLOCK_REALTIME"},
 		}}
 	}}
 }

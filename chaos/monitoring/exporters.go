@@ -28,7 +28,9 @@ type Exporters struct {
 
 // StartExporters runs both on loopback, for the current context of a kubeconfig. Preflight evaluates at the
 // interval, with the further flags. The context bounds only the start; call Stop.
-func StartExporters(ctx context.Context, kubeconfig string, interval time.Duration, flags ...string) (*Exporters, error) {
+func StartExporters(
+	ctx context.Context, kubeconfig string, interval time.Duration, flags ...string,
+) (*Exporters, error) {
 	dir, err := os.MkdirTemp("", "shakedown-exporters-")
 	if err != nil {
 		return nil, err

@@ -68,7 +68,8 @@ func Observe(ctx context.Context, e *chaos.Experiment, pipeline Pipeline) (*Obse
 	if err := pipeline.Validate(); err != nil {
 		return nil, errors.Join(err, pipeline.Receiver.Close())
 	}
-	pipeline.Client, pipeline.Watchdog = cmp.Or(pipeline.Client, http.DefaultClient), cmp.Or(pipeline.Watchdog, "ShakedownWatchdog")
+	pipeline.Client = cmp.Or(pipeline.Client, http.DefaultClient)
+	pipeline.Watchdog = cmp.Or(pipeline.Watchdog, "ShakedownWatchdog")
 	o := &Observer{pipeline: pipeline, experiment: e, paging: map[string]bool{}}
 	e.Go(o.serve)
 	return o, e.Watch(ctx, chaos.Poll(chaos.AlertPipeline, pollTimeout, o.poll))

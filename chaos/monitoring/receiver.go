@@ -31,7 +31,8 @@ func (o *Observer) serve(ctx context.Context) {
 
 func (o *Observer) receive(w http.ResponseWriter, r *http.Request) {
 	var n notification
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxNotification)).Decode(&n); err != nil || len(n.Alerts) == 0 {
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxNotification)).Decode(&n); err != nil ||
+		len(n.Alerts) == 0 {
 		http.Error(w, "not a notification of Alertmanager's", http.StatusBadRequest)
 		return
 	}

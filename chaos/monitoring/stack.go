@@ -136,13 +136,15 @@ func (s *Stack) startPrometheus(ctx context.Context) error {
 			return err
 		}
 	}
-	config := fmt.Appendf(nil, prometheusConfig, model.Duration(s.Scale(30*time.Second)), hosts(s.alertmanager.URL), hosts(s.options.Targets...))
+	config := fmt.Appendf(nil, prometheusConfig, model.Duration(s.Scale(30*time.Second)), hosts(s.alertmanager.URL),
+		hosts(s.options.Targets...))
 	if err := os.WriteFile(filepath.Join(s.dir, "prometheus.yaml"), config, 0o600); err != nil {
 		return err
 	}
 	// The resend delay is not scaled. It sets how soon Alertmanager drops an alert, and a hiccup must not do that.
 	s.prometheus, err = child.Start(ctx, s.dir, "/-/ready", func(address, _ string) *exec.Cmd {
-		return exec.Command(program, "--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus", "--web.listen-address="+address,
+		return exec.Command(program, "--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus",
+			"--web.listen-address="+address,
 			"--rules.alert.resend-delay=10s", "--query.lookback-delta="+model.Duration(s.Scale(5*time.Minute)).String())
 	})
 	return err

@@ -78,7 +78,8 @@ func draw(record chaos.Record, title string) section {
 		offset := in.Start.Sub(record.Start)
 		m := mark{
 			Left: percent(offset), Width: percent(in.Duration()), Class: string(in.Kind) + " " + string(in.State),
-			Label: strings.TrimSuffix(fmt.Sprintf("%s from +%s for %s: %s", in.State, round(offset), round(in.Duration()), in.Detail), ": "),
+			Label: strings.TrimSuffix(fmt.Sprintf("%s from +%s for %s: %s",
+				in.State, round(offset), round(in.Duration()), in.Detail), ": "),
 		}
 		if in.Kind == chaos.KindFault && in.State == chaos.Good {
 			s.Shades = append(s.Shades, m)

@@ -20,7 +20,9 @@ func JUnit(w io.Writer, t chaos.Timeline) error {
 		result := chaos.Judge(record)
 		ran = ran || result.Verdict != chaos.Skipped || record.Required
 		suites = append(suites, junit.Suite{
-			Name: title, Time: junit.Seconds(record.End.Sub(record.Start)), Timestamp: record.Start.UTC().Format("2006-01-02T15:04:05"),
+			Name:       title,
+			Time:       junit.Seconds(record.End.Sub(record.Start)),
+			Timestamp:  record.Start.UTC().Format("2006-01-02T15:04:05"),
 			Properties: properties(record), Cases: junitCases(title, record, result.Cases),
 		})
 	}

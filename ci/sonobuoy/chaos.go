@@ -29,7 +29,8 @@ type ChaosOptions struct {
 
 // WriteChaos writes the chaos plugin's definition.
 func WriteChaos(w io.Writer, o ChaosOptions) error {
-	d, err := newDefinition(ChaosName, "Cordons and drains nodes under workloads of its own, and proves the recovery.", o.Image, o.PullPolicy)
+	d, err := newDefinition(ChaosName, "Cordons and drains nodes under workloads of its own, and proves the recovery.",
+		o.Image, o.PullPolicy)
 	if err != nil {
 		return err
 	}

@@ -42,13 +42,17 @@ func newDefinition(name, description, image, pullPolicy string) (*definition, er
 	if image == "" || strings.ContainsAny(image, " \t\r\n") {
 		return nil, fmt.Errorf("%q is not the name of an image", image)
 	}
-	d := &definition{Container: corev1.Container{Name: "plugin", Image: image, ImagePullPolicy: corev1.PullPolicy(pullPolicy)}}
+	d := &definition{
+		Container: corev1.Container{Name: "plugin", Image: image, ImagePullPolicy: corev1.PullPolicy(pullPolicy)},
+	}
 	d.Config.Driver, d.Config.Name, d.Config.Description = "Job", name, description
 	d.Config.ResultFormat, d.Config.ResultFiles = "junit", []string{"junit.xml"}
 	// A podSpec replaces Sonobuoy's default whole, so the account and the restart policy are stated again.
 	d.Pod = corev1.PodSpec{
-		Containers: []corev1.Container{}, ServiceAccountName: "sonobuoy-serviceaccount", RestartPolicy: corev1.RestartPolicyNever,
-		NodeSelector: map[string]string{corev1.LabelOSStable: "linux"},
+		Containers:         []corev1.Container{},
+		ServiceAccountName: "sonobuoy-serviceaccount",
+		RestartPolicy:      corev1.RestartPolicyNever,
+		NodeSelector:       map[string]string{corev1.LabelOSStable: "linux"},
 	}
 	return d, nil
 }

@@ -21,7 +21,8 @@ type PreflightOptions struct {
 
 // WritePreflight writes the preflight plugin's definition.
 func WritePreflight(w io.Writer, o PreflightOptions) error {
-	d, err := newDefinition(PreflightName, "Rehearses the cluster's next upgrade, and names what will stall. It only reads.", o.Image, o.PullPolicy)
+	d, err := newDefinition(PreflightName,
+		"Rehearses the cluster's next upgrade, and names what will stall. It only reads.", o.Image, o.PullPolicy)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,8 @@ They include what preflight reads, but not what your own commands need.`,
 		},
 	}
 	chosen.bind(cmd.Flags())
-	cluster.bind(cmd.Flags(), "ask this `context` for the resources of a file's kinds (default: guess them from their names)")
+	cluster.bind(cmd.Flags(),
+		"ask this `context` for the resources of a file's kinds (default: guess them from their names)")
 	addConfigFlag(cmd.Flags(), &options.PreflightConfig)
 	cmd.Flags().StringVar(&account, "service-account", "", "also bind the roles to this account, as `NAMESPACE/NAME`")
 	return cmd

@@ -25,14 +25,17 @@ What can't be undone stays where it was, and the exit status is 2.`,
 			options.Progress = cmd.OutOrStdout()
 			err := suites.Heal(cmd.Context(), dir, options)
 			if errors.Is(err, chaos.ErrUnhealed) {
-				return fmt.Errorf("%w\nrun it again once the cluster answers; if it is gone, or you have mended it by hand, add --forget", err)
+				return fmt.Errorf("%w\nrun it again once the cluster answers; if it is gone, "+
+					"or you have mended it by hand, add --forget", err)
 			}
 			return err
 		},
 	}
 	addJournalFlag(cmd.Flags(), &dir)
-	cmd.Flags().StringVar(&options.Context, "context", "", "heal only the cluster of this `context`, from its own record too")
-	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: the one that the run used, or for the cluster's record the usual ones)")
+	cmd.Flags().StringVar(&options.Context, "context", "",
+		"heal only the cluster of this `context`, from its own record too")
+	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "",
+		"kubeconfig `file` (default: the one that the run used, or for the cluster's record the usual ones)")
 	cmd.Flags().BoolVar(&options.Forget, "forget", false, "drop what can't be undone from the journal and the record")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 4*time.Minute, "how long to keep trying")
 	return cmd

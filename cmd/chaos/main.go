@@ -73,7 +73,8 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newList(), newRun(), newObserve(), newInit(), newHeal(), newDelete(), newJudge(), newSonobuoy(), newGen(), &cobra.Command{
+	root.AddCommand(newList(), newRun(), newObserve(), newInit(), newHeal(), newDelete(), newJudge(), newSonobuoy(), newGen())
+	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			fmt.Fprintln(cmd.OutOrStdout(), "chaos version", buildinfo.Version())

@@ -18,7 +18,8 @@ type clusterFlags struct{ kubeconfig, context string }
 
 func (c *clusterFlags) bind(flags *pflag.FlagSet, usage string) {
 	flags.StringVar(&c.context, "context", "", usage)
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "kubeconfig `file` for --context (default: KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "",
+		"kubeconfig `file` for --context (default: KUBECONFIG, or ~/.kube/config)")
 }
 
 // target is nil without --context.

@@ -70,33 +70,43 @@ Exit status: 0 passed, 1 failed, 2 could not run, 3 inconclusive.`,
 	flags.IntVar(&f.Seeds, "seeds", 1, "run each scenario `N` times, with the seed counting up")
 	flags.StringVar(&f.shard, "shard", "", "run part I of N, as `I/N`, counted from 1")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, with each pod that a file would evict, and touch nothing")
-	flags.StringVar(&f.Artifacts, "artifacts", "artifacts", "`folder` for junit.xml, timeline.json, report.html and the logs of failures")
+	flags.StringVar(&f.Artifacts, "artifacts", "artifacts",
+		"`folder` for junit.xml, timeline.json, report.html and the logs of failures")
 	flags.StringVar(&f.Kubernetes, "kubernetes", "", "`version` of the kind cluster (default "+kind.DefaultVersion+")")
 	flags.BoolVar(&f.sweep, "sweep", false, "try every point of an upgrade that a file's 'at: any' stands for")
-	flags.StringVar(&f.Twin, "twin", "", "run on a control plane loaded with this preflight `snapshot`; with no scenario, a plain roll")
+	flags.StringVar(&f.Twin, "twin", "",
+		"run on a control plane loaded with this preflight `snapshot`; with no scenario, a plain roll")
 	flags.BoolVar(&f.Keep, "keep", false, "keep the kind cluster, and use one that was kept")
 	flags.StringVar(&f.context, "context", "", "run on the existing cluster of this kubeconfig `context`")
 	flags.StringVar(&f.confirm, "confirm", "", "the `context` once more, to agree that it may be disturbed")
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` for --context (default: KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "",
+		"kubeconfig `file` for --context (default: KUBECONFIG, or ~/.kube/config)")
 	flags.StringSliceVar(&f.Spare, "spare", nil, "`nodes` of the existing cluster that no fault may touch")
-	flags.StringVar(&f.Image, "image", "", "`image` for the pods on an existing cluster, which must run with no arguments (default: Kubernetes' pause)")
-	flags.IntVar(&f.MaxUnavailable, "max-unavailable", 0, "`number` of its workers that may be out of service during a built-in scenario, whoever took them out (default: those that it takes)")
+	flags.StringVar(&f.Image, "image", "",
+		"`image` for the pods on an existing cluster, which must run with no arguments (default: Kubernetes' pause)")
+	flags.IntVar(&f.MaxUnavailable, "max-unavailable", 0,
+		"`number` of its workers that may be out of service during a built-in scenario, "+
+			"whoever took them out (default: those that it takes)")
 	addConfigFlag(flags, &f.PreflightConfig)
 	addAlertingFlags(flags, &f.Alerting)
 	addJournalFlag(flags, &f.JournalDir)
-	flags.BoolVar(&f.WithoutFault, "without-fault", false, "leave out the faults, to see each scenario come out inconclusive")
+	flags.BoolVar(&f.WithoutFault, "without-fault", false,
+		"leave out the faults, to see each scenario come out inconclusive")
 	flags.BoolVar(&f.WithoutRecovery, "without-recovery", false, "leave out the recovery steps, to see each scenario fail")
 	return cmd
 }
 
 func addAlertingFlags(flags *pflag.FlagSet, o *suites.OwnAlerting) {
-	flags.StringVar(&o.Prometheus, "prometheus", "", "`address` of the existing cluster's Prometheus, for the alert scenarios")
+	flags.StringVar(&o.Prometheus, "prometheus", "",
+		"`address` of the existing cluster's Prometheus, for the alert scenarios")
 	flags.StringVar(&o.Alertmanager, "alertmanager", "", "`address` of its Alertmanager")
 	flags.StringVar(&o.Receiver, "receiver", "", "`HOST:PORT` to listen on for that Alertmanager's webhook")
 	flags.StringToStringVar(&o.Names, "alert-name", nil, "your name for a shipped alert, as `SHIPPED=YOURS` (repeatable)")
-	flags.StringToStringVar(&o.Labels, "alert-label", nil, "your alert's name for the label node or budget, as `SHIPPED=YOURS` (repeatable)")
+	flags.StringToStringVar(&o.Labels, "alert-label", nil,
+		"your alert's name for the label node or budget, as `SHIPPED=YOURS` (repeatable)")
 	flags.StringSliceVar(&o.Allow, "allow-alert", nil, "other `alerts` that may notify meanwhile")
-	flags.DurationVar(&o.Deadline, "alert-deadline", 0, "time that your alert has to arrive (default: the shipped alert's)")
+	flags.DurationVar(&o.Deadline, "alert-deadline", 0,
+		"time that your alert has to arrive (default: the shipped alert's)")
 }
 
 func addConfigFlag(flags *pflag.FlagSet, file *string) {
@@ -148,7 +158,8 @@ func (f *runFlags) complete(flags *pflag.FlagSet, names []string) (err error) {
 	case flags.Changed("context") || flags.Changed("confirm"):
 		return f.completeExisting()
 	case f.kubeconfig != "" || f.Image != "" || len(f.Spare) > 0 || f.Alerting.Prometheus != "" || f.MaxUnavailable > 0:
-		return errors.New("--kubeconfig, --spare, --image, --max-unavailable and --prometheus are for an existing cluster: name it with --context and --confirm")
+		return errors.New("--kubeconfig, --spare, --image, --max-unavailable and --prometheus are for an existing " +
+			"cluster: name it with --context and --confirm")
 	}
 	return nil
 }

@@ -34,7 +34,8 @@ func newSonobuoy() *cobra.Command {
 
 func pluginOptions() (o suites.Options, err error) {
 	if os.Getenv(definition.ChaosConfirmVariable) != definition.ChaosConsent {
-		return o, fmt.Errorf("this plugin cordons and drains nodes, so it needs your consent: use `chaos gen sonobuoy --confirm`, or --plugin-env %s.%s=%s",
+		return o, fmt.Errorf("this plugin cordons and drains nodes, so it needs your consent: "+
+			"use `chaos gen sonobuoy --confirm`, or --plugin-env %s.%s=%s",
 			definition.ChaosName, definition.ChaosConfirmVariable, definition.ChaosConsent)
 	}
 	if o.Scenarios, err = suites.Select(strings.Fields(strings.ReplaceAll(os.Getenv(definition.ChaosScenariosVariable), ",", " "))); err != nil {
@@ -51,9 +52,10 @@ func pluginOptions() (o suites.Options, err error) {
 func newGenSonobuoy() *cobra.Command {
 	var options definition.ChaosOptions
 	plugin := &cobra.Command{
-		Use:               "sonobuoy [SCENARIO...]",
-		Short:             "Print the Sonobuoy plugin's definition",
-		Example:           "  chaos gen sonobuoy --confirm --image registry.example/shakedown:1 > chaos.yaml\n  sonobuoy run --plugin chaos.yaml --wait",
+		Use:   "sonobuoy [SCENARIO...]",
+		Short: "Print the Sonobuoy plugin's definition",
+		Example: "  chaos gen sonobuoy --confirm --image registry.example/shakedown:1 > chaos.yaml\n" +
+			"  sonobuoy run --plugin chaos.yaml --wait",
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if _, err := suites.Select(names); err != nil {
@@ -66,7 +68,9 @@ func newGenSonobuoy() *cobra.Command {
 	flags := plugin.Flags()
 	flags.StringVar(&options.Image, "image", definition.DefaultImage(), "`image` that has this program at /chaos")
 	flags.StringVar(&options.PullPolicy, "image-pull-policy", "IfNotPresent", "`policy`: Always, IfNotPresent or Never")
-	flags.StringVar(&options.WorkloadImage, "workload-image", "", "`image` for the scenarios' pods, as --image of chaos run")
-	flags.BoolVar(&options.Confirm, "confirm", false, "agree that the cluster may be disturbed; without it the plugin does nothing and fails")
+	flags.StringVar(&options.WorkloadImage, "workload-image", "",
+		"`image` for the scenarios' pods, as --image of chaos run")
+	flags.BoolVar(&options.Confirm, "confirm", false,
+		"agree that the cluster may be disturbed; without it the plugin does nothing and fails")
 	return plugin
 }

@@ -34,7 +34,8 @@ func genSonobuoy() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.Image, "image", sonobuoy.DefaultImage(), "`image` that has this program at /preflight")
-	cmd.Flags().StringVar(&options.PullPolicy, "image-pull-policy", "IfNotPresent", "`policy`: Always, IfNotPresent or Never")
+	cmd.Flags().StringVar(&options.PullPolicy, "image-pull-policy", "IfNotPresent",
+		"`policy`: Always, IfNotPresent or Never")
 	cmd.Flags().StringVar(&config, "config", "", "configuration `file` to carry in the definition")
 	return cmd
 }

@@ -69,7 +69,8 @@ func (b *bench) checkShape(ctx context.Context, s shape, nodes, podsPerNode int)
 	return b.best(func() (cost, error) {
 		measured, err := measure(ctx, append([]string{b.preflight, "check", "--from", path}, s.flags...)...)
 		if err == nil && measured.Status != want {
-			err = fmt.Errorf("preflight exited with %d at %d nodes, and the verdict should be %s", measured.Status, nodes, s.verdict)
+			err = fmt.Errorf("preflight exited with %d at %d nodes, and the verdict should be %s",
+				measured.Status, nodes, s.verdict)
 		}
 		return measured, err
 	})

@@ -81,7 +81,8 @@ func (b *bench) liveOn(ctx context.Context, kubeconfig string) (row, error) {
 // fetchPods asks for all pods as protobuf, in one request, and decodes nothing.
 func fetchPods(ctx context.Context, client kubernetes.Interface) (cost, error) {
 	start := time.Now()
-	body, err := client.CoreV1().RESTClient().Get().Resource("pods").SetHeader("Accept", runtime.ContentTypeProtobuf).Stream(ctx)
+	body, err := client.CoreV1().RESTClient().Get().Resource("pods").SetHeader("Accept",
+		runtime.ContentTypeProtobuf).Stream(ctx)
 	if err != nil {
 		return cost{}, fmt.Errorf("fetch the pods: %w", err)
 	}

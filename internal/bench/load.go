@@ -20,7 +20,9 @@ import (
 )
 
 // loadOrder puts owners first.
-var loadOrder = []string{"Namespace", "Node", "DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "PodDisruptionBudget", "Pod"}
+var loadOrder = []string{
+	"Namespace", "Node", "DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "PodDisruptionBudget", "Pod",
+}
 
 // loader creates objects with the status that they come with. Controllers would work that out too, but take several
 // times as long, and then compete with what is measured.

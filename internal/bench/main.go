@@ -53,7 +53,8 @@ func main() {
 func run(ctx context.Context) error {
 	b := &bench{files: map[int]cost{}}
 	flag.StringVar(&b.preflight, "preflight", "bin/preflight", "the program to measure")
-	flag.StringVar(&b.inputs, "inputs", "bin/bench", "the folder of the clusters, as NODES.json; missing ones are generated")
+	flag.StringVar(&b.inputs, "inputs", "bin/bench",
+		"the folder of the clusters, as NODES.json; missing ones are generated")
 	flag.IntVar(&b.runs, "runs", 1, "runs of each measurement, of which the quickest counts")
 	flag.StringVar(&b.kubeconfig, "kubeconfig", "", "the cluster of a run with -hold, for the row live")
 	hold := flag.Bool("hold", false, "only load the live cluster, and keep it until interrupted")

@@ -49,7 +49,8 @@ func (c cost) against(baseline cost) string {
 	if baseline.Bytes == 0 {
 		return wall
 	}
-	return fmt.Sprintf("%s, %.2f, %.2f", wall, c.CPU.Seconds()/baseline.CPU.Seconds(), float64(c.Bytes)/float64(baseline.Bytes))
+	return fmt.Sprintf("%s, %.2f, %.2f",
+		wall, c.CPU.Seconds()/baseline.CPU.Seconds(), float64(c.Bytes)/float64(baseline.Bytes))
 }
 
 func (b *bench) best(run func() (cost, error)) (cost, error) {
@@ -96,7 +97,8 @@ func foundOnlyTheStall(path string) error {
 	return nil
 }
 
-// measure runs a command under a fresh copy of this program, because Linux counts a parent's peak memory as its child's.
+// measure runs a command under a fresh copy of this program, because Linux counts a parent's peak memory as its
+// child's.
 func measure(ctx context.Context, command ...string) (cost, error) {
 	self, err := os.Executable()
 	if err != nil {

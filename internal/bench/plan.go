@@ -28,7 +28,8 @@ func (b *bench) plan(ctx context.Context) (row, error) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	path := filepath.Join(dir, "plan.json")
 	ours, err := b.best(func() (cost, error) {
-		measured, err := measure(ctx, b.preflight, "plan", "--from", b.path(planNodes), "--to", planTarget, "--report", "json="+path)
+		measured, err := measure(ctx, b.preflight, "plan", "--from", b.path(planNodes), "--to", planTarget,
+			"--report", "json="+path)
 		if err != nil {
 			return cost{}, err
 		}

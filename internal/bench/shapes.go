@@ -53,7 +53,14 @@ var shapes = []shape{
 		flags: []string{"--max-unavailable=25%"}, verdict: report.Blocked,
 	},
 	{name: "queue", about: "a Pending Job for each node", fill: 0.6, guardedEvery: 3, queued: true, verdict: report.Go},
-	{name: "jobs", about: "most pods are Jobs, each unlike the rest", fill: 0.6, guardedEvery: 3, oneOffs: "Job", verdict: report.Go},
+	{
+		name:         "jobs",
+		about:        "most pods are Jobs, each unlike the rest",
+		fill:         0.6,
+		guardedEvery: 3,
+		oneOffs:      "Job",
+		verdict:      report.Go,
+	},
 	{name: "bare", about: "the same without controllers", fill: 0.6, guardedEvery: 3, oneOffs: "Pod", verdict: report.Go},
 }
 
@@ -81,7 +88,10 @@ func strictRules(t *corev1.PodTemplateSpec) {
 }
 
 func softRules(t *corev1.PodTemplateSpec) {
-	term := corev1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{MatchLabels: t.Labels}, TopologyKey: corev1.LabelHostname}
+	term := corev1.PodAffinityTerm{
+		LabelSelector: &metav1.LabelSelector{MatchLabels: t.Labels},
+		TopologyKey:   corev1.LabelHostname,
+	}
 	t.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 1, PodAffinityTerm: term}},
 	}}

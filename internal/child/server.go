@@ -29,11 +29,14 @@ func FreeAddress() (string, error) {
 
 // Start runs the command that build makes for two free addresses, until readyPath answers on the first.
 // Its output goes to a file in dir. It tries again, since somebody else may take an address first.
-func Start(ctx context.Context, dir, readyPath string, build func(address, spare string) *exec.Cmd) (s *Server, err error) {
+func Start(
+	ctx context.Context, dir, readyPath string, build func(address, spare string) *exec.Cmd,
+) (s *Server, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	for range 3 {
-		if s, err = start(ctx, dir, readyPath, build); err == nil || !strings.Contains(err.Error(), "address already in use") {
+		if s, err = start(ctx, dir, readyPath, build); err == nil ||
+			!strings.Contains(err.Error(), "address already in use") {
 			break
 		}
 	}

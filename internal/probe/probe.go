@@ -100,7 +100,9 @@ func (p *Program) Help(ctx context.Context) (Listed, error) {
 		return Listed{}, err
 	}
 	listed := Listed{Flags: firstGroups(listedFlag, text), Gates: firstGroups(listedGate, text)}
-	listed.Gates = slices.DeleteFunc(listed.Gates, func(name string) bool { return name == "AllAlpha" || name == "AllBeta" })
+	listed.Gates = slices.DeleteFunc(listed.Gates, func(name string) bool {
+		return name == "AllAlpha" || name == "AllBeta"
+	})
 	for _, list := range firstGroups(listedPlugins, text) {
 		listed.Plugins = strings.Split(list, ", ")
 	}

@@ -30,14 +30,15 @@ type Plugin struct {
 	port string
 }
 
-// Run calls work, which writes JUnitFile and whatever else into the plugin's Dir, and then tells Sonobuoy that it is done.
-// It does so after an error or a panic too, since Sonobuoy would otherwise wait five minutes and report nothing.
-// In those cases, and when work leaves no JUnitFile, the report becomes one failed case that gives the cause,
-// and any that work left is kept beside it. So return nil from work when its own report tells the outcome.
+// Run calls work, which writes JUnitFile and whatever else into the plugin's Dir, and then tells Sonobuoy that it is
+// done. It does so after an error or a panic too, since Sonobuoy would otherwise wait five minutes and report nothing.
+// In those cases, and when work leaves no JUnitFile, the report becomes one failed case that gives the cause, and any
+// that work left is kept beside it. So return nil from work when its own report tells the outcome.
 func Run(name string, work func(*Plugin) error) (err error) {
 	dir := cmp.Or(os.Getenv("SONOBUOY_RESULTS_DIR"), os.Getenv("RESULTS_DIR"))
 	if dir == "" {
-		return errors.New("SONOBUOY_RESULTS_DIR is not set: this command is for Sonobuoy to run, from the definition that `gen sonobuoy` prints")
+		return errors.New("SONOBUOY_RESULTS_DIR is not set: this command is for Sonobuoy to run, " +
+			"from the definition that `gen sonobuoy` prints")
 	}
 	p := &Plugin{port: os.Getenv("SONOBUOY_PROGRESS_PORT")}
 	if p.Dir, err = filepath.Abs(dir); err != nil {
@@ -65,7 +66,11 @@ func (p *Plugin) fail(name string, cause error) error {
 	p.Report(context.Background(), Progress{Message: cause.Error(), Total: 1, Failures: []string{name}})
 	path := filepath.Join(p.Dir, JUnitFile)
 	_ = os.Rename(path, path+".partial") // There may be none.
-	failed := junit.Case{Name: name + ": runs to its end", Class: name, Failure: &junit.Message{Summary: cause.Error(), Text: cause.Error()}}
+	failed := junit.Case{
+		Name:    name + ": runs to its end",
+		Class:   name,
+		Failure: &junit.Message{Summary: cause.Error(), Text: cause.Error()},
+	}
 	return atomicfile.Write(path, 0o644, func(w io.Writer) error {
 		return junit.Write(w, name, junit.Suite{Name: name, Cases: []junit.Case{failed}})
 	})

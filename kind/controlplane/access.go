@@ -48,7 +48,8 @@ func (c *Cluster) User(name string, groups ...string) (Access, error) {
 // ServiceAccount returns access with a token of that account, which it creates if need be.
 func (c *Cluster) ServiceAccount(ctx context.Context, namespace, name string) (Access, error) {
 	accounts := c.Client.CoreV1().ServiceAccounts(namespace)
-	_, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	_, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}},
+		metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return Access{}, fmt.Errorf("create service account %s/%s: %w", namespace, name, err)
 	}

@@ -48,7 +48,8 @@ func (c *Cluster) Requests(user string) ([]Request, error) {
 			return nil, fmt.Errorf("read the audit log: %w", err)
 		}
 		if object := event.ObjectRef; event.User.Username == user {
-			requests = append(requests, Request{event.Verb, event.RequestURI, object.APIGroup, object.Resource, object.Subresource})
+			requests = append(requests,
+				Request{event.Verb, event.RequestURI, object.APIGroup, object.Resource, object.Subresource})
 		}
 	}
 	return requests, nil

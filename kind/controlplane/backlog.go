@@ -77,7 +77,8 @@ func (s *state) podDone(pod *corev1.Pod) bool {
 	case !s.hasKubelet(pod.Spec.NodeName):
 		return true
 	case pod.DeletionTimestamp != nil:
-		return *pod.DeletionGracePeriodSeconds == 0 && len(pod.Finalizers) > 0 && !slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+		return *pod.DeletionGracePeriodSeconds == 0 && len(pod.Finalizers) > 0 &&
+			!slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
 	}
 	return pod.Status.Phase != corev1.PodPending || metav1.HasAnnotation(pod.ObjectMeta, statusGiven) ||
 		pod.Annotations[Behaviour] == Attaches
@@ -100,7 +101,8 @@ func (s *state) deploymentDone(deployment *appsv1.Deployment) bool {
 		}
 	}
 	status := deployment.Status
-	return status.ObservedGeneration == deployment.Generation && status.Replicas == replicas && status.ReadyReplicas == ready
+	return status.ObservedGeneration == deployment.Generation && status.Replicas == replicas &&
+		status.ReadyReplicas == ready
 }
 
 // daemonSetDone also tells whether a DaemonSet that runs everywhere has seen the nodes that came and went.
@@ -122,7 +124,8 @@ func replicaSetDone(set *appsv1.ReplicaSet, pods census) bool {
 
 // The controller acts before it writes the status, so a status that matches the pods means that it chose to wait.
 func statefulSetDone(set *appsv1.StatefulSet, pods census) bool {
-	return set.Status.ObservedGeneration == set.Generation && set.Status.Replicas == pods.all && set.Status.ReadyReplicas == pods.ready
+	return set.Status.ObservedGeneration == set.Generation && set.Status.Replicas == pods.all &&
+		set.Status.ReadyReplicas == pods.ready
 }
 
 func (s *state) jobDone(job *batchv1.Job, pods census) bool {
@@ -163,7 +166,8 @@ func (s *state) budgetDone(budget *policyv1.PodDisruptionBudget) bool {
 func (s *state) reusedNames(budget *policyv1.PodDisruptionBudget) (names []string) {
 	for _, pod := range s.pods.Items {
 		evicted, listed := budget.Status.DisruptedPods[pod.Name]
-		if listed && pod.Namespace == budget.Namespace && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Before(&evicted) {
+		if listed && pod.Namespace == budget.Namespace && pod.DeletionTimestamp == nil &&
+			!pod.CreationTimestamp.Before(&evicted) {
 			names = append(names, pod.Name)
 		}
 	}

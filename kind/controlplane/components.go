@@ -33,7 +33,8 @@ const (
 //go:embed stages.yaml
 var stages string
 
-// Traffic for Services, pods and nodes goes to a socket that doesn't exist: their addresses are made up, and may be someone's.
+// Traffic for Services, pods and nodes goes to a socket that doesn't exist: their addresses are made up, and may be
+// someone's.
 const egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
 kind: EgressSelectorConfiguration
 egressSelections:
@@ -57,7 +58,8 @@ func (c *Cluster) writeFiles(context.Context) (err error) {
 		return err
 	}
 	return errors.Join(
-		c.write("ca.crt", string(c.authority.certPEM)), c.write("server.crt", string(cert)), c.write("server.key", string(key)),
+		c.write("ca.crt", string(c.authority.certPEM)), c.write("server.crt", string(cert)),
+		c.write("server.key", string(key)),
 		c.write("egress.yaml", fmt.Sprintf(egressConfig, c.file("nowhere.sock"))),
 		c.write("audit.yaml", auditPolicy), c.write(stagesFile, stages),
 	)
@@ -179,7 +181,8 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 			"--etcd-count-metric-poll-period=0", "--etcd-db-metric-poll-interval=0")
 	}
 	if c.options.Audit {
-		args = append(args, "--audit-policy-file="+c.file("audit.yaml"), "--audit-log-path="+c.file("audit.log"), "--audit-log-maxsize=10000")
+		args = append(args, "--audit-policy-file="+c.file("audit.yaml"), "--audit-log-path="+c.file("audit.log"),
+			"--audit-log-maxsize=10000")
 	}
 	if err := c.Run(ctx, apiServer, append(args, c.options.APIServerFlags...)...); err != nil {
 		return err

@@ -179,7 +179,8 @@ func (s *state) held(pods []corev1.Pod, before, after map[string]answer) (held [
 			pod = s.pods.Items[index]
 		}
 		switch {
-		case answer.final(), answer.status == http.StatusTooManyRequests && answer.attempts-before[key].attempts >= refusalsForStall:
+		case answer.final(),
+			answer.status == http.StatusTooManyRequests && answer.attempts-before[key].attempts >= refusalsForStall:
 			held = append(held, s.stuck(&pod, answer.text))
 		case index < 0:
 		case pod.DeletionTimestamp == nil:

@@ -52,7 +52,9 @@ func (c *Cluster) Load(ctx context.Context, objects ...runtime.Object) error {
 			return err
 		}
 	}
-	return each(ctx, slices.Concat(steps...), func(ctx context.Context, it *item) error { return it.restoreOwners(ctx, named) })
+	return each(ctx, slices.Concat(steps...), func(ctx context.Context, it *item) error {
+		return it.restoreOwners(ctx, named)
+	})
 }
 
 func plan(objects []runtime.Object) ([][]*item, map[objectName]*item, error) {
@@ -73,7 +75,9 @@ func plan(objects []runtime.Object) ([][]*item, map[objectName]*item, error) {
 	}
 	for _, it := range slices.Concat(steps...) {
 		if name := it.given.GetNamespace(); name != "" && named[objectName{"Namespace", "", name}] == nil {
-			add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}})
+			add(&unstructured.Unstructured{
+				Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}},
+			})
 		}
 		for _, reference := range it.given.GetOwnerReferences() {
 			if it.owner(reference, named) == nil {
@@ -106,7 +110,8 @@ func (it *item) String() string {
 }
 
 func (it *item) owner(reference metav1.OwnerReference, named map[objectName]*item) *item {
-	return cmp.Or(named[objectName{reference.Kind, it.given.GetNamespace(), reference.Name}], named[objectName{reference.Kind, "", reference.Name}])
+	return cmp.Or(named[objectName{reference.Kind, it.given.GetNamespace(), reference.Name}],
+		named[objectName{reference.Kind, "", reference.Name}])
 }
 
 // admissionLag covers admission plug-ins, which refuse a pod until their caches hold its namespace and classes.
@@ -125,7 +130,8 @@ func (c *Cluster) create(ctx context.Context, it *item) error {
 		created, err = it.client.Create(ctx, object, metav1.CreateOptions{})
 		return err
 	})
-	if apierrors.IsAlreadyExists(err) && slices.Contains([]string{"Namespace", "ServiceAccount", "ConfigMap"}, object.GetKind()) {
+	if apierrors.IsAlreadyExists(err) &&
+		slices.Contains([]string{"Namespace", "ServiceAccount", "ConfigMap"}, object.GetKind()) {
 		// The cluster makes some of these unasked.
 		created, err = it.patch(ctx, object.Object)
 	}
@@ -171,7 +177,10 @@ func (c *Cluster) awaitEffect(ctx context.Context, it *item) error {
 	case "CustomResourceDefinition":
 		return c.await(ctx, "its kind to be served", func(context.Context) error {
 			c.mapper.Reset()
-			_, err := c.mapper.RESTMapping(schema.GroupKind{Group: text(it.given, "spec", "group"), Kind: text(it.given, "spec", "names", "kind")})
+			_, err := c.mapper.RESTMapping(schema.GroupKind{
+				Group: text(it.given, "spec", "group"),
+				Kind:  text(it.given, "spec", "names", "kind"),
+			})
 			return err
 		})
 	case "ReplicaSet":
@@ -209,7 +218,9 @@ func (it *item) restoreOwners(ctx context.Context, named map[objectName]*item) e
 	return err
 }
 
-func (it *item) patch(ctx context.Context, patch map[string]any, subresource ...string) (*unstructured.Unstructured, error) {
+func (it *item) patch(
+	ctx context.Context, patch map[string]any, subresource ...string,
+) (*unstructured.Unstructured, error) {
 	encoded, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err

@@ -83,7 +83,8 @@ func keepsStatus(object *unstructured.Unstructured) bool {
 		return text(object, "status", "phase") != "" && text(object, "spec", "nodeName") != ""
 	}
 	group := object.GroupVersionKind().Group
-	return object.Object["status"] != nil && !scheme.Scheme.IsGroupRegistered(group) && !strings.HasSuffix(group, ".k8s.io")
+	return object.Object["status"] != nil && !scheme.Scheme.IsGroupRegistered(group) &&
+		!strings.HasSuffix(group, ".k8s.io")
 }
 
 // adopted tells whether the object's controller will claim it by its labels.
@@ -115,7 +116,9 @@ func forCreation(given *unstructured.Unstructured) (*unstructured.Unstructured, 
 		// Admission fills these in, and the Job controller adds its finalizer on adoption.
 		remove("spec", "priority")
 		remove("spec", "preemptionPolicy")
-		object.SetFinalizers(slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return name == batchv1.JobTrackingFinalizer }))
+		object.SetFinalizers(slices.DeleteFunc(object.GetFinalizers(), func(name string) bool {
+			return name == batchv1.JobTrackingFinalizer
+		}))
 		if keepsStatus(object) {
 			return object, set("true", "metadata", "annotations", statusGiven)
 		}

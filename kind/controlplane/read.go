@@ -19,7 +19,8 @@ func ReadObjects(paths ...string) ([]runtime.Object, error) {
 	var objects []runtime.Object
 	for _, root := range paths {
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || path != root && !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(path)) {
+			if err != nil || entry.IsDir() ||
+				path != root && !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(path)) {
 				return err
 			}
 			found, err := readFile(path)

@@ -42,7 +42,9 @@ func (c *Cluster) Reset(ctx context.Context) error {
 		}
 	}
 	// Budgets go early too, or each deleted pod would have them recounted.
-	isController := func(at location) bool { return slices.Contains([]string{"apps", "batch", "policy"}, at.resource.Group) }
+	isController := func(at location) bool {
+		return slices.Contains([]string{"apps", "batch", "policy"}, at.resource.Group)
+	}
 	others := slices.DeleteFunc(slices.Clone(all), isController)
 	controllers := slices.DeleteFunc(all, func(at location) bool { return !isController(at) })
 	for _, at := range slices.Concat(controllers, dependants, others) {
@@ -80,7 +82,8 @@ func (c *Cluster) empty(ctx context.Context, at location) error {
 			GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground),
 		})
 		if err == nil && len(object.GetFinalizers()) > 0 {
-			_, err = client.Patch(ctx, object.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			_, err = client.Patch(ctx, object.GetName(), types.MergePatchType,
+				[]byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		}
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err

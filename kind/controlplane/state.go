@@ -96,7 +96,8 @@ func active(pod *corev1.Pod) bool {
 
 // unplaced tells whether a pod is waiting for this cluster's scheduler.
 func unplaced(pod *corev1.Pod) bool {
-	return active(pod) && pod.Spec.NodeName == "" && pod.Spec.SchedulerName == corev1.DefaultSchedulerName && len(pod.Spec.SchedulingGates) == 0
+	return active(pod) && pod.Spec.NodeName == "" && pod.Spec.SchedulerName == corev1.DefaultSchedulerName &&
+		len(pod.Spec.SchedulingGates) == 0
 }
 
 // refusal is the scheduler's reason for not placing a pod. It is empty until the scheduler has tried.
@@ -116,7 +117,9 @@ func (s *state) hasKubelet(nodeName string) bool {
 }
 
 func (s *state) hasQuota(namespace string) bool {
-	return slices.ContainsFunc(s.quotas.Items, func(quota corev1.ResourceQuota) bool { return quota.Namespace == namespace })
+	return slices.ContainsFunc(s.quotas.Items, func(quota corev1.ResourceQuota) bool {
+		return quota.Namespace == namespace
+	})
 }
 
 func (s *state) countPods(match func(*corev1.Pod) bool) (count int32) {

@@ -54,7 +54,8 @@ func volumeFor(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
 
 func (s *state) attachedElsewhere(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(s.claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
-		if !mounts(pod, &claim) || !slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
+		if !mounts(pod, &claim) ||
+			!slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
 			return false
 		}
 		return s.countPods(func(other *corev1.Pod) bool {

@@ -96,7 +96,8 @@ func pinned() []program {
 	}
 }
 
-// linter describes a program with a conda-forge package and a GitHub release, whose file names join their parts with separator.
+// linter describes a program with a conda-forge package and a GitHub release, whose file names join their parts with
+// separator.
 func linter(name, version, owner, separator string) program {
 	base := fmt.Sprintf("https://github.com/%s/%s/releases/download/v%s/", owner, name, version)
 	file := func(parts ...string) string {
@@ -104,7 +105,12 @@ func linter(name, version, owner, separator string) program {
 	}
 	return program{name: name, version: version, versionArgs: []string{"--version"}, sources: []source{
 		condaPackage{name, version},
-		release{name: name, version: version, url: file(runtime.GOOS, runtime.GOARCH+".tar.gz"), checksums: file("checksums.txt")},
+		release{
+			name:      name,
+			version:   version,
+			url:       file(runtime.GOOS, runtime.GOARCH+".tar.gz"),
+			checksums: file("checksums.txt"),
+		},
 	}}
 }
 

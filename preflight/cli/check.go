@@ -43,7 +43,8 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	f.source.bind(cmd.Flags())
-	cmd.Flags().StringSliceVar(&f.contexts, "contexts", nil, "judge these kubeconfig `contexts` side by side, with one summary")
+	cmd.Flags().StringSliceVar(&f.contexts, "contexts", nil,
+		"judge these kubeconfig `contexts` side by side, with one summary")
 	bindUpgrade(cmd.Flags(), &f.options)
 	bindWith(cmd.Flags(), &f.options)
 	bindSelection(cmd.Flags(), &f.options)
@@ -93,7 +94,9 @@ func (a *app) evaluate(ctx context.Context, f *checkFlags) (*report.Report, erro
 	return r, nil
 }
 
-func (a *app) open(ctx context.Context, f *sourceFlags, options engine.Options) (*engine.Engine, snapshot.Source, error) {
+func (a *app) open(
+	ctx context.Context, f *sourceFlags, options engine.Options,
+) (*engine.Engine, snapshot.Source, error) {
 	if slices.Contains(f.from, "-") && slices.Contains(options.With, "-") {
 		return nil, nil, errors.New("--from and --with can't both read standard input")
 	}

@@ -124,7 +124,8 @@ func (a *app) genCommand() *cobra.Command {
 	return cmd
 }
 
-// promptly returns when ctx ends, even if the work is stuck in a read or deep in a rehearsal. The work must write nothing.
+// promptly returns when ctx ends, even if the work is stuck in a read or deep in a rehearsal.
+// The work must write nothing.
 func promptly[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)

@@ -72,7 +72,11 @@ func (a *app) demo(ctx context.Context, incident Incident, repaired bool, output
 		story.Prose(render.Dim, incident.Name+": ", incident.Story)
 		fmt.Fprintln(a.Err, story.String())
 	}
-	whole := dump.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(cluster), AssumeEmpty: []string{"Pod", "PodDisruptionBudget"}}
+	whole := dump.Input{
+		Paths:       []string{"-"},
+		Stdin:       bytes.NewReader(cluster),
+		AssumeEmpty: []string{"Pod", "PodDisruptionBudget"},
+	}
 	r, err := e.Run(ctx, whole.Read)
 	if err != nil {
 		return err

@@ -57,7 +57,8 @@ func readReport(path string) (*report.Report, error) {
 	err = json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))).Decode(&r)
 	switch {
 	case r.SchemaVersion > report.SchemaVersion:
-		return nil, fmt.Errorf("%s has schemaVersion %d and this build reads %d; use a newer preflight", path, r.SchemaVersion, report.SchemaVersion)
+		return nil, fmt.Errorf("%s has schemaVersion %d and this build reads %d; use a newer preflight",
+			path, r.SchemaVersion, report.SchemaVersion)
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a report from `preflight check -o json`: %w", path, err)
 	case r.SchemaVersion < 1 || r.Checks == nil:

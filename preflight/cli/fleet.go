@@ -56,7 +56,8 @@ func (f *checkFlags) prepareFleet() error {
 	switch {
 	case len(f.source.from)+len(f.source.assumeEmpty) > 0 || *kube.Context+*kube.APIServer+*kube.ClusterName != "":
 		return errors.New("--contexts names the clusters, so it can't go with --from, --context, --cluster or --server")
-	case slices.Contains(f.contexts, "") || len(slices.Compact(slices.Sorted(slices.Values(f.contexts)))) < len(f.contexts):
+	case slices.Contains(f.contexts, "") ||
+		len(slices.Compact(slices.Sorted(slices.Values(f.contexts)))) < len(f.contexts):
 		return errors.New("--contexts: a name is empty or repeated")
 	}
 	if err := f.output.prepare(inputs(&f.source, f.options)); err != nil {
@@ -97,7 +98,8 @@ func (f *outputFlags) writeFleet(w io.Writer, fleet *render.Fleet) error {
 	var failures []error
 	for _, file := range f.files {
 		if !strings.Contains(file.path, eachContext) {
-			failures = append(failures, atomicfile.Write(file.path, 0o644, func(w io.Writer) error { return file.format.WriteFleet(w, fleet, f.style(w)) }))
+			failures = append(failures,
+				atomicfile.Write(file.path, 0o644, func(w io.Writer) error { return file.format.WriteFleet(w, fleet, f.style(w)) }))
 			continue
 		}
 		for _, member := range fleet.Clusters {

@@ -42,7 +42,8 @@ func (a *app) findRefuseStatus(args []string) {
 	}
 }
 
-// newGate returns nil when there is no --. It finds the command at once, so that a typing error doesn't wait for a verdict.
+// newGate returns nil when there is no --.
+// It finds the command at once, so that a typing error doesn't wait for a verdict.
 func newGate(cmd *cobra.Command, args []string) (*gate, error) {
 	switch dash := cmd.ArgsLenAtDash(); {
 	case dash != 0 && len(args) > 0:

@@ -37,7 +37,8 @@ type reportFile struct {
 
 func (f *outputFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.format, "output", "o", "text", "`format` of the report: "+render.Names())
-	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the file - is standard output (repeatable)")
+	flags.StringArrayVar(&f.reports, "report", nil,
+		"also write a report, as `FORMAT=FILE`; the file - is standard output (repeatable)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every finding in full, and every check")
 	flags.StringVar(&f.failOn, "fail-on", string(report.Blocker),
 		"`what` exits 1: a blocker, also a possible stall, or any warning (blocker, stall or warning)")

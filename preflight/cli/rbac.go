@@ -33,9 +33,17 @@ func (a *app) rbacCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			role := &rbacv1.ClusterRole{TypeMeta: rbacKind("ClusterRole"), ObjectMeta: metav1.ObjectMeta{Name: roleName}, Rules: rules(e.Views())}
+			role := &rbacv1.ClusterRole{
+				TypeMeta:   rbacKind("ClusterRole"),
+				ObjectMeta: metav1.ObjectMeta{Name: roleName},
+				Rules:      rules(e.Views()),
+			}
 			if kubeletStats {
-				role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes/proxy"}, Verbs: []string{"get"}})
+				role.Rules = append(role.Rules, rbacv1.PolicyRule{
+					APIGroups: []string{""},
+					Resources: []string{"nodes/proxy"},
+					Verbs:     []string{"get"},
+				})
 			}
 			objects := []any{role}
 			if namespace, name, _ := strings.Cut(account, "/"); namespace != "" && name != "" {
@@ -60,7 +68,8 @@ func (a *app) rbacCommand() *cobra.Command {
 		},
 	}
 	bindSelection(cmd.Flags(), &options)
-	cmd.Flags().BoolVar(&kubeletStats, "kubelet-stats", false, "also grant nodes/proxy, which is enough to run commands in any container")
+	cmd.Flags().BoolVar(&kubeletStats, "kubelet-stats", false,
+		"also grant nodes/proxy, which is enough to run commands in any container")
 	cmd.Flags().StringVar(&account, "service-account", "", "also bind the role to this account, as `NAMESPACE/NAME`")
 	return cmd
 }

@@ -29,7 +29,8 @@ func (a *app) serveCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &f) },
 	}
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:9757", "`address` to serve on; it asks for no credentials")
-	cmd.Flags().DurationVar(&f.staleAfter, "stale-after", 0, "age from which a result counts as unknown (default: two intervals and two minutes)")
+	cmd.Flags().DurationVar(&f.staleAfter, "stale-after", 0,
+		"age from which a result counts as unknown (default: two intervals and two minutes)")
 	f.bind(cmd.Flags(), 30*time.Second)
 	return cmd
 }

@@ -35,7 +35,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.snapshot(cmd.Context(), &f) },
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVarP(&f.path, "output", "o", "", "the `file` to write, compressed if it ends in .gz; - for standard output")
+	cmd.Flags().StringVarP(&f.path, "output", "o", "",
+		"the `file` to write, compressed if it ends in .gz; - for standard output")
 	f.source.bind(cmd.Flags())
 	bindSelection(cmd.Flags(), &f.options)
 	return cmd

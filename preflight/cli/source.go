@@ -36,7 +36,8 @@ func (f *clusterFlags) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.timeout, "timeout", live.DefaultTimeout, "time for reading a live cluster, retries included")
 }
 
-var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, --kubeconfig or --context, or read a dump with --from")
+var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, --kubeconfig or --context, " +
+	"or read a dump with --from")
 
 // config never returns kubectl's fallback of localhost:8080, where anything may be listening.
 func (f *clusterFlags) config() (*rest.Config, error) {
@@ -79,10 +80,12 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) bind(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.from, "from", nil, "read this `path` instead of a live cluster: a file, folder, archive, or - (repeatable)")
+	flags.StringArrayVar(&f.from, "from", nil,
+		"read this `path` instead of a live cluster: a file, folder, archive, or - (repeatable)")
 	flags.StringSliceVar(&f.assumeEmpty, "assume-empty", nil, "`kinds` that the dump lacks because the cluster has none")
 	f.clusterFlags.bind(flags)
-	flags.BoolVar(&f.kubeletStats, "kubelet-stats", false, "also ask each kubelet for its free disk space, gates and cgroups, which needs nodes/proxy")
+	flags.BoolVar(&f.kubeletStats, "kubelet-stats", false,
+		"also ask each kubelet for its free disk space, gates and cgroups, which needs nodes/proxy")
 }
 
 func (a *app) source(f *sourceFlags) (snapshot.Source, error) {

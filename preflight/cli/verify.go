@@ -96,7 +96,8 @@ func (a *app) verify(ctx context.Context, f *verifyFlags) error {
 	if f.wait > 0 && f.output.status(r) != statusGo {
 		fmt.Fprintf(a.Err, "preflight: %s; waiting up to %v for it to settle\n", render.Headline(r), f.wait)
 	}
-	for deadline := time.Now().Add(f.wait); time.Now().Before(deadline) && (err != nil || f.output.status(r) != statusGo); {
+	for deadline := time.Now().Add(f.wait); time.Now().Before(deadline) &&
+		(err != nil || f.output.status(r) != statusGo); {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)

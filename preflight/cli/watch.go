@@ -62,11 +62,13 @@ func (a *app) watchCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.watch(cmd.Context(), &f) },
 	}
 	flags := cmd.Flags()
-	flags.DurationVar(&f.stallTimeout, "stall-timeout", 30*time.Minute, "give up after this long without progress; 0 for never")
+	flags.DurationVar(&f.stallTimeout, "stall-timeout", 30*time.Minute,
+		"give up after this long without progress; 0 for never")
 	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "after the last node, give regressions this long to go away")
 	flags.StringVar(&f.before, "before", "", "`path` of a snapshot to compare with at the end (default: the first look)")
 	f.bind(flags, 2*time.Second)
-	flags.Lookup("to").Usage = "target `version`, in the platform's own numbers (default: the newest that the cluster shows)"
+	flags.Lookup("to").Usage = "target `version`, in the platform's own numbers (default: " +
+		"the newest that the cluster shows)"
 	return cmd
 }
 

@@ -86,7 +86,8 @@ func collect(ctx context.Context, scratch string) (map[change][]string, error) {
 
 func write(w io.Writer, refusers map[change][]string) error {
 	changes := slices.SortedFunc(maps.Keys(refusers), func(a, b change) int {
-		return cmp.Or(cmp.Compare(minorOf(a.version), minorOf(b.version)), cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(minorOf(a.version), minorOf(b.version)), cmp.Compare(a.kind, b.kind),
+			cmp.Compare(a.name, b.name))
 	})
 	var out strings.Builder
 	out.WriteString("# Written by `make release-data` from the answers of the real programs. Don't edit it.\nsettings:\n")

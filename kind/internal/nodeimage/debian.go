@@ -38,7 +38,8 @@ func buildDebian(ctx context.Context, scratch string) error {
 	return err
 }
 
-// hostSources returns the host's own apt sources if they serve the suite, since its mirror may be the only one in reach.
+// hostSources returns the host's own apt sources if they serve the suite, since its mirror may be the only one in
+// reach.
 func hostSources() []string {
 	for _, path := range []string{"/etc/apt/sources.list.d/debian.sources", "/etc/apt/sources.list"} {
 		if content, err := os.ReadFile(path); err == nil && strings.Contains(string(content), suite) {

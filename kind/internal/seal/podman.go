@@ -48,8 +48,10 @@ func ConfigurePodman(dir string) error {
 		return err
 	}
 	return errors.Join(
-		atomicfile.WriteBytes(containers, 0o644, fmt.Appendf(nil, containersConf, filepath.Join(runDir, "libpod"), filepath.Join(dir, "networks"))),
-		atomicfile.WriteBytes(storage, 0o644, fmt.Appendf(nil, storageConf, filepath.Join(dir, "storage"), filepath.Join(runDir, "storage"))),
+		atomicfile.WriteBytes(containers, 0o644,
+			fmt.Appendf(nil, containersConf, filepath.Join(runDir, "libpod"), filepath.Join(dir, "networks"))),
+		atomicfile.WriteBytes(storage, 0o644,
+			fmt.Appendf(nil, storageConf, filepath.Join(dir, "storage"), filepath.Join(runDir, "storage"))),
 		os.Setenv("CONTAINERS_CONF", containers),
 		os.Setenv("CONTAINERS_STORAGE_CONF", storage),
 	)

@@ -38,7 +38,8 @@ func Binary(ctx context.Context, cache, architecture string, hasMain bool) (stri
 	if err == nil && hasMain && runtime.GOOS == "linux" && runtime.GOARCH == architecture && static(self) {
 		return self, nil
 	}
-	return "", fmt.Errorf("the workload image needs Go, because this program can't run on linux/%s nodes: %w", architecture, buildErr)
+	return "", fmt.Errorf("the workload image needs Go, because this program can't run on linux/%s nodes: %w",
+		architecture, buildErr)
 }
 
 func build(ctx context.Context, path, architecture string) error {

@@ -41,7 +41,8 @@ func (n *creation) setPriority() *Refusal {
 	}
 
 	// A class that the template doesn't name was the default of its day, unless a webhook set it.
-	if n.Template != nil && (n.mutator == nil || views.PriorityClasses.Get(n.snapshot, "", spec.PriorityClassName) == nil) {
+	if n.Template != nil &&
+		(n.mutator == nil || views.PriorityClasses.Get(n.snapshot, "", spec.PriorityClassName) == nil) {
 		spec.PriorityClassName = n.Template.Spec.PriorityClassName
 	}
 	class := views.PriorityClasses.Get(n.snapshot, "", spec.PriorityClassName)

@@ -118,7 +118,8 @@ func (c *Chain) mended(namespace, message string) bool {
 	switch {
 	case level != "":
 		object := views.Namespaces.Get(s, "", namespace)
-		return object != nil && metav1.HasLabel(object.ObjectMeta, api.EnforceLevelLabel) && enforcedIn(object).String() != level
+		return object != nil && metav1.HasLabel(object.ObjectMeta, api.EnforceLevelLabel) &&
+			enforcedIn(object).String() != level
 	case binding != "":
 		denies := slices.ContainsFunc(c.policies, func(p *policy) bool { return p.binding.Name == binding })
 		return !denies && c.detailed && c.listed(views.AdmissionBindings.View, "")

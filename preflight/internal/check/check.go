@@ -17,7 +17,8 @@ import (
 // Check is a pure function of a snapshot and a hop, with its documentation.
 type Check struct {
 	ID string
-	// Summary says in one line what holds when the check passes. It is part of the JUnit case's name, so it stays as it is.
+	// Summary says in one line what holds when the check passes.
+	// It is part of the JUnit case's name, so it stays as it is.
 	Summary string
 	// Cause, Evidence and Remedy are the paragraphs of `preflight explain`.
 	Cause, Evidence, Remedy string

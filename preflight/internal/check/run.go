@@ -23,7 +23,9 @@ type run struct {
 }
 
 // Run judges a snapshot. It fails only when ctx ends.
-func Run(ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrade.Hop, settings Settings) (*report.Report, error) {
+func Run(
+	ctx context.Context, checks []*Check, s *snapshot.Snapshot, hop *upgrade.Hop, settings Settings,
+) (*report.Report, error) {
 	r := &report.Report{
 		SchemaVersion: report.SchemaVersion,
 		Cluster: report.Cluster{
@@ -108,7 +110,8 @@ func (p *Pass) execute() report.CheckResult {
 	var optional []report.Gap
 	for _, view := range c.Views(p.Settings) {
 		if !view.Custom || view.Present(p.Snapshot) {
-			optional = append(optional, slices.DeleteFunc(p.Snapshot.Gaps(view, ""), func(gap report.Gap) bool { return slices.Contains(p.gaps, gap) })...)
+			optional = append(optional,
+				slices.DeleteFunc(p.Snapshot.Gaps(view, ""), func(gap report.Gap) bool { return slices.Contains(p.gaps, gap) })...)
 		}
 	}
 	for _, line := range DescribeGaps(sortedGaps(optional)) {

@@ -62,7 +62,8 @@ type positions struct {
 	Releases   map[string][]yaml.Node `yaml:"releases"`
 }
 
-// Load reads a file, whose waivers and overrides may name the built-in checks or its own. The path "" gives the zero Config.
+// Load reads a file, whose waivers and overrides may name the built-in checks or its own.
+// The path "" gives the zero Config.
 func Load(path string, builtIn []*check.Check) (*Config, error) {
 	if path == "" {
 		return &Config{}, nil

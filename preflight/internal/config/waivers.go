@@ -66,18 +66,20 @@ func (w *waiver) covers(f *report.Finding) bool {
 		matched, _ := path.Match(cmp.Or(pattern, "*"), text) // The pattern was validated.
 		return matched
 	}
-	return matches(w.Object.Kind, f.Object.Kind) && matches(w.Object.Namespace, f.Object.Namespace) && matches(w.Object.Name, f.Object.Name)
+	return matches(w.Object.Kind, f.Object.Kind) && matches(w.Object.Namespace, f.Object.Namespace) &&
+		matches(w.Object.Name, f.Object.Name)
 }
 
 func (w *waiver) String() string {
 	if w.Object == nil {
 		return "The waiver of " + w.Check + " for the whole cluster"
 	}
-	return "The waiver of " + w.Check + " for " + strings.TrimSpace(report.Object{Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name}.String())
+	return "The waiver of " + w.Check +
+		" for " + strings.TrimSpace(report.Object{Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name}.String())
 }
 
-// Apply overrides severities, marks waived findings, reports the entries that did nothing, and derives the verdict again.
-// A waiver never fills a gap: a check without its evidence stays unknown.
+// Apply overrides severities, marks waived findings, reports the entries that did nothing, and derives the verdict
+// again. A waiver never fills a gap: a check without its evidence stays unknown.
 func (c *Config) Apply(r *report.Report, now time.Time) {
 	c.overrideSeverities(r)
 	r.Coverage.Notes = slices.Concat(r.Coverage.Notes, c.idleChecks(r), c.idleSeverities(r))
@@ -96,7 +98,10 @@ func (c *Config) Apply(r *report.Report, now time.Time) {
 
 // apply marks what the waiver covers, and returns a finding if it has expired or is unused.
 func (w *waiver) apply(r *report.Report, now time.Time) (check.Finding, bool) {
-	finding := check.Finding{Subject: w.String(), Evidence: []string{fmt.Sprintf("line %d of the configuration: %s", w.line, w.Reason)}}
+	finding := check.Finding{
+		Subject:  w.String(),
+		Evidence: []string{fmt.Sprintf("line %d of the configuration: %s", w.line, w.Reason)},
+	}
 	// A dump with no time in it can't show that a waiver still holds.
 	if !w.until.IsZero() && (now.IsZero() || !now.Before(w.until)) {
 		finding.Severity, finding.Reason = report.Warning, "expired"
@@ -110,7 +115,9 @@ func (w *waiver) apply(r *report.Report, now time.Time) (check.Finding, bool) {
 			f.Waiver, used = &report.Waiver{Reason: w.Reason, Expires: w.Expires}, true
 		}
 	}
-	judged := slices.ContainsFunc(r.Checks, func(c report.CheckResult) bool { return c.ID == w.Check && c.Status != report.StatusUnknown })
+	judged := slices.ContainsFunc(r.Checks, func(c report.CheckResult) bool {
+		return c.ID == w.Check && c.Status != report.StatusUnknown
+	})
 	finding.Severity, finding.Reason, finding.Message = report.Info, "unused", w.String()+" matches no finding"
 	finding.Remedy.Text = "Remove it, so that it can't hide a new problem."
 	return finding, judged && !used

@@ -83,7 +83,8 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 		return nil, fmt.Errorf("--target-crds: %w", err)
 	}
 	settings := check.Settings{
-		MaxBootImageAge:    cmp.Or(o.MaxBootImageAge, time.Duration(configured.Thresholds.MaxBootImageAge), DefaultMaxBootImageAge),
+		MaxBootImageAge: cmp.Or(o.MaxBootImageAge, time.Duration(configured.Thresholds.MaxBootImageAge),
+			DefaultMaxBootImageAge),
 		CertificateWarning: time.Duration(configured.Thresholds.CertificateWarning),
 		TargetCRDs:         crds, ReadSecrets: o.ReadSecrets,
 		Releases: configured.Releases,

@@ -62,7 +62,12 @@ func (e *Exporter) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	e.state.started = time.Now()
 	evaluating.Go(func() { e.keepEvaluating(ctx) })
-	server := &http.Server{Handler: e.handler(), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
+	server := &http.Server{
+		Handler:           e.handler(),
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       5 * time.Minute,
+	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -24,28 +24,37 @@ func (m metric) gauge(value float64, labels ...string) prometheus.Metric {
 }
 
 var (
-	verdictMetric  = define("verdict", "1 for the verdict in force. It is unknown while the result is stale.", "verdict")
-	staleMetric    = define("stale", "1 if the last evaluation failed, is too old, or has yet to end.")
-	ageMetric      = define("evaluation_age_seconds", "Time since the last good evaluation, or since the start before the first.")
+	verdictMetric = define("verdict", "1 for the verdict in force. It is unknown while the result is stale.", "verdict")
+	staleMetric   = define("stale", "1 if the last evaluation failed, is too old, or has yet to end.")
+	ageMetric     = define("evaluation_age_seconds",
+		"Time since the last good evaluation, or since the start before the first.")
 	durationMetric = define("evaluation_duration_seconds", "How long the last good evaluation took.")
 	failuresMetric = define("evaluation_failures_total", "Evaluations that gave no result.")
-	checkMetric    = define("check_status", "1 for the check's status. It is unknown while the result is stale.", "check", "status")
-	findingsMetric = define("findings", "Findings that are not waived. A zero is left out unless it is known.", "check", "severity")
+	checkMetric    = define("check_status", "1 for the check's status. It is unknown while the result is stale.",
+		"check", "status")
+	findingsMetric = define("findings", "Findings that are not waived. A zero is left out unless it is known.",
+		"check", "severity")
 
-	findingMetric = define("finding", "1 for each object with a blocker or warning that is not waived.", "check", "severity", "object", "node")
+	findingMetric = define("finding", "1 for each object with a blocker or warning that is not waived.", "check",
+		"severity", "object", "node")
 	drainMetric   = define("drain_pods", "Pods that a drain has yet to remove from a cordoned node.", "node", "pool")
-	blockedMetric = define("drain_blocked_pods", "Those that a budget holds or, without one, that don't terminate.", "node", "pool", "budget")
+	blockedMetric = define("drain_blocked_pods", "Those that a budget holds or, without one, that don't terminate.",
+		"node", "pool", "budget")
 	behindMetric  = define("pool_nodes_behind", "Nodes that don't run their MachineConfigPool's config.", "pool", "paused")
 	waitingMetric = define("machines_waiting", "Machines without a node, by their owner.", "machine_set")
-	oldestMetric  = define("machines_oldest_waiting_timestamp_seconds", "When the oldest of those was made.", "machine_set")
-	joinedMetric  = define("machines_newest_joined_timestamp_seconds", "When the newest Machine with a node was made, or 0.", "machine_set")
+	oldestMetric  = define("machines_oldest_waiting_timestamp_seconds",
+		"When the oldest of those was made.", "machine_set")
+	joinedMetric = define("machines_newest_joined_timestamp_seconds",
+		"When the newest Machine with a node was made, or 0.", "machine_set")
 	omittedMetric = define("series_omitted", "Series that a metric lost to its limit.", "metric")
 )
 
 var (
 	verdicts   = []report.Verdict{report.Go, report.Blocked, report.Unknown}
 	severities = []report.Severity{report.Blocker, report.Warning, report.Info}
-	statuses   = []report.Status{report.StatusPassed, report.StatusWarned, report.StatusFailed, report.StatusSkipped, report.StatusUnknown}
+	statuses   = []report.Status{
+		report.StatusPassed, report.StatusWarned, report.StatusFailed, report.StatusSkipped, report.StatusUnknown,
+	}
 )
 
 type countKey struct {

@@ -56,7 +56,8 @@ type Program struct{ program cel.Program }
 
 // Compile checks that the expression can give true or false.
 func Compile(expression string) (Program, error) {
-	env, err := cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings())
+	env, err := cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(),
+		cel.CrossTypeNumericComparisons(true), ext.Strings())
 	if err != nil {
 		return Program{}, err
 	}

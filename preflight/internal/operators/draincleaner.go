@@ -112,7 +112,8 @@ func isGone(s *snapshot.Snapshot, service *admissionv1.ServiceReference) bool {
 // isBroker tells a pod of Kafka or ZooKeeper from those of Connect, MirrorMaker and the rest.
 func isBroker(pod *corev1.Pod) bool {
 	own := pod.Labels[strimziName]
-	return pod.Labels["strimzi.io/kind"] == "Kafka" && (strings.HasSuffix(own, "-kafka") || strings.HasSuffix(own, "-zookeeper"))
+	return pod.Labels["strimzi.io/kind"] == "Kafka" &&
+		(strings.HasSuffix(own, "-kafka") || strings.HasSuffix(own, "-zookeeper"))
 }
 
 // Restarts tells whether an eviction of this pod has the operator restart it. The cleaner may be nil.
@@ -137,7 +138,8 @@ func (c *DrainCleaner) Denies(pod *corev1.Pod) bool {
 	if c.ModeKnown {
 		return !c.settings.Allows
 	}
-	return !slices.ContainsFunc(views.Budgets.In(c.snapshot, pod.Namespace), func(budget *policyv1.PodDisruptionBudget) bool {
-		return kafkaOf(budget).name == pod.Labels[strimziName] && allowsNothing(budget)
-	})
+	return !slices.ContainsFunc(views.Budgets.In(c.snapshot, pod.Namespace),
+		func(budget *policyv1.PodDisruptionBudget) bool {
+			return kafkaOf(budget).name == pod.Labels[strimziName] && allowsNothing(budget)
+		})
 }

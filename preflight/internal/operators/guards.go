@@ -13,7 +13,10 @@ import (
 
 // openShiftGuards knows that a control-plane operator makes its guard pod again when the node is back, though the pod
 // has no controller. The guards' budgets are ordinary ones.
-var openShiftGuards = operator.Model{Name: "OpenShift's guard pods", New: func(*snapshot.Snapshot, *upgrade.Hop) operator.Operator { return guards{} }}
+var openShiftGuards = operator.Model{
+	Name: "OpenShift's guard pods",
+	New:  func(*snapshot.Snapshot, *upgrade.Hop) operator.Operator { return guards{} },
+}
 
 // guardsControlPlane knows the budgets of the guard pods, and that of the Deployment which older releases had for etcd.
 func guardsControlPlane(budget *policyv1.PodDisruptionBudget) bool {

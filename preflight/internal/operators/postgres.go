@@ -150,7 +150,9 @@ func (p *postgresPlay) switchOver(db *database, primary *corev1.Pod, node *corev
 	candidates := slices.DeleteFunc(slices.Clone(db.instances), func(other *corev1.Pod) bool {
 		return other == primary || !p.cluster.Ready(other)
 	})
-	i := slices.IndexFunc(candidates, func(other *corev1.Pod) bool { return p.cluster.Schedulable(p.cluster.NodeOf(other)) })
+	i := slices.IndexFunc(candidates, func(other *corev1.Pod) bool {
+		return p.cluster.Schedulable(p.cluster.NodeOf(other))
+	})
 	if i < 0 && p.movesPods {
 		i = slices.IndexFunc(candidates, func(other *corev1.Pod) bool {
 			_, refusal := p.cluster.Move(other, operator.Target{IgnoreQuota: true})
@@ -187,7 +189,8 @@ func (p *postgresPlay) Release(pod *corev1.Pod, node *corev1.Node) operator.Answ
 	}
 	return operator.Answer{Hold: &operator.Hold{
 		Kind: operator.WaitsForPods, Reason: "replica-down", Object: views.Budgets.Ref(db.replicaBudget), WaitsFor: down,
-		Cause:    fmt.Sprintf("%s needs %s of the database to stay", words.Name(db.replicaBudget), words.Count(need, "replica")),
+		Cause: fmt.Sprintf("%s needs %s of the database to stay",
+			words.Name(db.replicaBudget), words.Count(need, "replica")),
 		Evidence: []string{fmt.Sprintf("%s can't be evicted: without it %d would be Ready", words.Name(pod), staying)},
 		Remedy:   report.Remedy{Text: "Get every instance Ready, and on a node of its own, before the upgrade."},
 	}}
@@ -209,7 +212,8 @@ func (p *postgresPlay) noSwitchover(db *database, primary *corev1.Pod) *operator
 	case db.replicaBudget != nil && int(db.replicaBudget.Status.ExpectedPods) >= len(db.instances):
 		hold.Doubt = "replicas that " + words.Name(db.replicaBudget) + " counts, and that were not read"
 	case len(db.instances) == 1:
-		hold.Remedy.Text = "Raise the Cluster's spec.instances to 2 or more, or set spec.enablePDB to false and accept the downtime."
+		hold.Remedy.Text = "Raise the Cluster's spec.instances to 2 or more, or set spec.enablePDB to false " +
+			"and accept the downtime."
 	}
 	return hold
 }

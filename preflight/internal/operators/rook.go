@@ -250,6 +250,7 @@ func (set *osdSet) closedWithAllUp(pod *corev1.Pod) *operator.Hold {
 	hold := set.hold(pod, "Ceph recovers")
 	hold.Reason = "ceph-recovering"
 	hold.Doubt = "whether the placement groups become clean"
-	hold.Remedy.Text = "Wait until `ceph status` shows every placement group active+clean, and Rook has taken these budgets away."
+	hold.Remedy.Text = "Wait until `ceph status` shows every placement group active+clean, " +
+		"and Rook has taken these budgets away."
 	return hold
 }

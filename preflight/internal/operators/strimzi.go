@@ -68,7 +68,8 @@ func allowsNothing(budget *policyv1.PodDisruptionBudget) bool {
 }
 
 type kafka struct {
-	// guarded holds each of Strimzi's workloads that has a budget; budgets and brokers, those whose budget is not ordinary.
+	// guarded holds each of Strimzi's workloads that has a budget; budgets and brokers, those whose budget is not
+	// ordinary.
 	guarded map[name]bool
 	budgets map[name]*policyv1.PodDisruptionBudget
 	brokers map[name][]*corev1.Pod

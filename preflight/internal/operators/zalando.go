@@ -115,9 +115,12 @@ func keptByLabel(db *database, node *corev1.Node, readiness labels.Set) *operato
 		Cause: "the primary of " + db.title() + " is not moved off a node that has the operator's node_readiness_label",
 		Evidence: []string{
 			words.Name(db.primaryBudget) + " allows no eviction of the primary",
-			node.Name + " has " + words.Clip(readiness.String()) + ", so the operator takes it for ready although it is cordoned",
+			node.Name + " has " + words.Clip(readiness.String()) +
+				", so the operator takes it for ready although it is cordoned",
 		},
-		Remedy: report.Remedy{Text: "Take that label off each node when you cordon it, or switch over with patronictl in its turn."},
+		Remedy: report.Remedy{
+			Text: "Take that label off each node when you cordon it, or switch over with patronictl in its turn.",
+		},
 	}
 }
 
@@ -129,8 +132,10 @@ func outsideWindows(db *database, windows []string, opens time.Time) *operator.H
 			words.Name(db.primaryBudget) + " allows no eviction of the primary",
 			"the windows are " + words.Clip(words.List(windows)) + "; the next opens " + opens.Format("Mon 2 Jan 15:04 MST"),
 		},
-		Doubt:  "whether the drain falls in a window, or can wait for the next",
-		Remedy: report.Remedy{Text: "Upgrade within a window, lift the windows meanwhile, or switch over with patronictl in the node's turn."},
+		Doubt: "whether the drain falls in a window, or can wait for the next",
+		Remedy: report.Remedy{
+			Text: "Upgrade within a window, lift the windows meanwhile, or switch over with patronictl in the node's turn.",
+		},
 	}
 }
 
@@ -149,7 +154,8 @@ func nextWindow(windows []string, now time.Time) time.Time {
 			day := now.UTC().AddDate(0, 0, days)
 			opens, badStart := timeOn(day, from)
 			closes, badEnd := timeOn(day, until)
-			if badStart != nil || badEnd != nil || weekday != "" && weekday != day.Format("Mon") || !now.Before(closes.Add(time.Minute)) {
+			if badStart != nil || badEnd != nil || weekday != "" && weekday != day.Format("Mon") ||
+				!now.Before(closes.Add(time.Minute)) {
 				continue
 			}
 			if next.IsZero() || opens.Before(next) {

@@ -99,7 +99,8 @@ func (a *addOns) move(addOn *impact.AddOn, running, target releases.Minor) *AddO
 	if to.Kubernetes != (releases.Span{}) {
 		move.Reason += fmt.Sprintf("; %s is listed for %s", to.Version, to.Kubernetes)
 	}
-	if addOn.OneMinorAtATime && to.Version.Major() == addOn.Version.Major() && to.Version.Minor() > addOn.Version.Minor()+1 {
+	if addOn.OneMinorAtATime && to.Version.Major() == addOn.Version.Major() &&
+		to.Version.Minor() > addOn.Version.Minor()+1 {
 		move.Notes = append(move.Notes, "Take its minor versions one at a time.")
 	}
 	addOn.Version = to.Version
@@ -115,7 +116,9 @@ func withNote(move *AddOnMove, addOn *impact.AddOn) *AddOnMove {
 
 // lasting returns the oldest version, from the least that will do, that carries the add-on as far along the plan as
 // any can. It may not need the new control plane unless the least does.
-func (a *addOns) lasting(addOn *impact.AddOn, least *releases.Listing, running, target releases.Minor) releases.Listing {
+func (a *addOns) lasting(
+	addOn *impact.AddOn, least *releases.Listing, running, target releases.Minor,
+) releases.Listing {
 	reach := func(l releases.Listing) releases.Minor {
 		return min(cmp.Or(l.Kubernetes.Last, a.whole.Target), a.whole.Target)
 	}

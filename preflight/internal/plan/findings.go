@@ -45,7 +45,8 @@ func placeFindings(hops []*Hop) {
 			case f.Check == "waivers" && f.Reason == "unused" && s.hopsSeen < len(hops):
 			case movedIn != "" && f.Severity != report.Blocker: // It is about a version that no longer runs.
 			case movedIn != "":
-				f.Evidence = append(slices.Clip(f.Evidence), "the plan moves it in the hop to "+movedIn+", and that must not be left out")
+				f.Evidence = append(slices.Clip(f.Evidence),
+					"the plan moves it in the hop to "+movedIn+", and that must not be left out")
 				kept = append(kept, f)
 			default:
 				kept = append(kept, f)

@@ -94,7 +94,9 @@ func describeGain(own, better repeats) string {
 }
 
 // repeatsOf plays the plausible rolls from first up to end, and also returns the first.
-func (s *search) repeatsOf(ctx context.Context, order []*corev1.Node, atOnce, first, end int) (repeats, *rehearsal.Roll, error) {
+func (s *search) repeatsOf(
+	ctx context.Context, order []*corev1.Node, atOnce, first, end int,
+) (repeats, *rehearsal.Roll, error) {
 	sum := repeats{rolls: end - first}
 	var firstRoll *rehearsal.Roll
 	for i := first; i < end; i++ {
@@ -150,6 +152,8 @@ func likelyOrders(nodes []*corev1.Node, roll *rehearsal.Roll, atOnce int) [][]*c
 	lightest := rising[:atOnce]
 	falling := slices.Clone(rising[atOnce:])
 	slices.Reverse(falling)
-	others := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return slices.Contains(lightest, node) })
+	others := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
+		return slices.Contains(lightest, node)
+	})
 	return [][]*corev1.Node{rising, slices.Concat(lightest, falling), slices.Concat(lightest, others)}
 }

@@ -185,11 +185,14 @@ func (r *roll) slowDrain(turn *timedTurn, luck luck) check.Finding {
 	}
 	f := check.Finding{
 		Severity: report.Warning, Reason: "slow-drain", Object: workload,
-		Message: fmt.Sprintf("Because of %s, draining %s %s take %s, and %s %s after %s", workload, r.hop.NodeTitle(turn.Node),
+		Message: fmt.Sprintf("Because of %s, draining %s %s take %s, and %s %s after %s",
+			workload, r.hop.NodeTitle(turn.Node),
 			certainty, words.Duration(turn.needs), turn.group.Upgrader.Title(), then, words.Duration(drain.Timeout)),
 		Evidence: []string{fmt.Sprintf("each of its pods takes %s to stop, and a replacement %s to be Ready",
 			words.Duration(pod.stop[luck]), words.Duration(pod.start[luck]))},
-		Remedy: report.Remedy{Text: "Spread its pods over more nodes, let its budget allow more at once, or raise the drain's timeout."},
+		Remedy: report.Remedy{
+			Text: "Spread its pods over more nodes, let its budget allow more at once, or raise the drain's timeout.",
+		},
 		// A drain that gives up stops the upgrade as a stall does.
 		PossibleStall: !drain.DeletesAfterTimeout && luck == likely,
 	}

@@ -34,7 +34,8 @@ func route(whole *upgrade.Hop, fewestRolls bool) ([]leg, error) {
 	case len(steps) == 0 || !whole.Version.Known():
 		return []leg{{Step: upgrade.Step{To: whole.Target}}}, nil
 	case len(steps) > mostHops:
-		return nil, fmt.Errorf("--to: %s is %d hops from %s; is that the target that you mean?", whole.Target, len(steps), whole.Version)
+		return nil, fmt.Errorf("--to: %s is %d hops from %s; is that the target that you mean?",
+			whole.Target, len(steps), whole.Version)
 	}
 	var legs []leg
 	var skipped []string

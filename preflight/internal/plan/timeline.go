@@ -44,7 +44,9 @@ type clock struct {
 }
 
 // layOut gives times to a roll in which each group takes so many nodes at once.
-func (t *times) layOut(hop *upgrade.Hop, roll *rehearsal.Roll, atOnce func(*upgrade.NodeGroup) int, luck luck) *timeline {
+func (t *times) layOut(
+	hop *upgrade.Hop, roll *rehearsal.Roll, atOnce func(*upgrade.NodeGroup) int, luck luck,
+) *timeline {
 	c := &clock{times: t, luck: luck, disruptions: map[*policyv1.PodDisruptionBudget]slots{}}
 	line := &timeline{}
 	lanes := map[*upgrade.NodeGroup]slots{}
@@ -162,7 +164,9 @@ func ownPace(hop *upgrade.Hop) func(*upgrade.NodeGroup) int {
 }
 
 // RollTime returns how long some of a hop's nodes are likely to take, by the defaults and as their upgraders are set.
-func RollTime(ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) (time.Duration, error) {
+func RollTime(
+	ctx context.Context, s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node,
+) (time.Duration, error) {
 	roll, err := rehearsal.New(s, hop).Roll(ctx, rehearsal.Variation{Nodes: nodes})
 	if err != nil {
 		return 0, err

@@ -1,4 +1,5 @@
-// Package progress reads from a snapshot where a running upgrade stands. Checks say what will happen; this says what is.
+// Package progress reads from a snapshot where a running upgrade stands.
+// Checks say what will happen; this says what is.
 package progress
 
 import (

@@ -8,7 +8,8 @@ import (
 
 // Behind tells whether the node doesn't run its pool's config yet. The pool may be nil.
 func Behind(node *corev1.Node, pool *views.MachineConfigPool) bool {
-	return pool != nil && pool.Spec.Configuration.Name != "" && machineConfig(node, "currentConfig") != pool.Spec.Configuration.Name
+	return pool != nil && pool.Spec.Configuration.Name != "" &&
+		machineConfig(node, "currentConfig") != pool.Spec.Configuration.Name
 }
 
 func machineConfig(node *corev1.Node, key string) string {

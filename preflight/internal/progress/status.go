@@ -114,7 +114,9 @@ func (d *Drain) waitsFor() string {
 	var causes []string
 	for _, hold := range d.Holds {
 		status := hold.Budget.Status
-		causes = append(causes, fmt.Sprintf("budget %s (%d healthy, %d needed)", words.Name(hold.Budget), status.CurrentHealthy, status.DesiredHealthy))
+		causes = append(causes,
+			fmt.Sprintf("budget %s (%d healthy, %d needed)",
+				words.Name(hold.Budget), status.CurrentHealthy, status.DesiredHealthy))
 	}
 	if len(d.Overdue) > 0 {
 		causes = append(causes, words.List(words.Names(d.Overdue))+" to terminate")

@@ -159,7 +159,8 @@ func (in *inquiry) earlierNode(s *Stall) *corev1.Node {
 	var earliest *corev1.Node
 	for _, roll := range in.rolls {
 		node := roll.stalls[s.Key]
-		if node != nil && s.Budget() != nil && likely(roll.scenario) && in.position[node] < in.position[cmp.Or(earliest, s.Node)] {
+		if node != nil && s.Budget() != nil && likely(roll.scenario) &&
+			in.position[node] < in.position[cmp.Or(earliest, s.Node)] {
 			earliest = node
 		}
 	}

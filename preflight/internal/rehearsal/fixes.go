@@ -153,7 +153,9 @@ func (in *inquiry) orders(s *Stall) (fixes []Fix) {
 			nodes = append(nodes, node)
 		}
 	}
-	managers := slices.DeleteFunc(slices.Clone(in.hop.Nodes), func(node *corev1.Node) bool { return !views.IsManager(node) })
+	managers := slices.DeleteFunc(slices.Clone(in.hop.Nodes), func(node *corev1.Node) bool {
+		return !views.IsManager(node)
+	})
 	for _, node := range nodes {
 		if in.position[node] > len(managers) {
 			fixes = append(fixes, Fix{Action: report.Reorder, First: append(slices.Clone(managers), node)})

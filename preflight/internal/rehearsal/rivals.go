@@ -127,7 +127,8 @@ func elect(blocker *Stall, rivals []*Stall, seen, replays int) {
 	}
 }
 
-// shortReplaysStall plays rolls up to their first stall that is not settled, and tells how many, and whether all met one.
+// shortReplaysStall plays rolls up to their first stall that is not settled, and tells how many, and whether all met
+// one.
 func (in *inquiry) shortReplaysStall(ctx context.Context) (replays int, stalled bool) {
 	limit := in.world.Work() + partEffort
 	for ; replays < fewestShortReplays || replays < mostShortReplays && in.world.Work() < limit; replays++ {

@@ -73,7 +73,9 @@ func (r *Rehearser) Roll(ctx context.Context, v Variation) (*Roll, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	return &Roll{Turns: turnsOf(trace.Events), Stalls: trace.Sightings, Downtime: trace.Downtime, Effects: trace.Effects}, nil
+	return &Roll{
+		Turns: turnsOf(trace.Events), Stalls: trace.Sightings, Downtime: trace.Downtime, Effects: trace.Effects,
+	}, nil
 }
 
 // FindStalls finds and judges the stalls as Rehearse does, and proves no fixes.

@@ -153,7 +153,8 @@ func groupTask(hop *plan.Hop, g *plan.Group) task {
 	switch {
 	case tooFast:
 		t.Details = append(t.Details, fmt.Sprintf(
-			"%d at once, as it is set, is not shown to be safe; the findings and the total time are for that pace (about %s here)",
+			"%d at once, as it is set, is not shown to be safe; the findings and the total time are for "+
+				"that pace (about %s here)",
 			g.MaxUnavailable, words.Duration(g.Likely.Duration())))
 	case g.MaxUnavailable < g.SafeMaxUnavailable:
 		t.Details = append(t.Details, fmt.Sprintf("up to %d at a time is safe", g.SafeMaxUnavailable))
@@ -168,7 +169,8 @@ func groupTask(hop *plan.Hop, g *plan.Group) task {
 	}
 	if len(g.AtTarget) > 0 {
 		t.Details = append(t.Details, fmt.Sprintf(
-			"at %s already, but rehearsed and timed with the rest (--nodes leaves nodes out): %s", hop.To, words.List(g.AtTarget)))
+			"at %s already, but rehearsed and timed with the rest (--nodes leaves nodes out): %s",
+			hop.To, words.List(g.AtTarget)))
 	}
 	if len(g.Order) > 0 {
 		t.Details = append(t.Details, "order: "+describeOrder(g.Order), "why: "+g.OrderReason)
@@ -220,7 +222,8 @@ func withCounts(text string, r *report.Report) string {
 }
 
 func hopTitle(p *plan.Plan, hop *plan.Hop) string {
-	return fmt.Sprintf("Hop %d of %d: %s to %s", slices.Index(p.Hops, hop)+1, len(p.Hops), cmp.Or(hop.From, "an unknown version"), hop.To)
+	return fmt.Sprintf("Hop %d of %d: %s to %s",
+		slices.Index(p.Hops, hop)+1, len(p.Hops), cmp.Or(hop.From, "an unknown version"), hop.To)
 }
 
 func hopSummary(hop *plan.Hop) string { return withCounts(describeEstimate(hop.Estimate), hop.Report) }

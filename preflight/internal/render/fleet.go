@@ -45,7 +45,9 @@ func (m Member) summary() (tone Tone, verdict, text string) {
 }
 
 // details writes the whole report of each cluster that has something to say.
-func (f *Fleet) details(w io.Writer, style Style, heading func(Member) string, write func(io.Writer, *report.Report, Style) error) error {
+func (f *Fleet) details(
+	w io.Writer, style Style, heading func(Member) string, write func(io.Writer, *report.Report, Style) error,
+) error {
 	for _, m := range f.Clusters {
 		if m.Report == nil || !style.Verbose && m.Report.Verdict == report.Go && m.Report.Count(report.Warning) == 0 {
 			continue
@@ -96,7 +98,11 @@ func writeFleetJUnit(w io.Writer, f *Fleet, _ Style) error {
 	for _, m := range f.Clusters {
 		r := m.Report
 		if r == nil {
-			r = &report.Report{Checks: []report.CheckResult{{ID: "connection", Summary: "The cluster can be read", Status: report.StatusUnknown, Reason: m.Error}}}
+			r = &report.Report{
+				Checks: []report.CheckResult{
+					{ID: "connection", Summary: "The cluster can be read", Status: report.StatusUnknown, Reason: m.Error},
+				},
+			}
 		}
 		suites = append(suites, junitSuiteOf("preflight ["+m.Context+"]", r))
 	}

@@ -32,7 +32,8 @@ type markdown struct {
 
 func writeMarkdown(w io.Writer, r *report.Report, style Style) error {
 	m := &markdown{Style: style}
-	fmt.Fprintf(m, "## %s: %s\n\n%s\n", strings.ToUpper(string(r.Verdict)), Headline(r), escapeMarkdown(describeCluster(r)))
+	fmt.Fprintf(m, "## %s: %s\n\n%s\n",
+		strings.ToUpper(string(r.Verdict)), Headline(r), escapeMarkdown(describeCluster(r)))
 	if r.Rehearsal != nil {
 		fmt.Fprintf(m, "\nRehearsal: %s.\n", escapeMarkdown(describeRehearsal(r)))
 	}

@@ -140,7 +140,8 @@ func describeWaiver(waiver *report.Waiver) string {
 	return waiver.Reason + " (until " + waiver.Expires + ")"
 }
 
-// Advice returns the ways of filling the gaps. Where they are many, one kubectl command stands for all that it can fill.
+// Advice returns the ways of filling the gaps.
+// Where they are many, one kubectl command stands for all that it can fill.
 func Advice(gaps []report.Gap) []string {
 	var each, others, resources []string
 	add := func(list []string, text string) []string {
@@ -158,7 +159,9 @@ func Advice(gaps []report.Gap) []string {
 	if len(each) < 2 || len(resources) == 0 {
 		return each
 	}
-	return append(others, "add the output of `"+words.Command("kubectl", "get", strings.Join(resources, ","), "-A", "-o", "yaml")+"` with another --from")
+	return append(others,
+		"add the output of `"+words.Command("kubectl", "get", strings.Join(resources, ","), "-A", "-o", "yaml")+
+			"` with another --from")
 }
 
 // describeRehearsal says in one sentence how the played roll ended.

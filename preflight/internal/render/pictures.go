@@ -74,9 +74,15 @@ func drawCapacity(steps []report.Step) capacityPicture {
 	var cpu, memory [bands]int64
 	for _, step := range steps {
 		row := capacityRow{
-			Name:   step.Node,
-			CPU:    bar{percent(step.CPU), fmt.Sprintf("%.1f of %.1f", float64(step.CPU.Requested)/1000, float64(step.CPU.Allocatable)/1000)},
-			Memory: bar{percent(step.Memory), fmt.Sprintf("%.1f of %.1f GiB", float64(step.Memory.Requested)/gib, float64(step.Memory.Allocatable)/gib)},
+			Name: step.Node,
+			CPU: bar{
+				percent(step.CPU), fmt.Sprintf("%.1f of %.1f",
+					float64(step.CPU.Requested)/1000, float64(step.CPU.Allocatable)/1000),
+			},
+			Memory: bar{
+				percent(step.Memory),
+				fmt.Sprintf("%.1f of %.1f GiB", float64(step.Memory.Requested)/gib, float64(step.Memory.Allocatable)/gib),
+			},
 		}
 		picture.Rows = append(picture.Rows, row)
 		cpu[min(max(row.CPU.Percent, 0)/bands, bands-1)]++
@@ -91,7 +97,8 @@ func drawCapacity(steps []report.Step) capacityPicture {
 	picture.Rows = picture.Rows[:fullest]
 	share := func(n int64) bar { return bar{100 * n / int64(len(steps)), words.Count(n, "node")} }
 	for i := range bands {
-		picture.Bands = append(picture.Bands, capacityRow{fmt.Sprintf("%d to %d%% requested", i*10, i*10+10), share(cpu[i]), share(memory[i])})
+		picture.Bands = append(picture.Bands,
+			capacityRow{fmt.Sprintf("%d to %d%% requested", i*10, i*10+10), share(cpu[i]), share(memory[i])})
 	}
 	return picture
 }
@@ -136,7 +143,9 @@ func drawMigrations(migrations []report.Migration, rehearsal *report.Rehearsal) 
 	slices.SortStableFunc(distinct, func(a, b report.Migration) int { return len(a.Targets) - len(b.Targets) })
 	picture.Hidden = max(len(distinct)-mostNamed, 0)
 	for _, m := range distinct[:len(distinct)-picture.Hidden] {
-		row := migrationRow{VMs: words.List(vms[keyOf(m)]), Node: m.Node, Targets: words.List(m.Targets), Stranded: len(m.Targets) == 0}
+		row := migrationRow{
+			VMs: words.List(vms[keyOf(m)]), Node: m.Node, Targets: words.List(m.Targets), Stranded: len(m.Targets) == 0,
+		}
 		for _, node := range picture.Nodes {
 			cell := "no"
 			if node == m.Node {

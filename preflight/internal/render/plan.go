@@ -20,7 +20,8 @@ func writePlanText(w io.Writer, p *plan.Plan, style Style) error {
 	page.missingEvidence(all)
 	for _, hop := range p.Hops {
 		page.Gap()
-		page.Heading(verdictTone[hop.Verdict], "== "+hopTitle(p, hop)+": "+strings.ToUpper(string(hop.Verdict))+",", hopSummary(hop))
+		page.Heading(verdictTone[hop.Verdict], "== "+hopTitle(p, hop)+": "+strings.ToUpper(string(hop.Verdict))+",",
+			hopSummary(hop))
 		page.hop(hop)
 	}
 	page.Gap()

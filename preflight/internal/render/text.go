@@ -162,7 +162,9 @@ func (p *Page) missingEvidence(r *report.Report) {
 		p.Prose(Plain, "    ", line)
 	}
 	for _, c := range r.Checks {
-		explained := slices.ContainsFunc(r.Coverage.Missing, func(gap report.Gap) bool { return strings.HasSuffix(c.Reason, gap.Detail) })
+		explained := slices.ContainsFunc(r.Coverage.Missing, func(gap report.Gap) bool {
+			return strings.HasSuffix(c.Reason, gap.Detail)
+		})
 		if c.Status != report.StatusSkipped && c.Reason != "" && !explained {
 			p.Prose(Plain, "    ", c.ID+": "+c.Reason)
 		}

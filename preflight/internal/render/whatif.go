@@ -77,7 +77,8 @@ func shortenLines(lines []string, verbose bool) []string {
 	if verbose || hidden < 2 {
 		return lines
 	}
-	return slices.Concat(lines[:first], []string{fmt.Sprintf("… %d more (--verbose shows them)", hidden)}, lines[first+hidden:])
+	return slices.Concat(lines[:first], []string{fmt.Sprintf("… %d more (--verbose shows them)", hidden)},
+		lines[first+hidden:])
 }
 
 func (p *Page) whatIf(r *report.Report) {

@@ -115,7 +115,8 @@ func Trouble(source *corev1.Pod) string {
 		const looping = 5
 		last := status.LastTerminationState.Terminated
 		if ended := status.State.Terminated; !status.Ready && status.RestartCount >= looping &&
-			(ended != nil && ended.ExitCode != 0 || ended == nil && last != nil && last.FinishedAt.Sub(last.StartedAt.Time) < patience) {
+			(ended != nil && ended.ExitCode != 0 ||
+				ended == nil && last != nil && last.FinishedAt.Sub(last.StartedAt.Time) < patience) {
 			return crashLoop
 		}
 	}
@@ -207,7 +208,8 @@ func (o *owner) judgeRevisions() {
 
 // discredits tells whether a pod shows that its template no longer starts as it did for a Ready one.
 func (p *pod) discredits(ready *pod) bool {
-	if p.owner.kind == daemonSet || p.surplus || p.condition == well || p.condition == stranded || !ready.createdBefore(p) {
+	if p.owner.kind == daemonSet || p.surplus || p.condition == well || p.condition == stranded ||
+		!ready.createdBefore(p) {
 		return false
 	}
 	// A volume whose Secret or ConfigMap is gone leaves the pod in ContainerCreating, with no word of why.
@@ -232,7 +234,8 @@ func (p *pod) createdBefore(other *pod) bool {
 // cannotStart tells whether a container lacks its image or its configuration.
 func cannotStart(source *corev1.Pod) bool {
 	reason := Trouble(source)
-	return strings.Contains(reason, "Image") || strings.HasPrefix(reason, "CreateContainer") || reason == "RunContainerError"
+	return strings.Contains(reason, "Image") || strings.HasPrefix(reason, "CreateContainer") ||
+		reason == "RunContainerError"
 }
 
 // Symptom returns the state of a pod that is not Ready, as kubectl shows it, or "" if all its containers run.

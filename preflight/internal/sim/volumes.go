@@ -120,7 +120,9 @@ func (w *World) attaches(volume *corev1.PersistentVolume) (attaches, known bool)
 
 func runsOnTwoNodes(pods []*pod) bool {
 	i := slices.IndexFunc(pods, func(p *pod) bool { return p.first.ready })
-	return i >= 0 && slices.ContainsFunc(pods, func(p *pod) bool { return p.first.ready && p.first.node != pods[i].first.node })
+	return i >= 0 && slices.ContainsFunc(pods, func(p *pod) bool {
+		return p.first.ready && p.first.node != pods[i].first.node
+	})
 }
 
 // volumeHolder returns a pod that has a volume which this one needs, or nil. A Pending pod waits for a volume that

@@ -84,7 +84,9 @@ func (b *Builder) Decode(raw Raw) (Decoded, error) {
 	if len(views) > 0 && !views[0].Namespaced {
 		raw.Namespace = ""
 	}
-	decoded := Decoded{Kind: raw.GroupKind(), Namespace: raw.Namespace, Name: raw.Name, objects: make([]metav1.Object, len(views))}
+	decoded := Decoded{
+		Kind: raw.GroupKind(), Namespace: raw.Namespace, Name: raw.Name, objects: make([]metav1.Object, len(views)),
+	}
 	for i, view := range views {
 		if !view.selects(raw.Namespace, raw.Name) {
 			continue

@@ -91,7 +91,9 @@ func (s *Snapshot) WithGaps(view *View, gaps ...report.Gap) *Snapshot {
 	coverage.AssumedEmpty = false
 	coverage.Gaps = slices.Concat(coverage.Gaps, gaps)
 	coverage.Collected = slices.DeleteFunc(slices.Clone(coverage.Collected), func(namespace string) bool {
-		return slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.Namespace == namespace || gap.Namespace == "" })
+		return slices.ContainsFunc(gaps, func(gap report.Gap) bool {
+			return gap.Namespace == namespace || gap.Namespace == ""
+		})
 	})
 	doubted := *s
 	doubted.coverage = maps.Clone(s.coverage)

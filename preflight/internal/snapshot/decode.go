@@ -16,7 +16,8 @@ import (
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// sparing passes over the bulky parts of built-in kinds that no view keeps. They are most of a pod, and pods are most of a dump.
+// sparing passes over the bulky parts of built-in kinds that no view keeps.
+// They are most of a pod, and pods are most of a dump.
 var sparing = json.JoinOptions(lenient, json.WithUnmarshalers(shortcuts))
 
 var shortcuts = json.JoinUnmarshalers(

@@ -56,10 +56,13 @@ func NewHop(s *snapshot.Snapshot, r Request, platform Platform, upgrader Upgrade
 		return nil, fmt.Errorf("--nodes: %q selects none of the %d nodes", r.Nodes, len(all))
 	}
 	if r.ControlPlaneOnly && slices.ContainsFunc(all, views.IsManager) && !slices.ContainsFunc(selected, views.IsManager) {
-		return nil, fmt.Errorf("--nodes: %q selects only workers, and --control-plane-only leaves those out; give one of them",
+		return nil, fmt.Errorf("--nodes: %q selects only workers, and --control-plane-only leaves those "+
+			"out; give one of them",
 			r.Nodes)
 	}
-	hop := &Hop{Platform: platform, Traits: platform.Traits(), ExpectedManagers: r.Managers, Now: cmp.Or(r.Now, s.CapturedAt)}
+	hop := &Hop{
+		Platform: platform, Traits: platform.Traits(), ExpectedManagers: r.Managers, Now: cmp.Or(r.Now, s.CapturedAt),
+	}
 	if r.Platform == "" || r.Platform == "auto" {
 		hop.Hosted = hop.Hosted && !ManagersInSight(s)
 	}

@@ -174,9 +174,10 @@ func AnyNodeRuns(s *snapshot.Snapshot, osImage string) bool {
 
 // AnyVersionHas tells whether the API server's version, or a kubelet's, contains this text.
 func AnyVersionHas(s *snapshot.Snapshot, part string) bool {
-	return strings.Contains(s.ServerVersion, part) || slices.ContainsFunc(views.Nodes.List(s), func(node *corev1.Node) bool {
-		return strings.Contains(node.Status.NodeInfo.KubeletVersion, part)
-	})
+	return strings.Contains(s.ServerVersion, part) ||
+		slices.ContainsFunc(views.Nodes.List(s), func(node *corev1.Node) bool {
+			return strings.Contains(node.Status.NodeInfo.KubeletVersion, part)
+		})
 }
 
 // ManagersInSight tells whether the control plane has Nodes.

@@ -42,7 +42,8 @@ func CleanTarget(text string) string {
 	return text
 }
 
-// Validate finds bad values before anything is read. The names of the platform and upgrader are package platforms' to check.
+// Validate finds bad values before anything is read.
+// The names of the platform and upgrader are package platforms' to check.
 func (r Request) Validate() error {
 	if r.To != "" && !validTarget.MatchString(r.To) {
 		return fmt.Errorf("--to: %q is not a version such as 1.35, 4.16.3 or v1.4.0", r.To)

@@ -95,7 +95,8 @@ func kubernetesVersion(s *snapshot.Snapshot) Version {
 
 // APIServerVersion reads the version from the image of an API server's static pod. It is unknown for other pods.
 func APIServerVersion(pod *corev1.Pod) Version {
-	if pod.Labels["component"] != "kube-apiserver" && pod.Labels["k8s-app"] != "kube-apiserver" || len(pod.Spec.Containers) == 0 {
+	if pod.Labels["component"] != "kube-apiserver" && pod.Labels["k8s-app"] != "kube-apiserver" ||
+		len(pod.Spec.Containers) == 0 {
 		return Version{}
 	}
 	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")

@@ -160,5 +160,7 @@ func controllerOf(object metav1.Object) *report.Object {
 	if owner == nil {
 		return nil
 	}
-	return &report.Object{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: object.GetNamespace(), Name: owner.Name}
+	return &report.Object{
+		APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: object.GetNamespace(), Name: owner.Name,
+	}
 }

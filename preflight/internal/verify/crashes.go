@@ -18,11 +18,12 @@ import (
 var crashLoops = &check.Check{
 	ID:      "verify-crash-loops",
 	Summary: "No workload has begun to crash-loop",
-	Cause:   "A program may rely on an API, a kernel or a runtime that the upgrade changed, and find out only when it starts.",
-	Evidence: "The containers of each workload's pods and their restarts, then and now, also where they are Ready between " +
-		"two crashes. A crash loop in a workload that had one before is no regression, and one in a workload that is new " +
-		"is a warning. So are restarts that may have ended. A container that exits with status 0 again and again, and did " +
-		"so before, is not crash-looping.",
+	Cause: "A program may rely on an API, a kernel or a runtime that the upgrade changed, " +
+		"and find out only when it starts.",
+	Evidence: "The containers of each workload's pods and their restarts, then and now, also where they are Ready " +
+		"between two crashes. A crash loop in a workload that had one before is no regression, and one in a workload " +
+		"that is new is a warning. So are restarts that may have ended. A container that exits with status 0 again " +
+		"and again, and did so before, is not crash-looping.",
 	Remedy: "Read the log of the container's last run.",
 	Needs:  []*snapshot.View{views.Pods.View},
 	Uses:   controllerViews,

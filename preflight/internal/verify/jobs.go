@@ -15,8 +15,8 @@ var jobs = &check.Check{
 	ID:      "verify-jobs",
 	Summary: "No Job has failed since the snapshot",
 	Cause:   "An eviction counts against a Job's backoffLimit, so a drain can fail it, and nothing runs it again.",
-	Evidence: "Each Job's conditions, then and now. The Jobs of a CronJob whose last run had failed before are no regression. " +
-		"Where a later run of the CronJob has succeeded, the failure is a warning.",
+	Evidence: "Each Job's conditions, then and now. The Jobs of a CronJob whose last run had failed before are no " +
+		"regression. Where a later run of the CronJob has succeeded, the failure is a warning.",
 	Remedy: "Find out how far the Job got, and run it again.",
 	Needs:  []*snapshot.View{views.Jobs.View},
 	Run:    findFailedJobs,

@@ -100,7 +100,9 @@ func compareManagers(p *check.Pass) {
 			Severity: report.Blocker, Reason: "manager-lost",
 			Message:  fmt.Sprintf("The cluster has %s, and had %d", words.Count(len(now), "manager"), len(before)),
 			Evidence: []string{"before: " + words.List(before), "now: " + words.List(now)},
-			Remedy:   report.Remedy{Text: "Restart no manager until the control plane is whole; `preflight check` gives the steps."},
+			Remedy: report.Remedy{
+				Text: "Restart no manager until the control plane is whole; `preflight check` gives the steps.",
+			},
 		})
 	}
 }
@@ -146,8 +148,10 @@ func compareVersions(p *check.Pass) {
 			Severity: report.Blocker, Reason: "left-behind", Object: views.Nodes.Ref(object),
 			Message:  hop.NodeTitle(object) + " was left behind, short of " + status.Target,
 			Evidence: []string{"it runs " + node.Version.Text},
-			Remedy:   report.Remedy{Text: "Upgrade it. If it is to sit this hop out, say so with --control-plane-only or --nodes."},
-			Causes:   []check.Cause{{Check: p.ID(), Reason: "control-plane"}},
+			Remedy: report.Remedy{
+				Text: "Upgrade it. If it is to sit this hop out, say so with --control-plane-only or --nodes.",
+			},
+			Causes: []check.Cause{{Check: p.ID(), Reason: "control-plane"}},
 		}
 		if node.WaitsFor != "" {
 			f.Evidence = append(f.Evidence, "it waits for "+node.WaitsFor)

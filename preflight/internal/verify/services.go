@@ -11,9 +11,10 @@ import (
 )
 
 var apis = &check.Check{
-	ID:       "verify-apis",
-	Summary:  "Every API that was available still is",
-	Cause:    "An aggregated API, such as that of metrics, is served by pods, and discovery fails for every client while it is down.",
+	ID:      "verify-apis",
+	Summary: "Every API that was available still is",
+	Cause: "An aggregated API, such as that of metrics, is served by pods, " +
+		"and discovery fails for every client while it is down.",
 	Evidence: "Each APIService's Available condition, then and now. One that was served by pods and is gone is a warning.",
 	Remedy:   "Bring its backend up.",
 	Needs:    []*snapshot.View{views.APIServices.View},
@@ -67,7 +68,8 @@ func backendCauses(p *check.Pass, namespace, service string) []check.Cause {
 var webhooks = &check.Check{
 	ID:      "verify-webhooks",
 	Summary: "Every webhook that had a backend still has one",
-	Cause:   "Without a backend, a webhook that fails closed refuses what it covers, and one that fails open checks nothing.",
+	Cause: "Without a backend, a webhook that fails closed refuses what it covers, " +
+		"and one that fails open checks nothing.",
 	Evidence: "The Ready pods behind each webhook's Service, then and now. A new webhook counts if it fails closed. " +
 		"Backends behind a URL can't be seen.",
 	Remedy: "Bring its backend up.",

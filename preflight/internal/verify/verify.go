@@ -15,7 +15,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 )
 
-// VersionsCheck is the id of the one comparison whose blockers are no regression: they say that the upgrade is not over.
+// VersionsCheck is the id of the one comparison whose blockers are no regression: they say that the upgrade is not
+// over.
 const VersionsCheck = "verify-versions"
 
 // Checks returns the comparisons, in the order in which to mend what they find. They read Settings.Before.
@@ -36,7 +37,8 @@ func SameCluster(before, now *snapshot.Snapshot) error {
 	return nil
 }
 
-// ClusterUID returns the UID of the kube-system namespace, which lasts as long as the cluster, or "" if it was not read.
+// ClusterUID returns the UID of the kube-system namespace, which lasts as long as the cluster, or "" if it was not
+// read.
 func ClusterUID(s *snapshot.Snapshot) string {
 	namespace := views.Namespaces.Get(s, "", metav1.NamespaceSystem)
 	if namespace == nil {

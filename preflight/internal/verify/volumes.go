@@ -16,9 +16,10 @@ import (
 var volumes = &check.Check{
 	ID:      "verify-volumes",
 	Summary: "Every claim that was bound still has its volume, within reach of a node",
-	Cause:   "A volume can be lost with its node, be left in a zone without one, or no longer attach when its driver has gone.",
-	Evidence: "Each claim that was bound before: its phase and volume, that volume's phase, node affinity and attachments. " +
-		"A claim that was deleted counts only while a pod still asks for it.",
+	Cause: "A volume can be lost with its node, be left in a zone without one, " +
+		"or no longer attach when its driver has gone.",
+	Evidence: "Each claim that was bound before: its phase and volume, that volume's phase, node affinity and " +
+		"attachments. A claim that was deleted counts only while a pod still asks for it.",
 	Remedy: "Bring back a node that the volume can be used from, mend its driver, or restore it from a backup.",
 	Needs:  []*snapshot.View{views.Nodes.View, views.Claims.View, views.Volumes.View},
 	Uses:   []*snapshot.View{views.Pods.View, views.VolumeAttachments.View},
@@ -69,7 +70,8 @@ var volumeRemedies = map[string]string{
 	"unbound":      restoreVolume,
 	"other-volume": restoreVolume,
 	"failed":       restoreVolume,
-	"out-of-reach": "Add a node that matches the volume's node affinity. If it was on a removed node's disk, restore a backup.",
+	"out-of-reach": "Add a node that matches the volume's node affinity. " +
+		"If it was on a removed node's disk, restore a backup.",
 	"not-attached": "Read the log of its CSI driver.",
 }
 

@@ -20,8 +20,9 @@ var workloads = &check.Check{
 	ID:      "verify-workloads",
 	Summary: "No workload or DaemonSet has fewer Ready pods than before",
 	Cause:   "Every node can reach the target while a workload whose pods were evicted never comes back.",
-	Evidence: "Each workload's Ready pods, then and now, against the number that it asks for now. One that was scaled down or " +
-		"deleted, or that was as short before, is no regression. A DaemonSet is measured by the nodes that lack its pod.",
+	Evidence: "Each workload's Ready pods, then and now, against the number that it asks for now. One that was " +
+		"scaled down or deleted, or that was as short before, is no regression. A DaemonSet is measured by the nodes " +
+		"that lack its pod.",
 	Remedy: "Find out from the workload's events why its pods are refused, Pending or not Ready.",
 	Needs:  []*snapshot.View{views.Nodes.View, views.Pods.View},
 	Uses:   controllerViews,

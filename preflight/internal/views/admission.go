@@ -22,7 +22,9 @@ var (
 	Services = snapshot.Define(snapshot.View{Version: "v1", Kind: "Service", Resource: "services", Namespaced: true},
 		func(service *corev1.Service, _ snapshot.Trim) bool {
 			service.Spec = corev1.ServiceSpec{
-				Type: service.Spec.Type, Selector: service.Spec.Selector, PublishNotReadyAddresses: service.Spec.PublishNotReadyAddresses,
+				Type:                     service.Spec.Type,
+				Selector:                 service.Spec.Selector,
+				PublishNotReadyAddresses: service.Spec.PublishNotReadyAddresses,
 			}
 			service.Status = corev1.ServiceStatus{}
 			return true

@@ -15,7 +15,10 @@ import (
 var (
 	// BootStreams holds the one ConfigMap in which OpenShift lists the running release's images.
 	BootStreams = snapshot.DefineFunc(snapshot.View{
-		ID: "ConfigMap/openshift-machine-config-operator/coreos-bootimages", Version: "v1", Kind: "ConfigMap", Resource: "configmaps",
+		ID:         "ConfigMap/openshift-machine-config-operator/coreos-bootimages",
+		Version:    "v1",
+		Kind:       "ConfigMap",
+		Resource:   "configmaps",
 		Namespaced: true, Namespace: "openshift-machine-config-operator", Name: "coreos-bootimages",
 	}, decodeBootStream)
 
@@ -24,7 +27,11 @@ var (
 
 	// BootPolicies holds the one MachineConfiguration, named "cluster".
 	BootPolicies = snapshot.Define[BootPolicy](snapshot.View{
-		Group: "operator.openshift.io", Version: "v1", Kind: "MachineConfiguration", Resource: "machineconfigurations", Custom: true,
+		Group:    "operator.openshift.io",
+		Version:  "v1",
+		Kind:     "MachineConfiguration",
+		Resource: "machineconfigurations",
+		Custom:   true,
 	}, nil)
 
 	Provisionings = snapshot.Define(snapshot.View{

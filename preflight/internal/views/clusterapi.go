@@ -17,7 +17,8 @@ var (
 
 	CAPIClusters = snapshot.Define[CAPICluster](clusterAPI("cluster.x-k8s.io", "Cluster"), nil)
 
-	MachineDeployments = snapshot.Define[MachineDeployment](withRollSettings(clusterAPI("cluster.x-k8s.io", "MachineDeployment")), nil)
+	MachineDeployments = snapshot.Define[MachineDeployment](withRollSettings(clusterAPI("cluster.x-k8s.io",
+		"MachineDeployment")), nil)
 
 	KubeadmControlPlanes = snapshot.Define[KubeadmControlPlane](
 		withRollSettings(clusterAPI("controlplane.cluster.x-k8s.io", "KubeadmControlPlane")), nil)
@@ -79,7 +80,8 @@ type CAPIMachine struct {
 // IsManager tells whether the Machine was made for the control plane or for etcd.
 func (m *CAPIMachine) IsManager() bool {
 	_, controlPlane := m.Labels["cluster.x-k8s.io/control-plane"]
-	return controlPlane || m.Labels["rke.cattle.io/control-plane-role"] == "true" || m.Labels["rke.cattle.io/etcd-role"] == "true"
+	return controlPlane || m.Labels["rke.cattle.io/control-plane-role"] == "true" ||
+		m.Labels["rke.cattle.io/etcd-role"] == "true"
 }
 
 // CAPIStatus is what Machines and Clusters both report.

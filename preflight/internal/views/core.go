@@ -59,7 +59,8 @@ var (
 // VolumeTypes is the type of each PersistentVolume that is not a CSI, local or hostPath one.
 const VolumeTypes snapshot.Revision = "volume types"
 
-// CSINodeIDs is the annotation in which a kubelet lists the CSI drivers that have registered, as the keys of a JSON object.
+// CSINodeIDs is the annotation in which a kubelet lists the CSI drivers that have registered, as the keys of a JSON
+// object.
 const CSINodeIDs = "csi.volume.kubernetes.io/nodeid"
 
 var nodeAnnotations = []string{
@@ -100,14 +101,16 @@ func totalImages(images []corev1.ContainerImage) []corev1.ContainerImage {
 
 func trimBudget(budget *policyv1.PodDisruptionBudget, trim snapshot.Trim) bool {
 	// In v1beta1 an empty selector matches no pod; in v1 it matches all of them.
-	if s := budget.Spec.Selector; trim.Version == "v1beta1" && s != nil && len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
+	if s := budget.Spec.Selector; trim.Version == "v1beta1" && s != nil &&
+		len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
 		budget.Spec.Selector = nil
 	}
 	shareSelector(budget.Spec.Selector, trim.Pool)
 	return true
 }
 
-// trimVolume keeps only the type and the driver of the volume's source, since attributes and mount options can hold credentials.
+// trimVolume keeps only the type and the driver of the volume's source, since attributes and mount options can hold
+// credentials.
 func trimVolume(volume *corev1.PersistentVolume, _ snapshot.Trim) bool {
 	source := volume.Spec.PersistentVolumeSource
 	keepOnlyType(&source, &emptyPersistentSources)

@@ -49,6 +49,7 @@ func decodeKubeletCSR(raw snapshot.Raw, _ *snapshot.Pool) (*KubeletCSR, error) {
 	} else if !strings.Contains(spec.SignerName, "kubelet") && !strings.HasSuffix(spec.Username, ":node-bootstrapper") {
 		return nil, nil
 	}
-	csr.Serving = spec.SignerName == "kubernetes.io/kubelet-serving" || strings.Contains(strings.Join(spec.Usages, ","), "server auth")
+	csr.Serving = spec.SignerName == "kubernetes.io/kubelet-serving" ||
+		strings.Contains(strings.Join(spec.Usages, ","), "server auth")
 	return csr, nil
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 )
 
-// diskFormat is how a snapshot stores a node's disks: size, used and available bytes of the root disk, then of the image disk.
+// diskFormat is how a snapshot stores a node's disks: size, used and available bytes of the root disk, then of the
+// image disk.
 const diskFormat = "%d %d %d %d %d %d"
 
 // Disk is a filesystem as its kubelet measured it. Blocks that are reserved for root are neither used nor available.

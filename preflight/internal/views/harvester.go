@@ -38,9 +38,11 @@ func (s *Setting) Effective() string {
 var (
 	HarvesterUpgrades = snapshot.Define[HarvesterUpgrade](harvesterView("Upgrade", "upgrades", "harvester-system"), nil)
 	HarvesterAddons   = snapshot.Define[HarvesterAddon](harvesterView("Addon", "addons", ""), nil)
-	HarvesterBackups  = snapshot.Define[HarvesterBackup](harvesterView("VirtualMachineBackup", "virtualmachinebackups", ""), nil)
+	HarvesterBackups  = snapshot.Define[HarvesterBackup](harvesterView("VirtualMachineBackup",
+		"virtualmachinebackups", ""), nil)
 
-	HarvesterSchedules = snapshot.Define[HarvesterSchedule](harvesterView("ScheduleVMBackup", "schedulevmbackups", ""), nil)
+	HarvesterSchedules = snapshot.Define[HarvesterSchedule](harvesterView("ScheduleVMBackup",
+		"schedulevmbackups", ""), nil)
 
 	ManagedCharts = snapshot.Define[ManagedChart](snapshot.View{
 		Group: "management.cattle.io", Version: "v3", Kind: "ManagedChart", Resource: "managedcharts",
@@ -57,7 +59,13 @@ var (
 
 func harvesterView(kind, resource, namespace string) snapshot.View {
 	return snapshot.View{
-		Group: "harvesterhci.io", Version: "v1beta1", Kind: kind, Resource: resource, Namespaced: true, Namespace: namespace, Custom: true,
+		Group:      "harvesterhci.io",
+		Version:    "v1beta1",
+		Kind:       kind,
+		Resource:   resource,
+		Namespaced: true,
+		Namespace:  namespace,
+		Custom:     true,
 	}
 }
 

@@ -16,9 +16,15 @@ import (
 
 const helmType = "helm.sh/release.v1"
 
-// HelmReleases holds the deployed revision of each release. A check may declare it only when the user lets Secrets be read.
+// HelmReleases holds the deployed revision of each release.
+// A check may declare it only when the user lets Secrets be read.
 var HelmReleases = snapshot.DefineFunc(snapshot.View{
-	ID: "Secret/helm", Version: "v1", Kind: "Secret", Resource: "secrets", Namespaced: true, FieldSelector: "type=" + helmType,
+	ID:            "Secret/helm",
+	Version:       "v1",
+	Kind:          "Secret",
+	Resource:      "secrets",
+	Namespaced:    true,
+	FieldSelector: "type=" + helmType,
 }, decodeHelmRelease)
 
 // HelmRelease lists the objects that a release made with an alpha or beta API.
@@ -44,14 +50,19 @@ type secret struct {
 }
 
 func (s *secret) identity() metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: s.Metadata.Namespace, Name: s.Metadata.Name, ResourceVersion: s.Metadata.ResourceVersion}
+	return metav1.ObjectMeta{
+		Namespace:       s.Metadata.Namespace,
+		Name:            s.Metadata.Name,
+		ResourceVersion: s.Metadata.ResourceVersion,
+	}
 }
 
 var documentStart = regexp.MustCompile(`(?m)^---.*$`)
 
 func decodeHelmRelease(raw snapshot.Raw, _ *snapshot.Pool) (*HelmRelease, error) {
 	var s secret
-	if err := snapshot.Unmarshal(raw.Data, &s); err != nil || s.Type != helmType || s.Metadata.Labels["status"] != "deployed" {
+	if err := snapshot.Unmarshal(raw.Data, &s); err != nil || s.Type != helmType ||
+		s.Metadata.Labels["status"] != "deployed" {
 		return nil, err
 	}
 	var content struct {

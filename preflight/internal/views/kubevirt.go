@@ -15,7 +15,9 @@ var (
 )
 
 func kubeVirtView(kind, resource string) snapshot.View {
-	return snapshot.View{Group: "kubevirt.io", Version: "v1", Kind: kind, Resource: resource, Namespaced: true, Custom: true}
+	return snapshot.View{
+		Group: "kubevirt.io", Version: "v1", Kind: kind, Resource: resource, Namespaced: true, Custom: true,
+	}
 }
 
 // KubeVirt is the installation, with the defaults for every VM.

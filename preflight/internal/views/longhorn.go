@@ -19,13 +19,16 @@ var (
 	LonghornVolumes          = snapshot.Define[LonghornVolume](withRebuilding(longhornView("Volume", "volumes")), nil)
 	LonghornReplicas         = snapshot.Define[LonghornReplica](longhornView("Replica", "replicas"), nil)
 	LonghornNodes            = snapshot.Define[LonghornNode](longhornView("Node", "nodes"), nil)
-	LonghornInstanceManagers = snapshot.Define[LonghornInstanceManager](longhornView("InstanceManager", "instancemanagers"), nil)
-	LonghornAttachments      = snapshot.Define[LonghornAttachment](longhornView("VolumeAttachment", "volumeattachments"), nil)
+	LonghornInstanceManagers = snapshot.Define[LonghornInstanceManager](longhornView("InstanceManager",
+		"instancemanagers"), nil)
+	LonghornAttachments = snapshot.Define[LonghornAttachment](longhornView("VolumeAttachment",
+		"volumeattachments"), nil)
 
 	// LonghornSettings keeps only the settings that checks read; a backup target's address can hold a credential.
-	LonghornSettings = snapshot.Define(withRebuilding(longhornView("Setting", "settings")), func(setting *Setting, _ snapshot.Trim) bool {
-		return slices.Contains(longhornSettings, setting.Name)
-	})
+	LonghornSettings = snapshot.Define(withRebuilding(longhornView("Setting", "settings")),
+		func(setting *Setting, _ snapshot.Trim) bool {
+			return slices.Contains(longhornSettings, setting.Name)
+		})
 )
 
 var longhornSettings = []string{
@@ -39,7 +42,9 @@ var longhornSettings = []string{
 }
 
 func longhornView(kind, resource string) snapshot.View {
-	return snapshot.View{Group: "longhorn.io", Version: "v1beta2", Kind: kind, Resource: resource, Namespaced: true, Custom: true}
+	return snapshot.View{
+		Group: "longhorn.io", Version: "v1beta2", Kind: kind, Resource: resource, Namespaced: true, Custom: true,
+	}
 }
 
 func withRebuilding(view snapshot.View) snapshot.View {

@@ -12,11 +12,21 @@ import (
 // Views of OpenShift's Machine API.
 var (
 	Machines = snapshot.Define[Machine](snapshot.View{
-		Group: "machine.openshift.io", Version: "v1beta1", Kind: "Machine", Resource: "machines", Namespaced: true, Custom: true,
+		Group:      "machine.openshift.io",
+		Version:    "v1beta1",
+		Kind:       "Machine",
+		Resource:   "machines",
+		Namespaced: true,
+		Custom:     true,
 	}, nil)
 
 	MachineSets = snapshot.Define[MachineSet](snapshot.View{
-		Group: "machine.openshift.io", Version: "v1beta1", Kind: "MachineSet", Resource: "machinesets", Namespaced: true, Custom: true,
+		Group:      "machine.openshift.io",
+		Version:    "v1beta1",
+		Kind:       "MachineSet",
+		Resource:   "machinesets",
+		Namespaced: true,
+		Custom:     true,
 	}, nil)
 )
 

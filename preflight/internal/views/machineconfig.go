@@ -49,7 +49,9 @@ type Mount struct {
 
 // IsRendered tells whether a MachineConfig is a pool's merged config.
 func IsRendered(config metav1.Object) bool {
-	return slices.ContainsFunc(config.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == "MachineConfigPool" })
+	return slices.ContainsFunc(config.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "MachineConfigPool"
+	})
 }
 
 // ignition has the fields of both spec 2 and spec 3.
@@ -172,7 +174,11 @@ func (c *MachineConfig) readUnit(unit ignitionUnit) {
 	if slices.ContainsFunc(units("Requires", "Wants", "BindsTo"), preparesDevices) {
 		c.Scripted = append(c.Scripted, unit.Name)
 	}
-	mount := Mount{Unit: unit.Name, Enabled: unit.Enabled, NoFail: strings.Contains(strings.Join(settings["Options"], ","), "nofail")}
+	mount := Mount{
+		Unit:    unit.Name,
+		Enabled: unit.Enabled,
+		NoFail:  strings.Contains(strings.Join(settings["Options"], ","), "nofail"),
+	}
 	if unit.Mask || unit.Enable {
 		enabled := !unit.Mask
 		mount.Enabled = &enabled
@@ -189,7 +195,8 @@ func preparesDevices(unit string) bool {
 }
 
 func namedDevice(what string) string {
-	what = strings.NewReplacer("PARTLABEL=", PartitionDevices, "LABEL=", FilesystemDevices, `"`, "", `\x20`, " ").Replace(what)
+	what = strings.NewReplacer("PARTLABEL=", PartitionDevices, "LABEL=", FilesystemDevices, `"`, "", `\x20`,
+		" ").Replace(what)
 	for folder := range deviceTools {
 		if strings.HasPrefix(what, folder) {
 			return what

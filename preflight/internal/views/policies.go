@@ -69,11 +69,13 @@ type MutatingPolicy struct {
 func trimFailedCreate(event *corev1.Event, _ snapshot.Trim) bool {
 	about := event.InvolvedObject
 	*event = corev1.Event{
-		ObjectMeta:     event.ObjectMeta,
-		InvolvedObject: corev1.ObjectReference{APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID},
-		Reason:         event.Reason,
-		Message:        event.Message,
-		LastTimestamp:  event.LastTimestamp,
+		ObjectMeta: event.ObjectMeta,
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID,
+		},
+		Reason:        event.Reason,
+		Message:       event.Message,
+		LastTimestamp: event.LastTimestamp,
 	}
 	return event.Reason == FailedCreate && about.APIVersion == "apps/v1" &&
 		(about.Kind == "StatefulSet" || about.Kind == "DaemonSet")

@@ -44,7 +44,8 @@ type MachineConfigPool struct {
 
 // MaxUnavailable is how many of its nodes the pool takes out at once. A percentage rounds down, but not to none.
 func (p *MachineConfigPool) MaxUnavailable(members int) int {
-	limit, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.Spec.MaxUnavailable, intstr.FromInt32(1)), members, false)
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.Spec.MaxUnavailable,
+		intstr.FromInt32(1)), members, false)
 	return max(limit, 1)
 }
 
@@ -57,7 +58,9 @@ type PoolConfiguration struct {
 // OwningPool names the pool that updates a node which these pools select, or returns "" where none does.
 // The master pool wins over a custom one from OpenShift 4.14 on.
 func OwningPool(matches []string, masterWins bool) string {
-	custom := slices.DeleteFunc(slices.Clone(matches), func(name string) bool { return name == "master" || name == "worker" })
+	custom := slices.DeleteFunc(slices.Clone(matches), func(name string) bool {
+		return name == "master" || name == "worker"
+	})
 	master := slices.Contains(matches, "master")
 	switch {
 	case len(matches) == 0 || len(custom) > 1 || master && len(custom) == 1 && !masterWins:

@@ -15,7 +15,12 @@ var (
 	}, nil)
 
 	RKEControlPlanes = snapshot.Define[RKEControlPlane](snapshot.View{
-		Group: "rke.cattle.io", Version: "v1", Kind: "RKEControlPlane", Resource: "rkecontrolplanes", Namespaced: true, Custom: true,
+		Group:      "rke.cattle.io",
+		Version:    "v1",
+		Kind:       "RKEControlPlane",
+		Resource:   "rkecontrolplanes",
+		Namespaced: true,
+		Custom:     true,
 	}, nil)
 )
 

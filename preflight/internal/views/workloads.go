@@ -12,28 +12,31 @@ import (
 
 // Views of the controllers that make pods.
 var (
-	Deployments = snapshot.Define(workload("apps", "Deployment", "deployments"), func(d *appsv1.Deployment, trim snapshot.Trim) bool {
-		d.Labels = shareLabels(d.Labels, trim.Pool)
-		shareSelector(d.Spec.Selector, trim.Pool)
-		trimTemplate(&d.Spec.Template, trim.Pool)
-		return true
-	})
+	Deployments = snapshot.Define(workload("apps", "Deployment", "deployments"),
+		func(d *appsv1.Deployment, trim snapshot.Trim) bool {
+			d.Labels = shareLabels(d.Labels, trim.Pool)
+			shareSelector(d.Spec.Selector, trim.Pool)
+			trimTemplate(&d.Spec.Template, trim.Pool)
+			return true
+		})
 
-	ReplicaSets = snapshot.Define(workload("apps", "ReplicaSet", "replicasets"), func(r *appsv1.ReplicaSet, trim snapshot.Trim) bool {
-		r.Labels = shareLabels(r.Labels, trim.Pool)
-		shareSelector(r.Spec.Selector, trim.Pool)
-		trimTemplate(&r.Spec.Template, trim.Pool)
-		return true
-	})
+	ReplicaSets = snapshot.Define(workload("apps", "ReplicaSet", "replicasets"),
+		func(r *appsv1.ReplicaSet, trim snapshot.Trim) bool {
+			r.Labels = shareLabels(r.Labels, trim.Pool)
+			shareSelector(r.Spec.Selector, trim.Pool)
+			trimTemplate(&r.Spec.Template, trim.Pool)
+			return true
+		})
 
-	StatefulSets = snapshot.Define(workload("apps", "StatefulSet", "statefulsets"), func(s *appsv1.StatefulSet, trim snapshot.Trim) bool {
-		trimTemplate(&s.Spec.Template, trim.Pool)
-		for i := range s.Spec.VolumeClaimTemplates {
-			claim := &s.Spec.VolumeClaimTemplates[i]
-			*claim = corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: claim.Name}, Spec: claim.Spec}
-		}
-		return true
-	})
+	StatefulSets = snapshot.Define(workload("apps", "StatefulSet", "statefulsets"),
+		func(s *appsv1.StatefulSet, trim snapshot.Trim) bool {
+			trimTemplate(&s.Spec.Template, trim.Pool)
+			for i := range s.Spec.VolumeClaimTemplates {
+				claim := &s.Spec.VolumeClaimTemplates[i]
+				*claim = corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: claim.Name}, Spec: claim.Spec}
+			}
+			return true
+		})
 
 	DaemonSets = snapshot.Define(snapshot.View{
 		Group: "apps", Version: "v1", Kind: "DaemonSet", Resource: "daemonsets", Namespaced: true, Optional: true,
@@ -48,11 +51,12 @@ var (
 		return true
 	})
 
-	CronJobs = snapshot.Define(workload("batch", "CronJob", "cronjobs"), func(c *batchv1.CronJob, trim snapshot.Trim) bool {
-		c.Spec.JobTemplate.ObjectMeta = metav1.ObjectMeta{}
-		trimTemplate(&c.Spec.JobTemplate.Spec.Template, trim.Pool)
-		return true
-	})
+	CronJobs = snapshot.Define(workload("batch", "CronJob", "cronjobs"),
+		func(c *batchv1.CronJob, trim snapshot.Trim) bool {
+			c.Spec.JobTemplate.ObjectMeta = metav1.ObjectMeta{}
+			trimTemplate(&c.Spec.JobTemplate.Spec.Template, trim.Pool)
+			return true
+		})
 
 	ReplicationControllers = snapshot.Define(workload("", "ReplicationController", "replicationcontrollers"),
 		func(r *corev1.ReplicationController, trim snapshot.Trim) bool {

@@ -63,7 +63,8 @@ func diagnose(ctx context.Context, p *picture, node progress.Node, possibleToo b
 	var findings []report.Finding
 	for _, stall := range waiting {
 		if stall.Certain || possibleToo {
-			findings = append(findings, stalls.Finding(p.snapshot, p.hop, stall).For(check.Claimant(checks.All(), stall.Key.Kind)))
+			findings = append(findings,
+				stalls.Finding(p.snapshot, p.hop, stall).For(check.Claimant(checks.All(), stall.Key.Kind)))
 		}
 	}
 	return findings

@@ -101,7 +101,8 @@ func (w Watch) screen() func(*picture) error {
 func (w Watch) frame(p *picture) string {
 	page, done := &render.Page{Style: w.Style}, p.Names(progress.At(progress.Done))
 	filled := barWidth * len(done) / max(len(p.Nodes), 1)
-	page.Heading(render.Green, strings.Repeat("█", filled)+strings.Repeat("░", barWidth-filled), describeProgress(p)+describeRemaining(p))
+	page.Heading(render.Green, strings.Repeat("█", filled)+strings.Repeat("░", barWidth-filled),
+		describeProgress(p)+describeRemaining(p))
 	if p.outage != nil {
 		page.Prose(render.Red, "", describeOutage(p))
 	}
@@ -130,7 +131,8 @@ func (w Watch) frame(p *picture) string {
 }
 
 func describeProgress(p *picture) string {
-	return fmt.Sprintf("%d of %d at %s, %d in progress, %d to come", len(p.Names(progress.At(progress.Done))), len(p.Nodes), p.Target,
+	return fmt.Sprintf("%d of %d at %s, %d in progress, %d to come",
+		len(p.Names(progress.At(progress.Done))), len(p.Nodes), p.Target,
 		len(p.Names(progress.Node.InProgress)), len(p.Names(progress.At(progress.ToCome))))
 }
 
@@ -149,7 +151,8 @@ func describeSettling(p *picture) string {
 }
 
 func describeNode(p *picture, node progress.Node) string {
-	return fmt.Sprintf("%s: %s for %s; waits for %s", node.Name, node.Stage, words.Age(p.now.Sub(node.Since)), node.WaitsFor)
+	return fmt.Sprintf("%s: %s for %s; waits for %s",
+		node.Name, node.Stage, words.Age(p.now.Sub(node.Since)), node.WaitsFor)
 }
 
 func describeOutage(p *picture) string {
@@ -250,7 +253,8 @@ func (w Watch) explainStall(ctx context.Context, p *picture) ([]report.Finding, 
 		return nil, err
 	}
 	blockers := slices.DeleteFunc(judged.Findings, func(f report.Finding) bool {
-		return f.Severity != report.Blocker || f.Waiver != nil || f.Check == "upgrade-in-progress" || f.Check == "node-cordoned"
+		return f.Severity != report.Blocker || f.Waiver != nil || f.Check == "upgrade-in-progress" ||
+			f.Check == "node-cordoned"
 	})
 	return blockers[:min(len(blockers), maxBlockers)], nil
 }

@@ -66,7 +66,8 @@ type picture struct {
 // waited out.
 func (w Watch) Run(ctx context.Context) (completed bool, err error) {
 	w.Engine = w.Engine.WithRequest(func(r *upgrade.Request) { r.UnderWay = true })
-	wanted := snapshot.Distinct(slices.Concat(w.Engine.Views(), w.Engine.Verifying().Views(), progress.Views, rehearsal.Views()))
+	wanted := snapshot.Distinct(slices.Concat(w.Engine.Views(), w.Engine.Verifying().Views(), progress.Views,
+		rehearsal.Views()))
 	show := w.display()
 	clock := newClock()
 	var doctor diagnosis
@@ -140,7 +141,8 @@ func (w Watch) read(ctx context.Context, wanted []*snapshot.View, p *picture) er
 	}
 	// Without any of these, an upgrade that is not complete could look so.
 	for _, view := range []*snapshot.View{
-		views.Nodes.View, views.Pods.View, views.MachineConfigPools.View, views.ClusterVersions.View, views.HarvesterUpgrades.View,
+		views.Nodes.View, views.Pods.View, views.MachineConfigPools.View, views.ClusterVersions.View,
+		views.HarvesterUpgrades.View,
 	} {
 		if gaps := s.Gaps(view, ""); len(gaps) > 0 {
 			return fmt.Errorf("can't read %s", strings.Join(check.DescribeGaps(gaps), "; "))

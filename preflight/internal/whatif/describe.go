@@ -59,7 +59,8 @@ func (c *change) comparable(object metav1.Object) json.RawMessage {
 	return marshal(all)
 }
 
-// compare calls differ at the deepest paths where two values differ. The elements of a list go by name, if they have one.
+// compare calls differ at the deepest paths where two values differ.
+// The elements of a list go by name, if they have one.
 func compare(path string, before, after json.RawMessage, differ func(path string, before, after json.RawMessage)) {
 	if bytes.Equal(before, after) {
 		return

@@ -43,7 +43,8 @@ func (m *Manifests) checkSchemas(running upgrade.Version) (ignored []string, err
 }
 
 func describeRemoval(removal *releases.API, running upgrade.Version) string {
-	text := fmt.Sprintf("Kubernetes 1.%d removed %s, and the cluster runs %s", int(removal.Minor), removal.APIVersion, running)
+	text := fmt.Sprintf("Kubernetes 1.%d removed %s, and the cluster runs %s",
+		int(removal.Minor), removal.APIVersion, running)
 	if removal.Instead != "" {
 		text += "; use " + removal.Instead
 	}

@@ -109,7 +109,9 @@ func addInjected(template, earlier *corev1.PodTemplateSpec, model *corev1.Pod) {
 		return t.Key + ":" + string(t.Effect)
 	})
 	// A claim is a StatefulSet's doing, and each pod's own.
-	shared := slices.DeleteFunc(slices.Clone(has.Volumes), func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	shared := slices.DeleteFunc(slices.Clone(has.Volumes), func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil
+	})
 	spec.Volumes = withAdded(spec.Volumes, had.Volumes, shared, func(v corev1.Volume) string { return v.Name })
 }
 

@@ -177,7 +177,8 @@ func (u *Upgrade) uncordon(ctx context.Context, node *corev1.Node) error {
 // Drain empties a node with kubectl, as the manual's `generic` platform does.
 func Drain(ctx context.Context, cluster *kind.Cluster, node string) error {
 	return Patiently(ctx, func(ctx context.Context) error {
-		return AsAdministrator(ctx, cluster, "kubectl", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force")
+		return AsAdministrator(ctx, cluster, "kubectl", "drain", node, "--ignore-daemonsets",
+			"--delete-emptydir-data", "--force")
 	})
 }
 

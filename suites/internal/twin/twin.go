@@ -25,7 +25,8 @@ type Twin struct {
 }
 
 // alwaysLeftOut holds for every twin.
-const alwaysLeftOut = "no container runs, so no operator, autoscaler or probe acts, and every pod that is placed turns Ready"
+const alwaysLeftOut = "no container runs, so no operator, autoscaler or probe acts, " +
+	"and every pod that is placed turns Ready"
 
 // uncopiedKinds bear on a roll, but would have the twin call something that isn't there.
 var uncopiedKinds = []string{

@@ -142,7 +142,8 @@ func (c Case) verify(t *testing.T, r *report.Report) {
 }
 
 func (w Want) matches(f report.Finding) bool {
-	return f.Severity == w.Severity && !slices.ContainsFunc(w.Mentions, func(m string) bool { return !strings.Contains(text(f), m) })
+	return f.Severity == w.Severity &&
+		!slices.ContainsFunc(w.Mentions, func(m string) bool { return !strings.Contains(text(f), m) })
 }
 
 func text(f report.Finding) string {

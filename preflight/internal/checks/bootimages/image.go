@@ -39,8 +39,10 @@ func imageOf(config *views.BootConfig) image {
 			return image{name: strings.Join(filter.Values, ",")}
 		}
 	}
-	ref := cmp.Or(config.Image.Marketplace, config.Image.ComputeGallery, config.Image.SharedGallery, config.Image.Filter, &config.Image)
-	name := cmp.Or(config.Template, ref.ResourceID, ref.URL, ref.ID, strings.TrimSpace(cmp.Or(ref.Name, ref.SKU)+" "+ref.Version))
+	ref := cmp.Or(config.Image.Marketplace, config.Image.ComputeGallery, config.Image.SharedGallery,
+		config.Image.Filter, &config.Image)
+	name := cmp.Or(config.Template, ref.ResourceID, ref.URL, ref.ID,
+		strings.TrimSpace(cmp.Or(ref.Name, ref.SKU)+" "+ref.Version))
 	return image{name: name, fixed: isUUID(name), floating: name == ""}
 }
 

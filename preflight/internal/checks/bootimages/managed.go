@@ -29,16 +29,22 @@ func judgeClusterAPI(p *check.Pass) {
 	}
 	for _, plane := range views.KubeadmControlPlanes.List(p.Snapshot) {
 		template := plane.Spec.MachineTemplate
-		judgeTemplate(p, views.KubeadmControlPlanes.View, plane, cmp.Or(template.Spec.InfrastructureRef, template.InfrastructureRef))
+		judgeTemplate(p, views.KubeadmControlPlanes.View, plane,
+			cmp.Or(template.Spec.InfrastructureRef, template.InfrastructureRef))
 	}
 }
 
 func judgeTemplate(p *check.Pass, view *snapshot.View, owner metav1.Object, ref views.KindRef) {
 	v := verdict{
 		Pass: p, object: view.Ref(owner), image: "that of " + ref.Kind + " " + ref.Name,
-		remedy: report.Remedy{Text: "Templates can't be changed: copy this one with a recent image, and point infrastructureRef at the copy. That rolls its Machines."},
+		remedy: report.Remedy{
+			Text: "Templates can't be changed: copy this one with a recent image, and point infrastructureRef at the " +
+				"copy. That rolls its Machines.",
+		},
 	}
-	provider := slices.IndexFunc(views.MachineTemplates, func(templates snapshot.Of[views.MachineTemplate]) bool { return templates.Kind == ref.Kind })
+	provider := slices.IndexFunc(views.MachineTemplates, func(templates snapshot.Of[views.MachineTemplate]) bool {
+		return templates.Kind == ref.Kind
+	})
 	if provider < 0 {
 		v.judgeAge(build{}, "")
 		return
@@ -60,16 +66,20 @@ func judgeKarpenter(p *check.Pass) {
 		names, follows := imagesOf(class)
 		v := verdict{
 			Pass: p, object: views.EC2NodeClasses.Ref(class), image: oldest(names),
-			remedy: report.Remedy{Text: "Select a recent AMI in spec.amiSelectorTerms. Karpenter then replaces the nodes that have drifted from it."},
+			remedy: report.Remedy{
+				Text: "Select a recent AMI in spec.amiSelectorTerms. Karpenter then replaces the nodes that have drifted from it.",
+			},
 		}
 		minor, target := kubeletIn(v.image), p.Hop.TargetKubernetes
 		switch deprecated := deprecatedAMI(class); {
 		case !follows && minor > 0 && target.Minor-minor > upgrade.KubeletSkew(minor):
-			v.report(p.ForTarget(), "below-floor", fmt.Sprintf("is pinned to an image with a 1.%d kubelet, which Kubernetes %s doesn't support", minor, target),
+			v.report(p.ForTarget(), "below-floor",
+				fmt.Sprintf("is pinned to an image with a 1.%d kubelet, which Kubernetes %s doesn't support", minor, target),
 				fmt.Sprintf("that kubelet may be %d minor versions behind the API server", upgrade.KubeletSkew(minor)))
 		case deprecated != "":
 			v.image = deprecated
-			v.report(report.Warning, "deprecated", "launches an AMI that its owner has deprecated, and a pinned AMI never drifts")
+			v.report(report.Warning, "deprecated",
+				"launches an AMI that its owner has deprecated, and a pinned AMI never drifts")
 		case !dateIn(v.image).IsZero() || !strings.HasSuffix(strings.Join(names, ""), "@latest"):
 			v.judgeName()
 		}

@@ -29,8 +29,14 @@ type floor struct {
 
 var floors = []floor{
 	// Later releases set up an old image's container runtime apart, on its first boot.
-	{func(v upgrade.Version) bool { return v.Major == 4 && v.Minor == 4 }, "4.3", "", "its CRI-O rejects the config, so new machines will never join"},
-	{func(v upgrade.Version) bool { return v.AtLeast("4.22") }, "4.13", "9.2", "new machines are not supported and may not join"},
+	{
+		func(v upgrade.Version) bool { return v.Major == 4 && v.Minor == 4 }, "4.3", "",
+		"its CRI-O rejects the config, so new machines will never join",
+	},
+	{
+		func(v upgrade.Version) bool { return v.AtLeast("4.22") }, "4.13", "9.2",
+		"new machines are not supported and may not join",
+	},
 }
 
 func (f floor) rejects(b build) bool {
@@ -90,11 +96,15 @@ func birthOf(s *snapshot.Snapshot) build {
 	first := cv.Status.History[len(cv.Status.History)-1]
 	version := upgrade.ParseVersion(first.Version)
 	for _, record := range views.InstallRecords.List(s) {
-		if installer := upgrade.ParseVersion(record.Data["version"]); installer.Major == 4 && first.StartedTime.Sub(cv.CreationTimestamp.Time) > installing {
+		if installer := upgrade.ParseVersion(record.Data["version"]); installer.Major == 4 &&
+			first.StartedTime.Sub(cv.CreationTimestamp.Time) > installing {
 			version = installer
 		}
 	}
-	return build{openShift: upgrade.Minor(version.Major, version.Minor), date: cmp.Or(cv.CreationTimestamp.Time, first.StartedTime.Time.Time)}
+	return build{
+		openShift: upgrade.Minor(version.Major, version.Minor),
+		date:      cmp.Or(cv.CreationTimestamp.Time, first.StartedTime.Time.Time),
+	}
 }
 
 // learnFrom prefers a first-boot log to the install, and of several logs the newest image, since a name may be reused.
@@ -104,9 +114,14 @@ func (h history) learnFrom(m *views.Machine) {
 	known, seen := h.byImage[name]
 	aleph, _ := views.Aleph.Get(h.Snapshot.Facts, node)
 	if b := parseRHCOS(aleph); b.id != "" && (known.id == "" || b.date.After(known.date)) {
-		h.byImage[name] = dating{b, fmt.Sprintf("the log of %s, whose Machine has this image, shows that it first booted %s (%s)", node, b.id, b), true}
+		h.byImage[name] = dating{
+			b, fmt.Sprintf("the log of %s, whose Machine has this image, shows that it first booted %s (%s)",
+				node, b.id, b), true,
+		}
 	} else if !seen && m.IsManager() && h.birth.known() && m.CreationTimestamp.Sub(h.birth.date) < installing {
-		h.byImage[name] = dating{h.birth, fmt.Sprintf("%s has had the same image since the cluster was installed (%s)", m.Name, h.birth), true}
+		h.byImage[name] = dating{
+			h.birth, fmt.Sprintf("%s has had the same image since the cluster was installed (%s)", m.Name, h.birth), true,
+		}
 	}
 }
 
@@ -122,7 +137,9 @@ func (h history) judge(set *views.MachineSet) bool {
 			return false // Such hosts boot the running release's own image.
 		}
 	}
-	v := verdict{Pass: h.Pass, object: views.MachineSets.Ref(set), image: cmp.Or(image.name, "not named"), remedy: h.remedy()}
+	v := verdict{
+		Pass: h.Pass, object: views.MachineSets.Ref(set), image: cmp.Or(image.name, "not named"), remedy: h.remedy(),
+	}
 	if image.listedIn(h.stream) {
 		h.judgeStub(v, set)
 		return false
@@ -140,7 +157,9 @@ func (h history) judge(set *views.MachineSet) bool {
 	}
 	hedge := ""
 	if d.inferred && !image.fixed {
-		hedge, v.evidence = "probably ", append(v.evidence, "the image may have been replaced under the same name since, which the API doesn't show")
+		hedge = "probably "
+		v.evidence = append(v.evidence,
+			"the image may have been replaced under the same name since, which the API doesn't show")
 	}
 	if isManaged(h.Snapshot, set) {
 		if hedge != "" {
@@ -177,7 +196,8 @@ func (v verdict) judgeFloors(b build, hedge, verb string) bool {
 		if b.openShift.Known() {
 			age = "an OpenShift " + b.openShift.Text
 		}
-		v.report(severity, "below-floor", fmt.Sprintf("%s%s %s image, too old for %d.%d: %s", hedge, verb, age, release.Major, release.Minor, f.effect),
+		v.report(severity, "below-floor",
+			fmt.Sprintf("%s%s %s image, too old for %d.%d: %s", hedge, verb, age, release.Major, release.Minor, f.effect),
 			strings.TrimSuffix(fmt.Sprintf("the floor is OpenShift %s or RHEL %s", f.openShift, f.rhel), " or RHEL "))
 		return true
 	}
@@ -191,9 +211,13 @@ func (h history) judgeStub(v verdict, set *views.MachineSet) {
 	if !h.bornOnSpec2() || stub != "worker-user-data" || h.joined[v.image] || isManaged(h.Snapshot, set) {
 		return
 	}
-	v.remedy = report.Remedy{Text: "Make sure that ignition.version in that Secret's userData is 3.x, or name worker-user-data-managed instead."}
-	v.report(report.Warning, "old-stub", "boots a newer image with the installer's Ignition stub, and can't scale up unless that was converted",
-		fmt.Sprintf("the cluster was installed as %s, which wrote %s in spec 2; images from 4.6 on read only spec 3", h.birth.openShift, stub))
+	v.remedy = report.Remedy{
+		Text: "Make sure that ignition.version in that Secret's userData is 3.x, or name worker-user-data-managed instead.",
+	}
+	v.report(report.Warning, "old-stub",
+		"boots a newer image with the installer's Ignition stub, and can't scale up unless that was converted",
+		fmt.Sprintf("the cluster was installed as %s, which wrote %s in spec 2; images from 4.6 on read only spec 3",
+			h.birth.openShift, stub))
 }
 
 func (h history) bornOnSpec2() bool {
@@ -201,12 +225,18 @@ func (h history) bornOnSpec2() bool {
 }
 
 func (h history) remedy() report.Remedy {
-	remedy := report.Remedy{Text: "Set the image in the MachineSet's providerSpec to the running release's, then scale up by one machine to prove it."}
+	remedy := report.Remedy{
+		Text: "Set the image in the MachineSet's providerSpec to the running release's, " +
+			"then scale up by one machine to prove it.",
+	}
 	if len(h.stream) > 0 {
-		remedy.Commands = []string{"oc -n openshift-machine-config-operator get configmap/coreos-bootimages -o 'jsonpath={.data.stream}'"}
+		remedy.Commands = []string{
+			"oc -n openshift-machine-config-operator get configmap/coreos-bootimages -o 'jsonpath={.data.stream}'",
+		}
 	}
 	if h.bornOnSpec2() && h.Hop.Version.AtLeast("4.6") {
-		remedy.Text += " Convert its user-data Secret to Ignition spec 3 at the same time: newer images can't read the one from the install."
+		remedy.Text += " Convert its user-data Secret to Ignition spec 3 at the same time: " +
+			"newer images can't read the one from the install."
 	}
 	return remedy
 }
@@ -216,7 +246,8 @@ func isManaged(s *snapshot.Snapshot, set *views.MachineSet) bool {
 		for _, manager := range policy.Status.Managed.MachineManagers {
 			selector, err := metav1.LabelSelectorAsSelector(manager.Selection.Partial.Selector)
 			mode := manager.Selection.Mode
-			if manager.Resource == "machinesets" && (mode == "All" || mode == "Partial" && err == nil && selector.Matches(labels.Set(set.Labels))) {
+			if manager.Resource == "machinesets" &&
+				(mode == "All" || mode == "Partial" && err == nil && selector.Matches(labels.Set(set.Labels))) {
 				return len(set.OwnerReferences) == 0
 			}
 		}
@@ -239,7 +270,10 @@ func judgeRecord(p *check.Pass) {
 		v := verdict{
 			Pass: p, object: views.BootPolicies.Ref(policy), image: cmp.Or(record.OCPVersion, record.RHCOSVersion),
 			evidence: []string{"skew enforcement is " + skew.Mode + ", and refuses a minor update by this record"},
-			remedy:   report.Remedy{Text: "Update every boot image, those outside MachineSets too. Then record the oldest in spec.bootImageSkewEnforcement."},
+			remedy: report.Remedy{
+				Text: "Update every boot image, those outside MachineSets too. " +
+					"Then record the oldest in spec.bootImageSkewEnforcement.",
+			},
 		}
 		v.judgeFloors(b, "", "records")
 	}

@@ -20,15 +20,17 @@ func Checks() []*check.Check { return []*check.Check{health} }
 var health = &check.Check{
 	ID:      "control-plane-health",
 	Summary: "The API server is ready, and etcd has room and answers promptly",
-	Cause: "An upgrade restarts every API server and etcd member, and writes much while it moves every pod. A control plane " +
-		"that only just copes today may not come back from that. When etcd's file reaches its quota, it refuses every write.",
-	Evidence: "The API server's own checks at /readyz: a failed check of etcd is a blocker, and any other a warning. From " +
-		"/metrics, etcd's size, which is a warning from 80% of its quota, and the share of requests to it that took over a " +
-		"second, which is a warning from 1%. The quota is not shown, so it is taken to be 2 GiB, or 8 GiB where it was " +
-		"raised or the control plane is hosted. Only a live cluster and its snapshots have this evidence, and it comes " +
-		"from one API server.",
-	Remedy: "Mend the control plane first. Defragment etcd's members one at a time, and give them faster disks if they are slow.",
-	Uses:   []*snapshot.View{apiserver.Readyz.View, apiserver.Metrics.View, views.Pods.View},
+	Cause: "An upgrade restarts every API server and etcd member, and writes much while it moves every pod. A " +
+		"control plane that only just copes today may not come back from that. When etcd's file reaches its quota, " +
+		"it refuses every write.",
+	Evidence: "The API server's own checks at /readyz: a failed check of etcd is a blocker, and any other a warning. " +
+		"From /metrics, etcd's size, which is a warning from 80% of its quota, and the share of requests to it that " +
+		"took over a second, which is a warning from 1%. The quota is not shown, so it is taken to be 2 GiB, or 8 " +
+		"GiB where it was raised or the control plane is hosted. Only a live cluster and its snapshots have this " +
+		"evidence, and it comes from one API server.",
+	Remedy: "Mend the control plane first. Defragment etcd's members one at a time, " +
+		"and give them faster disks if they are slow.",
+	Uses: []*snapshot.View{apiserver.Readyz.View, apiserver.Metrics.View, views.Pods.View},
 	Run: func(p *check.Pass) {
 		findUnready(p)
 		if figures, read := apiserver.Metrics.Get(p.Snapshot); read {
@@ -45,8 +47,10 @@ func findUnready(p *check.Pass) {
 	}
 	f := check.Finding{
 		Severity: report.Warning, Reason: "not-ready",
-		Message:  "an API server is not ready, so fewer are left to serve while the upgrade restarts the others",
-		Evidence: []string{"/readyz fails its " + words.Pick(len(readiness.Failed), "check ", "checks ") + words.List(readiness.Failed)},
+		Message: "an API server is not ready, so fewer are left to serve while the upgrade restarts the others",
+		Evidence: []string{
+			"/readyz fails its " + words.Pick(len(readiness.Failed), "check ", "checks ") + words.List(readiness.Failed),
+		},
 		Remedy: report.Remedy{
 			Text:     "If it has only just started, run again. Otherwise its log says why each check fails.",
 			Commands: []string{words.Command("kubectl", "get", "--raw", "/readyz?verbose")},
@@ -82,11 +86,12 @@ func findFullEtcd(p *check.Pass, figures apiserver.Figures) {
 	}
 	p.Report(check.Finding{
 		Severity: report.Warning, Reason: "etcd-full",
-		Message: fmt.Sprintf("etcd's file has %.1f GiB, so the upgrade's writes may bring it to a quota of %.0f GiB, where it refuses all writes",
+		Message: fmt.Sprintf("etcd's file has %.1f GiB, so the upgrade's writes may bring it to a quota of %.0f GiB, "+
+			"where it refuses all writes",
 			size/gib, quota/gib),
 		Evidence: []string{fmt.Sprintf("/metrics gives its size as %d bytes", figures.EtcdBytes), basis},
-		Remedy: report.Remedy{Text: "Delete objects that are not needed, then run `etcdctl defrag` on one member at a time. " +
-			"Or raise --quota-backend-bytes. Where the control plane is hosted, its provider defragments."},
+		Remedy: report.Remedy{Text: "Delete objects that are not needed, then run `etcdctl defrag` on one member at " +
+			"a time. Or raise --quota-backend-bytes. Where the control plane is hosted, its provider defragments."},
 	})
 }
 
@@ -115,7 +120,8 @@ func findSlowEtcd(p *check.Pass, figures apiserver.Figures) {
 	}
 	p.Report(check.Finding{
 		Severity: report.Warning, Reason: "etcd-slow",
-		Message: fmt.Sprintf("%.1f%% of the requests to etcd take over a second, so leases and the upgrade's own steps may time out under its load",
+		Message: fmt.Sprintf("%.1f%% of the requests to etcd take over a second, so leases and the upgrade's own "+
+			"steps may time out under its load",
 			100*float64(figures.EtcdSlow)/float64(figures.EtcdRequests)),
 		Evidence: []string{fmt.Sprintf("%d of %d requests other than lists, since the API server started %s ago",
 			figures.EtcdSlow, figures.EtcdRequests, words.Age(p.Snapshot.CapturedAt.Sub(figures.Started)))},

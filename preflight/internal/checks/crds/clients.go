@@ -105,11 +105,12 @@ func findWriters(p *check.Pass) map[string]trace {
 			Message: fmt.Sprintf("the client %s writes %s as %s, which Kubernetes %s removes, so it will get 404",
 				words.Clip(w.manager), w.api.Kind, w.api.APIVersion, w.api.Minor),
 			Evidence: []string{
-				fmt.Sprintf("it is in the managedFields of %s, last %s ago", words.List(w.objects), words.Age(p.Hop.Now.Sub(w.last))),
+				fmt.Sprintf("it is in the managedFields of %s, last %s ago",
+					words.List(w.objects), words.Age(p.Hop.Now.Sub(w.last))),
 				w.api.Citation(),
 			},
-			Remedy: report.Remedy{Text: moveTo(w.api) + fmt.Sprintf(" This finding goes once the client has written these objects "+
-				"through that API, or has not used the old one for %s.", words.Age(recently))},
+			Remedy: report.Remedy{Text: moveTo(w.api) + fmt.Sprintf(" This finding goes once the client has written "+
+				"these objects through that API, or has not used the old one for %s.", words.Age(recently))},
 		})
 	}
 	return traces
@@ -145,10 +146,12 @@ func findCounted(p *check.Pass, traces map[string]trace) {
 		api := p.Settings.ReleaseData().RemovalOfResource(use.APIVersion, use.Resource)
 		f := check.Finding{
 			Severity: report.Warning, Reason: "still-requested", Subject: use.APIVersion + " " + use.Resource,
-			Message: fmt.Sprintf("%s of %s are still requested, and Kubernetes %s removes that API, so their clients will get 404",
+			Message: fmt.Sprintf("%s of %s are still requested, and Kubernetes %s removes that API, "+
+				"so their clients will get 404",
 				use.Resource, use.APIVersion, minor),
 			Evidence: []string{fmt.Sprintf("since one API server started %s ago: %s, %d ended and %d open watches, and %s",
-				words.Age(uptime), words.Count(use.Lists, "list"), use.Watches, use.OpenWatches, words.Count(use.Others, "other request"))},
+				words.Age(uptime), words.Count(use.Lists, "list"), use.Watches, use.OpenWatches,
+				words.Count(use.Others, "other request"))},
 			Remedy: report.Remedy{Text: moveTo(api) + " The audit log names it, in the events with the annotation " +
 				"k8s.io/removed-release. The counts start again when the API server restarts."},
 		}
@@ -224,7 +227,9 @@ func findUnreadable(p *check.Pass) {
 				Message: fmt.Sprintf("Kubernetes %s can't read %s objects of %s, and the cluster has %d",
 					api.Minor, api.Kind, api.APIVersion, len(objects)),
 				Evidence: []string{words.List(words.Names(objects)), api.Citation()},
-				Remedy:   report.Remedy{Text: "Save them, delete them before the upgrade, and make them again in the target's version afterwards."},
+				Remedy: report.Remedy{
+					Text: "Save them, delete them before the upgrade, and make them again in the target's version afterwards.",
+				},
 			})
 		}
 	}

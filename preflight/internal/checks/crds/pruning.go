@@ -24,17 +24,17 @@ var machineConfigs = views.FieldsOf(snapshot.View{
 var pruning = &check.Check{
 	ID:      "crd-pruning",
 	Summary: "No custom resource loses fields to a stricter CRD",
-	Cause: "The API server silently drops every field that a CRD's schema doesn't list. When an upgrade installs a stricter " +
-		"CRD, stored objects lose those fields on their next read, and nothing reports an error. OpenShift 4.4 dropped the RAID " +
-		"half of MachineConfigs this way, and new machines never joined.",
-	Evidence: "The objects of each kind in --target-crds are pruned against the new schema with the API server's own library; a " +
-		"lost field is a blocker, unless it is under status. These objects and OpenShift's MachineConfigs are also compared with " +
-		"their last-applied annotation; a field that was applied and is not stored is a warning, or a blocker if it " +
-		"lays out a machine's disks. An installed CRD that still " +
-		"has preserveUnknownFields is a blocker where that makes the API server refuse the new one. " +
-		"Only the names of fields are kept, never their values.",
-	Remedy: "Save the objects, then move their data to fields that the new schema has, or upgrade to a release whose CRD keeps " +
-		"them. Apply fields that are lost already again once the installed CRD accepts them.",
+	Cause: "The API server silently drops every field that a CRD's schema doesn't list. When an upgrade installs a " +
+		"stricter CRD, stored objects lose those fields on their next read, and nothing reports an error. OpenShift " +
+		"4.4 dropped the RAID half of MachineConfigs this way, and new machines never joined.",
+	Evidence: "The objects of each kind in --target-crds are pruned against the new schema with the API server's own " +
+		"library; a lost field is a blocker, unless it is under status. These objects and OpenShift's MachineConfigs " +
+		"are also compared with their last-applied annotation; a field that was applied and is not stored is a " +
+		"warning, or a blocker if it lays out a machine's disks. An installed CRD that still has " +
+		"preserveUnknownFields is a blocker where that makes the API server refuse the new one. Only the names of " +
+		"fields are kept, never their values.",
+	Remedy: "Save the objects, then move their data to fields that the new schema has, or upgrade to a release whose " +
+		"CRD keeps them. Apply fields that are lost already again once the installed CRD accepts them.",
 	Needs: []*snapshot.View{machineConfigs.View},
 	Extra: func(settings check.Settings) (wanted []*snapshot.View) {
 		all, _ := targets(settings) // Run reports the problems.
@@ -108,7 +108,8 @@ func findDropped(p *check.Pass, t *target, view snapshot.Of[views.Fields]) {
 				Message:  fmt.Sprintf("%s would silently lose %s under the target's CRD", view.Ref(object), words.List(lost)),
 				Evidence: describe("the target's schema has no ", lost),
 				Remedy: report.Remedy{
-					Text:     "Keep a copy of the object. Then move this data to fields that the new schema has, or choose a release whose CRD keeps them.",
+					Text: "Keep a copy of the object. Then move this data to fields that the new schema has, " +
+						"or choose a release whose CRD keeps them.",
 					Commands: []string{onObject(view.View, object, "get", "-o", "yaml")},
 				},
 			})
@@ -131,19 +132,22 @@ func findUnstored(p *check.Pass, view snapshot.Of[views.Fields]) {
 	blanks := view.ID == machineConfigs.ID && views.FromInsights(p.Snapshot)
 	for _, object := range view.List(p.Snapshot) {
 		lost := slices.DeleteFunc(slices.Clone(object.Unstored), func(path string) bool {
-			blanked := strings.HasPrefix(path, "spec.config.storage.files") || strings.HasPrefix(path, "spec.config.passwd.users")
+			blanked := strings.HasPrefix(path, "spec.config.storage.files") ||
+				strings.HasPrefix(path, "spec.config.passwd.users")
 			return inStatus(path) || blanks && blanked
 		})
 		if len(lost) == 0 {
 			continue
 		}
 		severity, consequence := report.Warning, ""
-		if view.ID == machineConfigs.ID && slices.ContainsFunc(lost, func(path string) bool { return slices.Contains(diskLayout, path) }) {
+		if view.ID == machineConfigs.ID &&
+			slices.ContainsFunc(lost, func(path string) bool { return slices.Contains(diskLayout, path) }) {
 			severity, consequence = report.Blocker, ", so new machines won't get the disks that their config expects"
 		}
 		p.Report(check.Finding{
 			Severity: severity, Reason: "dropped-already", Object: view.Ref(object),
-			Message:  fmt.Sprintf("%s was applied with %s, which the cluster no longer holds%s", view.Ref(object), words.List(lost), consequence),
+			Message: fmt.Sprintf("%s was applied with %s, which the cluster no longer holds%s",
+				view.Ref(object), words.List(lost), consequence),
 			Evidence: describe("in the last-applied annotation, but not stored: ", lost),
 			Remedy: report.Remedy{
 				Text: "Unless someone removed these fields on purpose, a CRD pruned them. The annotation still has their values: " +
@@ -156,7 +160,9 @@ func findUnstored(p *check.Pass, view snapshot.Of[views.Fields]) {
 
 // authored leaves out rendered MachineConfigs, which only repeat their sources, unless there is nothing else.
 func authored(objects []*views.Fields) []*views.Fields {
-	sources := slices.DeleteFunc(slices.Clone(objects), func(object *views.Fields) bool { return views.IsRendered(object) })
+	sources := slices.DeleteFunc(slices.Clone(objects), func(object *views.Fields) bool {
+		return views.IsRendered(object)
+	})
 	if len(sources) == 0 {
 		return objects
 	}
@@ -183,5 +189,6 @@ func onObject(view *snapshot.View, object *views.Fields, verb string, flags ...s
 	if object.Namespace != "" {
 		args = append(args, "-n", object.Namespace)
 	}
-	return words.Command(slices.Concat(args, strings.Fields(verb), []string{view.GroupResource().String() + "/" + object.Name}, flags)...)
+	return words.Command(slices.Concat(args, strings.Fields(verb),
+		[]string{view.GroupResource().String() + "/" + object.Name}, flags)...)
 }

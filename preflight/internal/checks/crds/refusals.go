@@ -22,7 +22,8 @@ func findRefusedUpdates(p *check.Pass) {
 		if api != nil && p.Hop.TargetKubernetes.AtLeast(api.Minor.String()) {
 			p.Report(check.Finding{
 				Severity: p.ForTarget(), Reason: "crd-of-removed-api", Object: object,
-				Message:  fmt.Sprintf("the target's CRD %s is written as %s, which Kubernetes %s removes, so it can't be installed", t.name(), t.APIVersion, api.Minor),
+				Message: fmt.Sprintf("the target's CRD %s is written as %s, which Kubernetes %s removes, "+
+					"so it can't be installed", t.name(), t.APIVersion, api.Minor),
 				Evidence: []string{api.Citation()},
 				Remedy:   report.Remedy{Text: "Choose a release whose CRDs are " + api.Instead + "."},
 			})
@@ -40,7 +41,8 @@ func findRefusedUpdates(p *check.Pass) {
 			}
 			p.Report(check.Finding{
 				Severity: report.Blocker, Reason: "immutable-field", Object: views.CRDs.Ref(installed), Subject: field.path,
-				Message:  fmt.Sprintf("the target's CRD %s has another %s, which can't be changed, so the API server will refuse it", t.name(), field.path),
+				Message: fmt.Sprintf("the target's CRD %s has another %s, which can't be changed, "+
+					"so the API server will refuse it", t.name(), field.path),
 				Evidence: []string{fmt.Sprintf("it is %s now, and %s in the target", field.have, field.want)},
 				Remedy: report.Remedy{Text: "Follow the release's own migration. Deleting the CRD deletes all its objects, " +
 					"so save them first."},
@@ -50,7 +52,8 @@ func findRefusedUpdates(p *check.Pass) {
 }
 
 // findLegacyRefusal reports a CRD from the days of v1beta1. Applying a manifest that doesn't name
-// preserveUnknownFields leaves it true, and the API server allows neither defaults nor a conversion webhook beside that.
+// preserveUnknownFields leaves it true, and the API server allows neither defaults nor a conversion webhook beside
+// that.
 func findLegacyRefusal(p *check.Pass, t *target) {
 	installed := views.CRDs.Get(p.Snapshot, "", t.name())
 	if installed == nil || !installed.Spec.PreserveUnknownFields || t.Spec.PreserveUnknownFields != nil {
@@ -67,11 +70,15 @@ func findLegacyRefusal(p *check.Pass, t *target) {
 	}
 	p.Report(check.Finding{
 		Severity: report.Blocker, Reason: "legacy-crd", Object: views.CRDs.Ref(installed),
-		Message:  fmt.Sprintf("%s still has preserveUnknownFields, so the API server will refuse the target's CRD, which has %s", t.name(), needs),
-		Evidence: []string{"spec.preserveUnknownFields is true in the cluster, and applying a manifest without that field leaves it so"},
+		Message: fmt.Sprintf("%s still has preserveUnknownFields, so the API server will refuse the "+
+			"target's CRD, which has %s", t.name(), needs),
+		Evidence: []string{
+			"spec.preserveUnknownFields is true in the cluster, and applying a manifest without that field leaves it so",
+		},
 		Remedy: report.Remedy{
-			Text: "Save its objects. Then add `preserveUnknownFields: false` to the spec of the target's CRD, so that the new schema " +
-				"and that change arrive together. Fields that the new schema lacks are dropped from then on.",
+			Text: "Save its objects. Then add `preserveUnknownFields: false` to the spec of the target's CRD, so " +
+				"that the new schema and that change arrive together. Fields that the new schema lacks are dropped " +
+				"from then on.",
 			Commands: []string{words.Command("kubectl", "get", "-A", "-o", "yaml", "--", t.name())},
 		},
 	})

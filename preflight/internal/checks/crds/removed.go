@@ -19,17 +19,17 @@ import (
 var removedAPIs = &check.Check{
 	ID:      "removed-apis",
 	Summary: "Nothing depends on an API version that the target removes",
-	Cause: "A client of a removed API version gets 404 after the upgrade, and Helm can't upgrade a release whose stored manifest " +
-		"names one. The API server refuses a new CRD that lacks a version in which objects may still be stored, so the upgrade " +
-		"that installs it stops.",
-	Evidence: "Clients that wrote through such an API in the last 14 days, by the objects' managedFields. The API server's " +
-		"/metrics, or OpenShift's APIRequestCounts, for requests that go on; clients that list every API don't count. " +
-		"With --helm-releases, the API versions in deployed Helm releases. These are warnings. Blockers are objects of " +
-		"an alpha API that the target can't read, and CRDs in --target-crds that the API server will refuse: for a " +
-		"version in status.storedVersions that they lack, for another scope or kind, or for their own apiVersion. " +
-		"An old apiVersion in a last-applied annotation is harmless, and is ignored.",
-	Remedy: "Update the clients and charts before the cluster. For a CRD, write each object again so that it is stored in the " +
-		"current version, then take the old version out of status.storedVersions.",
+	Cause: "A client of a removed API version gets 404 after the upgrade, and Helm can't upgrade a release whose " +
+		"stored manifest names one. The API server refuses a new CRD that lacks a version in which objects may still " +
+		"be stored, so the upgrade that installs it stops.",
+	Evidence: "Clients that wrote through such an API in the last 14 days, by the objects' managedFields. The API " +
+		"server's /metrics, or OpenShift's APIRequestCounts, for requests that go on; clients that list every API " +
+		"don't count. With --helm-releases, the API versions in deployed Helm releases. These are warnings. Blockers " +
+		"are objects of an alpha API that the target can't read, and CRDs in --target-crds that the API server will " +
+		"refuse: for a version in status.storedVersions that they lack, for another scope or kind, or for their own " +
+		"apiVersion. An old apiVersion in a last-applied annotation is harmless, and is ignored.",
+	Remedy: "Update the clients and charts before the cluster. For a CRD, write each object again so that it is " +
+		"stored in the current version, then take the old version out of status.storedVersions.",
 	Needs: []*snapshot.View{views.APIRequestCounts.View},
 	Uses:  append([]*snapshot.View{views.CRDs.View, apiserver.Metrics.View}, writtenKinds...),
 	Extra: func(settings check.Settings) []*snapshot.View {
@@ -76,7 +76,8 @@ var sweepers = []string{
 func findRequested(p *check.Pass) {
 	for _, count := range views.APIRequestCounts.List(p.Snapshot) {
 		status := &count.Status
-		if status.RequestCount == 0 || p.Hop.Kubernetes.AtLeast(status.RemovedInRelease) || !goneInTarget(p, status.RemovedInRelease) {
+		if status.RequestCount == 0 || p.Hop.Kubernetes.AtLeast(status.RemovedInRelease) ||
+			!goneInTarget(p, status.RemovedInRelease) {
 			continue
 		}
 		callers, swept := callersOf(count)
@@ -85,7 +86,8 @@ func findRequested(p *check.Pass) {
 		}
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "still-requested", Object: views.APIRequestCounts.Ref(count),
-			Message:  fmt.Sprintf("%s is still requested, and Kubernetes %s removes it, so its clients will get 404", count.Name, status.RemovedInRelease),
+			Message: fmt.Sprintf("%s is still requested, and Kubernetes %s removes it, so its clients will get 404",
+				count.Name, status.RemovedInRelease),
 			Evidence: append([]string{words.Count(status.RequestCount, "request") + " in the last 24 hours"}, callers...),
 			Remedy: report.Remedy{
 				Text:     "Update these clients to the API's current version before the upgrade.",
@@ -111,7 +113,9 @@ func callersOf(count *views.APIRequestCount) (lines []string, swept bool) {
 			}
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(requests), func(a, b string) int { return cmp.Or(cmp.Compare(requests[b], requests[a]), cmp.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(requests), func(a, b string) int {
+		return cmp.Or(cmp.Compare(requests[b], requests[a]), cmp.Compare(a, b))
+	})
 	for _, name := range names[:min(most, len(names))] {
 		lines = append(lines, fmt.Sprintf("%d from %s", requests[name], words.Clip(name)))
 	}
@@ -132,16 +136,20 @@ func findStored(p *check.Pass) {
 				Remedy: report.Remedy{
 					Text: "Write every object of this kind again, so that it is stored in the current storage version. " +
 						"Only then remove " + stored + " from the CRD's status.storedVersions.",
-					Commands: []string{words.Command("kubectl", "get", "-A", "-o", "json", "--", crd.Name) + " | kubectl replace -f -"},
+					Commands: []string{
+						words.Command("kubectl", "get", "-A", "-o", "json", "--", crd.Name) + " | kubectl replace -f -",
+					},
 				},
 			}
 			switch {
 			case next >= 0 && !all[next].has(stored):
 				f.Severity, f.Reason = report.Blocker, "stored-version-removed"
-				f.Message = fmt.Sprintf("%s may hold objects stored as %s, which the target's CRD lacks, so the API server will refuse the new CRD", crd.Name, stored)
+				f.Message = fmt.Sprintf("%s may hold objects stored as %s, which the target's CRD lacks, "+
+					"so the API server will refuse the new CRD", crd.Name, stored)
 			case next < 0 && retired(crd, stored):
 				f.Severity, f.Reason = report.Warning, "stored-version-retired"
-				f.Message = fmt.Sprintf("%s may hold objects stored as %s, which it no longer serves, so a release that removes that version can't be installed", crd.Name, stored)
+				f.Message = fmt.Sprintf("%s may hold objects stored as %s, which it no longer serves, "+
+					"so a release that removes that version can't be installed", crd.Name, stored)
 			default:
 				continue
 			}
@@ -185,11 +193,12 @@ func findInReleases(p *check.Pass) {
 		if len(evidence) > 0 {
 			p.Report(check.Finding{
 				Severity: report.Warning, Reason: "in-helm-release", Object: views.HelmReleases.Ref(release),
-				Message: fmt.Sprintf("the Helm release %s names %s that Kubernetes %s doesn't serve, so Helm will fail to upgrade it",
+				Message: fmt.Sprintf("the Helm release %s names %s that Kubernetes %s doesn't serve, "+
+					"so Helm will fail to upgrade it",
 					name, words.Pick(len(evidence), "an API", "APIs"), p.Hop.TargetKubernetes),
 				Evidence: evidence,
-				Remedy: report.Remedy{Text: "Upgrade the release to a chart without these API versions while the cluster still serves them. " +
-					"Afterwards only the helm-mapkubeapis plugin can repair it."},
+				Remedy: report.Remedy{Text: "Upgrade the release to a chart without these API versions while the " +
+					"cluster still serves them. Afterwards only the helm-mapkubeapis plugin can repair it."},
 			})
 		}
 	}

@@ -56,7 +56,8 @@ func targets(settings check.Settings) (all []*target, problems []error) {
 		if len(t.Spec.Versions) == 0 && t.Spec.Version != "" {
 			t.Spec.Versions = []targetVersion{{Name: t.Spec.Version, Storage: true}}
 		}
-		if err == nil && (t.Spec.Group == "" || t.Spec.Names.Kind == "" || t.Spec.Names.Plural == "" || len(t.Spec.Versions) == 0) {
+		if err == nil && (t.Spec.Group == "" || t.Spec.Names.Kind == "" || t.Spec.Names.Plural == "" ||
+			len(t.Spec.Versions) == 0) {
 			err = errors.New("it lacks its group, names or versions")
 		}
 		if err != nil {

@@ -20,13 +20,14 @@ import (
 var downtime = &check.Check{
 	ID:      "workload-downtime",
 	Summary: "Every workload keeps a Ready pod, and no pod is left Pending",
-	Cause: "A drain evicts all that the budgets allow at once. A workload with one replica, or with all of them on one node, has no " +
-		"Ready pod until a replacement starts; and a replacement that fits nowhere else waits for its node to come back.",
+	Cause: "A drain evicts all that the budgets allow at once. A workload with one replica, or with all of them on " +
+		"one node, has no Ready pod until a replacement starts; and a replacement that fits nowhere else waits for " +
+		"its node to come back.",
 	Evidence: "The rehearsal's steps. Only what happens in every plausible replay is reported, but for pods that " +
-		"never run again, where one replay is enough. Workloads in the platform's own " +
-		"namespaces are a note, unless their pods never run again. Each workload has its own finding; those that hold state, or " +
-		"answer a webhook that fails closed, come first. A StatefulSet of three or more pods is reported if it loses its " +
-		"majority. It is a blocker when the upgrade removes a workload's nodes, and no replay finds any of its pods another.",
+		"never run again, where one replay is enough. Workloads in the platform's own namespaces are a note, unless " +
+		"their pods never run again. Each workload has its own finding; those that hold state, or answer a webhook " +
+		"that fails closed, come first. A StatefulSet of three or more pods is reported if it loses its majority. It " +
+		"is a blocker when the upgrade removes a workload's nodes, and no replay finds any of its pods another.",
 	Remedy: "Run two or more replicas on different nodes, under a budget, and leave room for one node's pods.",
 	Needs:  withoutBudgets,
 	Uses:   uses(views.Budgets.View, views.Services.View, views.MutatingWebhooks.View, views.ValidatingWebhooks.View),
@@ -147,9 +148,11 @@ func reportDowntime(pass *check.Pass, d sim.Downtime, at stake) {
 	h := harms[d.Harm]
 	f := check.Finding{
 		Severity: report.Warning, Reason: h.reason, Object: &d.Workload, Message: d.Workload.String() + " " + h.message,
-		Evidence: []string{fmt.Sprintf("it has %s; this is in the turn of %s", words.Count(d.Replicas, "replica"), d.Node.Name)},
-		Remedy:   report.Remedy{Text: h.remedy},
-		Rank:     int(d.Harm),
+		Evidence: []string{
+			fmt.Sprintf("it has %s; this is in the turn of %s", words.Count(d.Replicas, "replica"), d.Node.Name),
+		},
+		Remedy: report.Remedy{Text: h.remedy},
+		Rank:   int(d.Harm),
 	}
 	if d.Harm == sim.Gap && d.Replicas > 1 {
 		f.Remedy.Text = "Where that matters, spread its pods over the nodes, under a budget that keeps one of them Ready."
@@ -244,7 +247,8 @@ func reportUnplaced(pass *check.Pass, result *stalls.Rehearsed) {
 		if u.Cordoned {
 			f.Causes = append([]check.Cause{{Check: "harvester-system", Object: f.Object}}, pass.NodesOutOfService()...)
 		} else {
-			f.Message = u.Workload.String() + " is critical and has a Pending pod already, which an upgrade that validates the cluster waits for"
+			f.Message = u.Workload.String() +
+				" is critical and has a Pending pod already, which an upgrade that validates the cluster waits for"
 			f.Remedy.Text = "Make room for the pod, or lower the workload's replicas."
 		}
 		if len(f.Evidence) > 0 {
@@ -267,14 +271,16 @@ func reportLoneZones(pass *check.Pass, result *stalls.Rehearsed) {
 	for e := range result.Evictions() {
 		zone := e.Node.Labels[corev1.LabelTopologyZone]
 		if zone != "" && sizes[zone] == 1 && e.Zonal && pass.Hop.FateOf(e.Node) == upgrade.Replaced {
-			lines = append(lines, fmt.Sprintf("%s has a volume in %s, where %s is the only node", words.Name(e.Pod), zone, e.Node.Name))
+			lines = append(lines,
+				fmt.Sprintf("%s has a volume in %s, where %s is the only node", words.Name(e.Pod), zone, e.Node.Name))
 		}
 	}
 	if len(lines) > 0 {
 		pass.Report(check.Finding{
 			Severity: report.Warning, Reason: "lone-zone", Evidence: words.ClipLines(lines),
-			Message: words.Count(len(lines), "pod") + " will stay Pending if a new node comes up in another zone than the old one",
-			Remedy:  report.Remedy{Text: "Use one node group for each zone, or add a second node in the zone."},
+			Message: words.Count(len(lines), "pod") +
+				" will stay Pending if a new node comes up in another zone than the old one",
+			Remedy: report.Remedy{Text: "Use one node group for each zone, or add a second node in the zone."},
 		})
 	}
 }

@@ -22,9 +22,9 @@ import (
 var podEviction = &check.Check{
 	ID:      "pod-eviction",
 	Summary: "Every pod that the upgrade evicts can go",
-	Cause: "A drain waits for each pod to be gone. A finalizer, an unreachable node or a long grace period keeps a pod; a drain " +
-		"without the right flags refuses bare pods and emptyDir volumes; a pod that tolerates the cordon comes back; and " +
-		"Karpenter leaves a node alone while a pod on it is marked do-not-disrupt.",
+	Cause: "A drain waits for each pod to be gone. A finalizer, an unreachable node or a long grace period keeps a " +
+		"pod; a drain without the right flags refuses bare pods and emptyDir volumes; a pod that tolerates the " +
+		"cordon comes back; and Karpenter leaves a node alone while a pod on it is marked do-not-disrupt.",
 	Evidence: "The pods that the upgrade evicts, against the platform's drain flags and timeout.",
 	Remedy:   "Remove what holds the pod, or give the drain the flag or the time that it needs.",
 	Needs:    withoutBudgets,
@@ -137,7 +137,8 @@ var risks = []risk{
 		message: func(_ *upgrade.Hop, who affected) string {
 			return who.String() + " will not be evicted, and will go down with each node, whatever any budget says"
 		},
-		remedy: "If that is not meant, take away what exempts them: a toleration of every taint, a drain label or rule, a pod selector.",
+		remedy: "If that is not meant, take away what exempts them: a toleration of every taint, " +
+			"a drain label or rule, a pod selector.",
 	},
 }
 

@@ -23,10 +23,11 @@ import (
 var headroom = &check.Check{
 	ID:      "pdb-headroom",
 	Summary: "Every budget allows the evictions that the upgrade needs",
-	Cause: "A drain retries a refused eviction for as long as it runs. A PodDisruptionBudget that needs all of its pods, that " +
-		"unready pods have spent, or that its controller can't compute, refuses for ever.",
-	Evidence: "Each budget's numbers as its controller computes them, for the pods that the upgrade evicts. Budgets that " +
-		"KubeVirt, Longhorn, CloudNativePG, Zalando, Strimzi or Rook keep at zero are judged by whether the operator will let go.",
+	Cause: "A drain retries a refused eviction for as long as it runs. A PodDisruptionBudget that needs all of its " +
+		"pods, that unready pods have spent, or that its controller can't compute, refuses for ever.",
+	Evidence: "Each budget's numbers as its controller computes them, for the pods that the upgrade evicts. Budgets " +
+		"that KubeVirt, Longhorn, CloudNativePG, Zalando, Strimzi or Rook keep at zero are judged by whether the " +
+		"operator will let go.",
 	Remedy: "Add a replica, let the budget allow one pod to be down, or get the unready pods Ready.",
 	Needs:  rehearsal.Needs(),
 	Uses:   uses(views.CronJobs.View),
@@ -37,7 +38,8 @@ var headroom = &check.Check{
 		for _, budget := range result.Released {
 			pass.Report(check.Finding{
 				Severity: report.Info, Reason: "released", Object: views.Budgets.Ref(budget),
-				Message:  words.Name(budget) + " allows no eviction now, but its operator will let the pod go when the node is drained",
+				Message: words.Name(budget) +
+					" allows no eviction now, but its operator will let the pod go when the node is drained",
 				Evidence: []string{"the operator holds this budget at zero on purpose"},
 			})
 		}
@@ -67,10 +69,14 @@ func reportCronJobs(pass *check.Pass, result *stalls.Rehearsed) {
 			}
 			pass.Report(check.Finding{
 				Severity: report.Warning, Reason: "selects-cron-job", Object: views.Budgets.Ref(budget), Subject: cron.Name,
-				Message: fmt.Sprintf("%s also selects the pods of CronJob %s, so it will allow no eviction while one of them exists",
+				Message: fmt.Sprintf("%s also selects the pods of CronJob %s, "+
+					"so it will allow no eviction while one of them exists",
 					words.Name(budget), cron.Name),
-				Evidence: []string{"the budget needs the replicas of each pod's controller, and a Job has none", "schedule: " + words.Clip(cron.Spec.Schedule)},
-				Remedy:   report.Remedy{Text: "Narrow the budget's selector, or use an integer minAvailable."},
+				Evidence: []string{
+					"the budget needs the replicas of each pod's controller, and a Job has none",
+					"schedule: " + words.Clip(cron.Spec.Schedule),
+				},
+				Remedy: report.Remedy{Text: "Narrow the budget's selector, or use an integer minAvailable."},
 			})
 		}
 	}

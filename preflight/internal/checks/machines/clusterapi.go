@@ -54,7 +54,9 @@ func judgeClusterAPI(p *check.Pass, requests *requests) {
 // machinesLeftOut is for platforms that hold their own: elsewhere a node's Machine may live in a management cluster.
 func machinesLeftOut(p *check.Pass) bool {
 	return p.Hop.MachineNamespace != "" && p.LeftOut(views.CAPIMachines.View) &&
-		slices.ContainsFunc(views.Nodes.List(p.Snapshot), func(node *corev1.Node) bool { return node.Annotations["cluster.x-k8s.io/machine"] != "" })
+		slices.ContainsFunc(views.Nodes.List(p.Snapshot), func(node *corev1.Node) bool {
+			return node.Annotations["cluster.x-k8s.io/machine"] != ""
+		})
 }
 
 func ownClusters(s *snapshot.Snapshot) map[string]bool {
@@ -65,7 +67,8 @@ func ownClusters(s *snapshot.Snapshot) map[string]bool {
 	for _, m := range views.CAPIMachines.List(s) {
 		// Names such as node-1 repeat between clusters, so one alone proves nothing.
 		node := views.Nodes.Get(s, "", m.Status.NodeRef.Name)
-		if node != nil && (node.Spec.ProviderID == m.Spec.ProviderID || node.Annotations["cluster.x-k8s.io/machine"] == m.Name) {
+		if node != nil && (node.Spec.ProviderID == m.Spec.ProviderID ||
+			node.Annotations["cluster.x-k8s.io/machine"] == m.Name) {
 			self[m.Namespace+"/"+cmp.Or(m.Spec.ClusterName, m.Labels[clusterLabel])] = true
 		}
 	}
@@ -124,15 +127,25 @@ func (f fleet) judgePause(view *snapshot.View, object metav1.Object, cluster str
 		Severity: check.BlocksIf(f.isLocal(object, cluster) && !staged), Reason: "paused", Object: view.Ref(object),
 		Message:  fmt.Sprintf("%s is paused, so no change to it will be rolled out", view.Ref(object)),
 		Evidence: evidence,
-		Remedy:   report.Remedy{Text: "Find out who paused it, such as an earlier upgrade or a move, then unpause it.", Commands: commands},
+		Remedy: report.Remedy{
+			Text:     "Find out who paused it, such as an earlier upgrade or a move, then unpause it.",
+			Commands: commands,
+		},
 	})
 }
 
 func (f fleet) judgeMachine(m *views.CAPIMachine, requests *requests) {
 	status := &m.Status
 	common := machine{
-		ObjectMeta: &m.ObjectMeta, view: views.CAPIMachines.View, phase: status.Phase, node: status.NodeRef.Name, failure: status.Failure(),
-		addresses: status.Addresses, conditions: status.Conditions, manager: m.IsManager(), local: f.isLocal(m, m.Spec.ClusterName),
+		ObjectMeta: &m.ObjectMeta,
+		view:       views.CAPIMachines.View,
+		phase:      status.Phase,
+		node:       status.NodeRef.Name,
+		failure:    status.Failure(),
+		addresses:  status.Addresses,
+		conditions: status.Conditions,
+		manager:    m.IsManager(),
+		local:      f.isLocal(m, m.Spec.ClusterName),
 	}
 	f.judgePause(common.view, m, m.Spec.ClusterName, false)
 	finding, found := common.diagnose(f.Pass, requests)
@@ -141,7 +154,8 @@ func (f fleet) judgeMachine(m *views.CAPIMachine, requests *requests) {
 		finding.Severity, finding.Reason = report.Blocker, "not-running"
 		finding.Message = fmt.Sprintf("Machine %s is not Running, so %s will refuse the upgrade", words.Name(m), f.Hop.Title)
 		finding.Evidence = append(finding.Evidence, "its Node: "+cmp.Or(common.node, "none"))
-		finding.Remedy.Text = "Repair the host or let it finish joining. Deleting a Machine also removes its Node from the cluster. " + common.removal()
+		finding.Remedy.Text = "Repair the host or let it finish joining. Deleting a Machine also removes its " +
+			"Node from the cluster. " + common.removal()
 	case !found:
 		return
 	case common.local && (f.strict || f.Hop.Now.Sub(m.CreationTimestamp.Time) >= stuck):

@@ -38,7 +38,9 @@ func (r *requests) of(m machine) (own []*views.KubeletCSR) {
 		own = append(own, r.byNode[name]...)
 		r.claimed[name] = true
 	}
-	slices.SortStableFunc(own, func(a, b *views.KubeletCSR) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortStableFunc(own, func(a, b *views.KubeletCSR) int {
+		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+	})
 	return own
 }
 
@@ -55,7 +57,9 @@ func (r *requests) reportUnclaimed(p *check.Pass) {
 		for _, csr := range views.KubeletCSRs.List(p.Snapshot) {
 			waited := p.Hop.Now.Sub(csr.CreationTimestamp.Time)
 			if csr.Pending && csr.Serving == kind.serving && waited >= slow && !r.claimed[csr.Node] && !r.superseded(csr) {
-				names, nodes, longest = append(names, csr.Name), append(nodes, cmp.Or(csr.Node, "an unnamed node")), max(longest, waited)
+				names = append(names, csr.Name)
+				nodes = append(nodes, cmp.Or(csr.Node, "an unnamed node"))
+				longest = max(longest, waited)
 			}
 		}
 		if len(names) == 0 {
@@ -65,10 +69,12 @@ func (r *requests) reportUnclaimed(p *check.Pass) {
 		p.Report(check.Finding{
 			Severity: report.Warning, Reason: "pending-csr", Subject: kind.name,
 			Message: fmt.Sprintf("%s for a kubelet's %s certificate %s waited up to %s for approval, so %s",
-				words.Count(len(names), "request"), kind.name, words.Pick(len(names), "has", "have"), words.Age(longest), kind.consequence),
+				words.Count(len(names), "request"), kind.name, words.Pick(len(names), "has", "have"),
+				words.Age(longest), kind.consequence),
 			Evidence: []string{"pending: " + words.List(names), "from " + words.List(slices.Compact(nodes))},
 			Remedy: report.Remedy{
-				Text:     "Approve each with `kubectl certificate approve` once you know that its host is yours, and find out why the approver didn't.",
+				Text: "Approve each with `kubectl certificate approve` once you know that its host is yours, " +
+					"and find out why the approver didn't.",
 				Commands: []string{"kubectl get csr"},
 			},
 		})

@@ -31,7 +31,8 @@ func findHeldVolumes(p *check.Pass, byNode map[string]*views.CAPIMachine) {
 		}
 		for _, volume := range volumesOf(p, pod) {
 			if attached(volume, pod.Spec.NodeName) {
-				held[pod.Spec.NodeName] = append(held[pod.Spec.NodeName], fmt.Sprintf("the DaemonSet pod %s keeps %s attached", words.Name(pod), volume))
+				held[pod.Spec.NodeName] = append(held[pod.Spec.NodeName],
+					fmt.Sprintf("the DaemonSet pod %s keeps %s attached", words.Name(pod), volume))
 			}
 		}
 	}
@@ -42,10 +43,12 @@ func findHeldVolumes(p *check.Pass, byNode map[string]*views.CAPIMachine) {
 		m := byNode[name]
 		p.Report(check.Finding{
 			Severity: report.Blocker, Reason: "volume-never-detaches", Object: views.CAPIMachines.Ref(m),
-			Message:  fmt.Sprintf("deleting Machine %s will wait for ever for a volume to leave %s, since no drain evicts a DaemonSet's pod", words.Name(m), name),
+			Message: fmt.Sprintf("deleting Machine %s will wait for ever for a volume to leave %s, "+
+				"since no drain evicts a DaemonSet's pod", words.Name(m), name),
 			Evidence: append(held[name], "the Machine has no nodeVolumeDetachTimeout"),
 			Remedy: report.Remedy{
-				Text:     "Set nodeVolumeDetachTimeout in the Machine's template, upgrade Cluster API to 1.9 or later, or exempt this Machine from the wait.",
+				Text: "Set nodeVolumeDetachTimeout in the Machine's template, " +
+					"upgrade Cluster API to 1.9 or later, or exempt this Machine from the wait.",
 				Commands: []string{kubectl(views.CAPIMachines.View, m, "annotate", skipDetach+"=true")},
 			},
 		})
@@ -58,7 +61,8 @@ const skipDetach = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach
 // for Rancher's Machines, which are upgraded in place.
 func waitsForVolumes(m *views.CAPIMachine) bool {
 	_, exempt := m.Annotations[skipDetach]
-	limited := m.Spec.NodeVolumeDetachTimeout != "" && m.Spec.NodeVolumeDetachTimeout != "0s" || m.Spec.Deletion.NodeVolumeDetachTimeoutSeconds > 0
+	limited := m.Spec.NodeVolumeDetachTimeout != "" && m.Spec.NodeVolumeDetachTimeout != "0s" ||
+		m.Spec.Deletion.NodeVolumeDetachTimeoutSeconds > 0
 	recent := m.APIVersion == "cluster.x-k8s.io/v1beta2" || m.Status.V1Beta2 != nil
 	return !exempt && !limited && !recent && m.Labels["rke.cattle.io/cluster-name"] == ""
 }
@@ -81,7 +85,8 @@ func volumesOf(p *check.Pass, pod *corev1.Pod) (volumes []string) {
 	return volumes
 }
 
-// attachedVolumes goes by VolumeAttachments. Where the input has none, a CSI volume for a single node counts as attached.
+// attachedVolumes goes by VolumeAttachments.
+// Where the input has none, a CSI volume for a single node counts as attached.
 func attachedVolumes(p *check.Pass) func(volume, node string) bool {
 	known := map[[2]string]bool{}
 	for _, attachment := range views.VolumeAttachments.List(p.Snapshot) {

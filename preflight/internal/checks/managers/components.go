@@ -23,7 +23,8 @@ func findUnreadyComponents(p *check.Pass) {
 		if node := views.Nodes.Get(p.Snapshot, "", pod.Spec.NodeName); node != nil && views.NodeReady(node) {
 			p.Report(check.Finding{
 				Severity: report.Warning, Reason: "component-not-ready", Object: views.Nodes.Ref(node), Subject: pod.Name,
-				Message:  fmt.Sprintf("%s on %s is not Ready, so it can't stand in while another manager restarts", component, node.Name),
+				Message: fmt.Sprintf("%s on %s is not Ready, so it can't stand in while another manager restarts",
+					component, node.Name),
 				Evidence: []string{"the node is Ready, and the pod " + words.Name(pod) + " is not"},
 				Remedy: report.Remedy{
 					Text:     "Repair it before any manager restarts.",

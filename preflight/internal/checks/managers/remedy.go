@@ -13,9 +13,9 @@ var kubeadmSteps = []string{
 	"Take an etcd snapshot, and copy it off the node.",
 	"Bring the missing manager back; if it is lost, remove its member with `etcdctl member remove`, " +
 		"since deleting its Node leaves the member behind.",
-	"Join a replacement with `kubeadm join --control-plane`, at the version that the others run. " +
-		"In the middle of an upgrade either version joins, and the new one saves that node's turn. " +
-		"If no other manager has a turn to come, run `kubeadm upgrade node` on it anyway, or CoreDNS and kube-proxy stay behind.",
+	"Join a replacement with `kubeadm join --control-plane`, at the version that the others run. In the middle of an " +
+		"upgrade either version joins, and the new one saves that node's turn. If no other manager has a turn to " +
+		"come, run `kubeadm upgrade node` on it anyway, or CoreDNS and kube-proxy stay behind.",
 }
 
 // restore is the remedy for a control plane that is short of a member. Its commands save a snapshot on a

@@ -16,15 +16,19 @@ import (
 var nodeCordoned = &check.Check{
 	ID:      "node-cordoned",
 	Summary: "No node is left cordoned or tainted for a drain",
-	Cause:   "A cordon or a drain taint from earlier work takes away room that the roll needs, and often marks work that never finished.",
-	Evidence: "Each Node's `spec.unschedulable`, the taints `kubevirt.io/drain` and `node.kubernetes.io/out-of-service`, and the annotations " +
-		"that tell who holds the cordon. A cordon is a blocker on Harvester, which refuses to start, and a warning elsewhere; where it " +
-		"stalls something, `drain-rehearsal` or `pool-convergence` gives the blocker. A node that an autoscaler is removing is only noted. " +
-		"It also names what a run of `chaos` has left: a cordon, and a namespace, budget, quota or workload with one of its labels.",
-	Remedy: "Uncordon the node, unless a controller holds the cordon: it would put it back within a minute, so finish or clear its work instead.",
-	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   append([]*snapshot.View{views.HarvesterUpgrades.View}, leftoverViews...),
-	Run:    findCordons,
+	Cause: "A cordon or a drain taint from earlier work takes away room that the roll needs, " +
+		"and often marks work that never finished.",
+	Evidence: "Each Node's `spec.unschedulable`, the taints `kubevirt.io/drain` and " +
+		"`node.kubernetes.io/out-of-service`, and the annotations that tell who holds the cordon. A cordon is a " +
+		"blocker on Harvester, which refuses to start, and a warning elsewhere; where it stalls something, " +
+		"`drain-rehearsal` or `pool-convergence` gives the blocker. A node that an autoscaler is removing is only " +
+		"noted. It also names what a run of `chaos` has left: a cordon, and a namespace, budget, quota or workload " +
+		"with one of its labels.",
+	Remedy: "Uncordon the node, unless a controller holds the cordon: it would put it back within a minute, " +
+		"so finish or clear its work instead.",
+	Needs: []*snapshot.View{views.Nodes.View},
+	Uses:  append([]*snapshot.View{views.HarvesterUpgrades.View}, leftoverViews...),
+	Run:   findCordons,
 }
 
 var drainTaints = []string{"kubevirt.io/drain", corev1.TaintNodeOutOfService}
@@ -36,18 +40,24 @@ func findCordons(p *check.Pass) {
 		if !node.Spec.Unschedulable && len(drains)+len(removals) == 0 {
 			continue
 		}
-		finding := check.Finding{Object: views.Nodes.Ref(node), Remedy: report.Remedy{Text: "If the work that it was set aside for is over, put it back in service."}}
+		finding := check.Finding{
+			Object: views.Nodes.Ref(node),
+			Remedy: report.Remedy{Text: "If the work that it was set aside for is over, put it back in service."},
+		}
 		if node.Spec.Unschedulable {
 			finding.Evidence = []string{"spec.unschedulable is true"}
 			finding.Remedy.Commands = []string{words.Command("kubectl", "uncordon", "node/"+node.Name)}
 		}
 		for _, taint := range slices.Concat(drains, removals) {
 			finding.Evidence = append(finding.Evidence, "taint "+taint.ToString())
-			finding.Remedy.Commands = append(finding.Remedy.Commands, words.Command("kubectl", "taint", "node/"+node.Name, taint.Key+"-"))
+			finding.Remedy.Commands = append(finding.Remedy.Commands,
+				words.Command("kubectl", "taint", "node/"+node.Name, taint.Key+"-"))
 		}
 		switch {
 		case len(removals) > 0:
-			finding.Severity, finding.Reason, finding.Remedy = report.Info, "being-removed", report.Remedy{Text: "Let the autoscaler finish."}
+			finding.Severity = report.Info
+			finding.Reason = "being-removed"
+			finding.Remedy = report.Remedy{Text: "Let the autoscaler finish."}
 			finding.Message = node.Name + " is being removed by an autoscaler, so it takes no evicted pods"
 		case node.Spec.Unschedulable:
 			finding.Reason = "cordoned"
@@ -58,11 +68,16 @@ func findCordons(p *check.Pass) {
 		}
 		if len(removals) == 0 && !views.NodeReady(node) {
 			// The out-of-service taint is what lets volumes leave a dead node.
-			finding.Remedy = report.Remedy{Text: "Leave it so until it is Ready again, or remove it from the cluster; see node-health."}
+			finding.Remedy = report.Remedy{
+				Text: "Leave it so until it is Ready again, or remove it from the cluster; see node-health.",
+			}
 		}
 		if len(removals) == 0 && views.NodeReady(node) && p.Hop.MidRoll(node) {
-			finding.Evidence = append(finding.Evidence, "it still runs "+node.Status.NodeInfo.KubeletVersion+", so this may be its turn in a roll")
-			finding.Remedy = report.Remedy{Text: "Leave the cordon, and finish the node's upgrade; `preflight watch` says what that waits for."}
+			finding.Evidence = append(finding.Evidence,
+				"it still runs "+node.Status.NodeInfo.KubeletVersion+", so this may be its turn in a roll")
+			finding.Remedy = report.Remedy{
+				Text: "Leave the cordon, and finish the node's upgrade; `preflight watch` says what that waits for.",
+			}
 		}
 		if evidence := chaosCordon(node); evidence != "" && finding.Reason == "cordoned" {
 			finding.Evidence = append(finding.Evidence, evidence)
@@ -91,13 +106,16 @@ func holder(s *snapshot.Snapshot, node *corev1.Node) (evidence, remedy string) {
 	annotations := node.Annotations
 	switch promotion := annotations["harvesterhci.io/promote-status"]; {
 	case promotion != "" && promotion != "complete":
-		return "harvesterhci.io/promote-status is " + promotion, "The cordon is a symptom of the promotion. Mend that first; see harvester-promotion."
+		return "harvesterhci.io/promote-status is " + promotion, "The cordon is a symptom of the promotion. " +
+			"Mend that first; see harvester-promotion."
 	case annotations["harvesterhci.io/maintain-status"] != "" || annotations["harvesterhci.io/drain-requested"] != "":
 		return "it is in Harvester's maintenance mode", "Disable maintenance mode for this host in Harvester."
 	case slices.ContainsFunc(views.HarvesterUpgrades.List(s), (*views.HarvesterUpgrade).Active):
-		return "a Harvester upgrade is under way", "The upgrade would undo an uncordon. See it through first; see upgrade-in-progress."
+		return "a Harvester upgrade is under way", "The upgrade would undo an uncordon. See it through first; " +
+			"see upgrade-in-progress."
 	case strings.HasPrefix(annotations["machineconfiguration.openshift.io/desiredDrain"], "drain-"):
-		return "the machine config operator is draining it", "Let the node's update finish, or mend what holds it; see pool-convergence."
+		return "the machine config operator is draining it", "Let the node's update finish, or mend what holds it; " +
+			"see pool-convergence."
 	}
 	return "", ""
 }

@@ -20,16 +20,19 @@ func Checks() []*check.Check { return []*check.Check{nodeHealth, nodeCordoned} }
 var nodeHealth = &check.Check{
 	ID:      "node-health",
 	Summary: "Every node is Ready and under no pressure",
-	Cause:   "A node that is not Ready takes no evicted pods and may not take its own upgrade. One under pressure refuses new pods and evicts its own.",
-	Evidence: "Each Node's `Ready`, `MemoryPressure`, `DiskPressure`, `PIDPressure` and `NetworkUnavailable` conditions. NotReady is a blocker " +
-		"on Harvester, which refuses to start, and a warning elsewhere. Where it stalls something, `etcd-quorum`, `pod-eviction` or " +
-		"`pool-convergence` gives the blocker.",
+	Cause: "A node that is not Ready takes no evicted pods and may not take its own upgrade. " +
+		"One under pressure refuses new pods and evicts its own.",
+	Evidence: "Each Node's `Ready`, `MemoryPressure`, `DiskPressure`, `PIDPressure` and `NetworkUnavailable` " +
+		"conditions. NotReady is a blocker on Harvester, which refuses to start, and a warning elsewhere. Where it " +
+		"stalls something, `etcd-quorum`, `pod-eviction` or `pool-convergence` gives the blocker.",
 	Remedy: "Repair the node, or remove it from the cluster.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Run:    findUnhealthy,
 }
 
-var pressures = []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable}
+var pressures = []corev1.NodeConditionType{
+	corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable,
+}
 
 func findUnhealthy(p *check.Pass) {
 	for _, node := range views.Nodes.List(p.Snapshot) {
@@ -44,7 +47,8 @@ func findUnhealthy(p *check.Pass) {
 		}
 		finding := check.Finding{
 			Severity: report.Warning, Reason: "pressure", Object: views.Nodes.Ref(node), Evidence: evidence,
-			Message: fmt.Sprintf("%s has %s, so it may refuse the pods that other nodes shed", p.Hop.NodeTitle(node), words.List(active)),
+			Message: fmt.Sprintf("%s has %s, so it may refuse the pods that other nodes shed",
+				p.Hop.NodeTitle(node), words.List(active)),
 			Remedy: report.Remedy{
 				Text:     "Find and relieve the cause on the node.",
 				Commands: []string{words.Command("kubectl", "describe", "node/"+node.Name)},
@@ -56,7 +60,8 @@ func findUnhealthy(p *check.Pass) {
 				finding.Remedy.Text = "Bring the node back before any other manager restarts."
 			}
 			finding.Evidence = append([]string{describe(p, views.NodeCondition(node, corev1.NodeReady))}, evidence...)
-			finding.Severity, finding.Message = effect(p, node, "is not Ready", "it takes no evicted pods and may miss the upgrade")
+			finding.Severity, finding.Message = effect(p, node, "is not Ready",
+				"it takes no evicted pods and may miss the upgrade")
 		}
 		p.Report(finding)
 	}
@@ -65,7 +70,8 @@ func findUnhealthy(p *check.Pass) {
 // effect says what a node's state means here: a refusal on platforms that check it, else the given risk.
 func effect(p *check.Pass, node *corev1.Node, state, risk string) (report.Severity, string) {
 	if p.Hop.RefusesUnreadyNodes {
-		return report.Blocker, fmt.Sprintf("%s %s, so %s refuses to start the upgrade", p.Hop.NodeTitle(node), state, p.Hop.Title)
+		return report.Blocker, fmt.Sprintf("%s %s, so %s refuses to start the upgrade",
+			p.Hop.NodeTitle(node), state, p.Hop.Title)
 	}
 	return report.Warning, fmt.Sprintf("%s %s, so %s", p.Hop.NodeTitle(node), state, risk)
 }

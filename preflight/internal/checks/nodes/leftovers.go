@@ -20,7 +20,8 @@ var leftoverViews = []*snapshot.View{
 	views.Namespaces.View, views.Budgets.View, views.Quotas.View, views.Deployments.View, views.StatefulSets.View,
 }
 
-const healRemedy = "Unless that run is still going, undo it with `chaos heal --context CONTEXT`, which leaves a live run alone."
+const healRemedy = "Unless that run is still going, undo it with `chaos heal --context CONTEXT`, " +
+	"which leaves a live run alone."
 
 // chaosCordon returns the evidence that a chaos run cordoned the node, or "".
 func chaosCordon(node *corev1.Node) string {

@@ -32,13 +32,20 @@ type diskNeeds struct {
 func needsOf(p *check.Pass) diskNeeds {
 	asked := p.Hop.Disk
 	if asked.Images == 0 {
-		return diskNeeds{p.Hop, otherImages, 0, report.Warning, ", so the upgrade's images may be deleted or its pods evicted"}
+		return diskNeeds{
+			p.Hop, otherImages, 0, report.Warning, ", so the upgrade's images may be deleted or its pods evicted",
+		}
 	}
 	return diskNeeds{p.Hop, asked.Images, asked.Free, report.Blocker, ", so " + p.Hop.Title + " will refuse the upgrade"}
 }
 
 func (n diskNeeds) unmet(node *corev1.Node, reason, fault string, evidence ...string) *check.Finding {
-	return &check.Finding{Severity: n.severity, Reason: reason, Message: n.hop.NodeTitle(node) + " " + fault + n.consequence, Evidence: evidence}
+	return &check.Finding{
+		Severity: n.severity,
+		Reason:   reason,
+		Message:  n.hop.NodeTitle(node) + " " + fault + n.consequence,
+		Evidence: evidence,
+	}
 }
 
 func (n diskNeeds) judgePressure(node *corev1.Node) *check.Finding {
@@ -46,11 +53,13 @@ func (n diskNeeds) judgePressure(node *corev1.Node) *check.Finding {
 	if pressure.Status != corev1.ConditionTrue {
 		return nil
 	}
-	return n.unmet(node, "disk-pressure", "is short of disk space already", "DiskPressure has been True for "+words.Age(n.hop.Now.Sub(pressure.LastTransitionTime.Time)))
+	return n.unmet(node, "disk-pressure", "is short of disk space already",
+		"DiskPressure has been True for "+words.Age(n.hop.Now.Sub(pressure.LastTransitionTime.Time)))
 }
 
 func (n diskNeeds) judgeFreeSpace(node *corev1.Node, disks views.Disks) *check.Finding {
-	// The kubelet's collector looks at what is not available on the image disk; a platform's own test, at what is used on the root disk.
+	// The kubelet's collector looks at what is not available on the image disk; a platform's own test, at what is used
+	// on the root disk.
 	disk, taken := disks.Images, disks.Images.Size-disks.Images.Available
 	if n.hop.Disk.Images > 0 {
 		disk, taken = disks.Root, disks.Root.Used
@@ -60,14 +69,16 @@ func (n diskNeeds) judgeFreeSpace(node *corev1.Node, disks views.Disks) *check.F
 	case disk.Available < n.free:
 		rule = n.hop.Title + " asks for " + words.Bytes(n.free)
 	case share > collectAt:
-		rule = fmt.Sprintf("about %s of new images would fill it to %.1f%%, and images are deleted above %.0f%%", words.Bytes(n.incoming), share*100, collectAt*100)
+		rule = fmt.Sprintf("about %s of new images would fill it to %.1f%%, and images are deleted above %.0f%%",
+			words.Bytes(n.incoming), share*100, collectAt*100)
 		if n.hop.Disk.Images > 0 && !n.hop.Disk.RefusesOverflow {
 			n.severity, n.consequence = report.Warning, ", so the upgrade's images may be deleted"
 		}
 	default:
 		return nil
 	}
-	return n.unmet(node, "low-disk", "has too little free disk space", "its kubelet reports "+words.Bytes(disk.Available)+" free of "+words.Bytes(disk.Size), rule)
+	return n.unmet(node, "low-disk", "has too little free disk space",
+		"its kubelet reports "+words.Bytes(disk.Available)+" free of "+words.Bytes(disk.Size), rule)
 }
 
 func (n diskNeeds) estimateFreeSpace(node *corev1.Node) *check.Finding {
@@ -80,7 +91,8 @@ func (n diskNeeds) estimateFreeSpace(node *corev1.Node) *check.Finding {
 	if size == 0 || images+n.incoming <= room {
 		return nil
 	}
-	budget := fmt.Sprintf("its disk has %s, of which %s may be filled; the upgrade adds about %s", words.Bytes(size), words.Bytes(max(room, 0)), words.Bytes(n.incoming))
+	budget := fmt.Sprintf("its disk has %s, of which %s may be filled; the upgrade adds about %s",
+		words.Bytes(size), words.Bytes(max(room, 0)), words.Bytes(n.incoming))
 	if n.incoming > room {
 		return n.unmet(node, "small-disk", "has a disk too small for the new images", budget)
 	}

@@ -152,7 +152,8 @@ func findDescheduler(p *check.Pass) {
 		case group.CordonsAll && len(group.Nodes) > group.MaxUnavailable:
 			cordons = append(cordons, group.Upgrader.Title()+" cordons all of "+group.Name+" before the first drain")
 		case group.CordonsOnly:
-			cordons = append(cordons, group.Upgrader.Title()+" cordons the nodes of "+group.Name+", and means their pods to stay")
+			cordons = append(cordons,
+				group.Upgrader.Title()+" cordons the nodes of "+group.Name+", and means their pods to stay")
 		}
 	}
 	for _, d := range deschedulers(p.Snapshot) {
@@ -169,10 +170,14 @@ func findDescheduler(p *check.Pass) {
 		switch {
 		case i >= 0:
 			finding.Message = "the descheduler evicts the pods of every cordoned node, without waiting for its turn"
-			finding.Evidence = []string{"its policy, " + words.Name(policies[i]) + ", has " + taintPlugin + " enforce the cordon's taint"}
+			finding.Evidence = []string{
+				"its policy, " + words.Name(policies[i]) + ", has " + taintPlugin + " enforce the cordon's taint",
+			}
 		case len(policies) == 0:
 			finding.Message = "the descheduler may evict the pods of every cordoned node, without waiting for its turn"
-			finding.Evidence = []string{"its policy was not read; that of its Helm chart has " + taintPlugin + " enforce the cordon's taint"}
+			finding.Evidence = []string{
+				"its policy was not read; that of its Helm chart has " + taintPlugin + " enforce the cordon's taint",
+			}
 		default:
 			continue
 		}
@@ -181,7 +186,8 @@ func findDescheduler(p *check.Pass) {
 			continue
 		}
 		finding.Evidence = append(finding.Evidence, words.ClipLines(cordons)...)
-		finding.Evidence = append(finding.Evidence, "it respects budgets, so a workload without one can lose all its pods at once")
+		finding.Evidence = append(finding.Evidence,
+			"it respects budgets, so a workload without one can lose all its pods at once")
 		p.Report(finding)
 	}
 }

@@ -28,7 +28,8 @@ func findDeniedEvictions(p *check.Pass) {
 		if node == nil || !p.Hop.Evicts(node) || views.PodFinished(pod) || !cleaner.Denies(pod) {
 			continue
 		}
-		if drain := p.Hop.DrainOf(node); drain.RetriesErrors || drain.DeletesAfterTimeout || drain.DeletesPods || drain.ExceptionFor(pod) != nil {
+		if drain := p.Hop.DrainOf(node); drain.RetriesErrors || drain.DeletesAfterTimeout || drain.DeletesPods ||
+			drain.ExceptionFor(pod) != nil {
 			continue
 		}
 		first = cmp.Or(first, node)
@@ -48,7 +49,8 @@ func findDeniedEvictions(p *check.Pass) {
 			words.Count(len(evidence), "pod"), p.Hop.NodeTitle(first)),
 		Evidence: append(words.ClipLines(evidence), mode,
 			"kubectl drain tries again only after a 429; the operator restarts the pod elsewhere all the same"),
-		Remedy: report.Remedy{Text: "Have the drain run again once the pod has moved. Or use the Drain Cleaner's legacy mode: set " +
-			"STRIMZI_DENY_EVICTION to false, and podDisruptionBudget.maxUnavailable to 0 in the Kafka object's templates."},
+		Remedy: report.Remedy{Text: "Have the drain run again once the pod has moved. Or use the Drain Cleaner's " +
+			"legacy mode: set STRIMZI_DENY_EVICTION to false, and podDisruptionBudget.maxUnavailable to 0 in the " +
+			"Kafka object's templates."},
 	})
 }

@@ -23,10 +23,11 @@ func Checks() []*check.Check { return []*check.Check{upgraderSettings} }
 var upgraderSettings = &check.Check{
 	ID:      "upgrader-settings",
 	Summary: "Nothing in the upgrader's own settings stops or endangers the roll",
-	Cause: "Most clusters are not rolled by kubectl drain, and each upgrader has conditions of its own. Karpenter replaces " +
-		"no node while a disruption budget is spent, or while a pod of that node would have no place. kOps stops while a " +
-		"critical pod is not Ready. A Plan may leave nodes out, or take too many managers at once. A descheduler may " +
-		"empty every cordoned node at the same time, and Strimzi's Drain Cleaner gives an answer on which a drain fails.",
+	Cause: "Most clusters are not rolled by kubectl drain, and each upgrader has conditions of its own. Karpenter " +
+		"replaces no node while a disruption budget is spent, or while a pod of that node would have no place. kOps " +
+		"stops while a critical pod is not Ready. A Plan may leave nodes out, or take too many managers at once. A " +
+		"descheduler may empty every cordoned node at the same time, and Strimzi's Drain Cleaner gives an answer on " +
+		"which a drain fails.",
 	Evidence: "Karpenter's NodePools and NodeClaims, Cluster API's MachineDeployments and Machines, the Plans of the " +
 		"system-upgrade-controller, the descheduler's policy, and the rehearsal under each of them. On Talos, also a " +
 		"rehearsal of the kind of upgrade that --to doesn't name. Settings that the API doesn't show are taken to be the " +

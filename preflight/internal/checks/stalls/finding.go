@@ -150,7 +150,8 @@ func (p *phrasing) consequence() string {
 	drain := drainOf(p.hop, p.Stall)
 	switch {
 	case drain.DeletesAfterTimeout:
-		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway", will, words.Age(drain.Timeout), p.hop.RolledBy(p.Node))
+		return fmt.Sprintf("%s take %s, after which %s deletes the pods anyway",
+			will, words.Age(drain.Timeout), p.hop.RolledBy(p.Node))
 	case p.failsAtOnce && !drain.RetriesErrors:
 		return will + " fail"
 	case drain.Timeout > 0:

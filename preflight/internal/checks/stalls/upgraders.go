@@ -47,7 +47,8 @@ func (p *phrasing) upgraderHalts(c sim.UpgraderHalts) {
 
 func (p *phrasing) validationFails(c sim.ValidationFails) {
 	p.fault = title(p.Pod) + " is a critical pod that is not Ready"
-	p.say(0, "%s takes no further node while a pod of a system-critical priority class is not Ready", p.hop.RolledBy(p.Node))
+	p.say(0, "%s takes no further node while a pod of a system-critical priority class is not Ready",
+		p.hop.RolledBy(p.Node))
 	p.sayChains(c.Unready)
 	p.remedy.Text = "Get the pod Ready, scale its workload to what the nodes can hold, or give it a lower priority class."
 }
@@ -62,7 +63,8 @@ func (p *phrasing) waitedFor(c sim.WaitedFor) {
 func (p *phrasing) budgetAtZero(c sim.BudgetAtZero) {
 	upgrader := p.hop.RolledBy(p.Node)
 	p.fault = words.Name(c.Budget) + " allows no disruption"
-	p.say(0, "%s begins no drain while a budget of any pod on the node allows none, as that of %s does", upgrader, title(p.Pod))
+	p.say(0, "%s begins no drain while a budget of any pod on the node allows none, as that of %s does",
+		upgrader, title(p.Pod))
 	switch {
 	case c.Held:
 		p.say(0, "its operator opens it only once the node is cordoned, and %s cordons nothing before then", upgrader)
@@ -86,10 +88,12 @@ func (p *phrasing) noNodeForPod(c sim.NoNodeForPod) {
 	p.say(0, "%s begins no drain until every pod of the node has a place, and finds none for this pod of %s",
 		p.hop.RolledBy(p.Node), p.Pod.Workload)
 	p.sayAll(1, describeNoRoom(p.Pod, c.NoRoom))
-	p.remedy.Text = "Make the pod and a pool's template agree on taints, labels, zones and size, or make room on another node."
+	p.remedy.Text = "Make the pod and a pool's template agree on taints, labels, zones and size, " +
+		"or make room on another node."
 	if i := slices.IndexFunc(c.NoRoom.Supplies, func(r sim.SupplyRefusal) bool { return r.Limit != "" }); i >= 0 {
 		full := c.NoRoom.Supplies[i]
-		p.remedy.Text = fmt.Sprintf("Raise the %s limit of %s to at least what its nodes have now, or make room on another node.",
+		p.remedy.Text = fmt.Sprintf("Raise the %s limit of %s to at least what its nodes have now, "+
+			"or make room on another node.",
 			full.Limit, full.Supply.Name)
 	}
 }

@@ -20,15 +20,18 @@ func Checks() []*check.Check { return []*check.Check{longhornVolumes} }
 var longhornVolumes = &check.Check{
 	ID:      "longhorn-volumes",
 	Summary: "Longhorn will let every node drain, and every volume keeps a healthy replica",
-	Cause: "Longhorn guards each node's instance manager with a budget that allows no eviction, which is normal. It deletes that budget " +
-		"once the node is cordoned, no volume is attached there, and its node-drain-policy is met. The default policy is never met " +
-		"while the node has a volume's last healthy replica, even a detached volume's, and a copy on a cordoned node doesn't count. " +
-		"Harvester also refuses to start with a degraded or a single-replica volume.",
-	Evidence: "Longhorn's volumes, replicas, disks, instance managers, attachments and settings. Blockers are a last replica that the " +
-		"policy holds, a replica that must move and fits on no disk, a volume that stays attached, a last copy that goes with a " +
-		"replaced node, and what Harvester refuses. Other degraded or faulted volumes are warnings.",
-	Remedy: "Give each volume a healthy replica on a second node that is not cordoned, and detach volumes that were attached by hand. " +
-		"Don't delete the instance manager's budget or pod: that cuts off the volumes which it serves.",
+	Cause: "Longhorn guards each node's instance manager with a budget that allows no eviction, which is normal. It " +
+		"deletes that budget once the node is cordoned, no volume is attached there, and its node-drain-policy is " +
+		"met. The default policy is never met while the node has a volume's last healthy replica, even a detached " +
+		"volume's, and a copy on a cordoned node doesn't count. Harvester also refuses to start with a degraded or a " +
+		"single-replica volume.",
+	Evidence: "Longhorn's volumes, replicas, disks, instance managers, attachments and settings. Blockers are a last " +
+		"replica that the policy holds, a replica that must move and fits on no disk, a volume that stays attached, " +
+		"a last copy that goes with a replaced node, and what Harvester refuses. Other degraded or faulted volumes " +
+		"are warnings.",
+	Remedy: "Give each volume a healthy replica on a second node that is not cordoned, and detach volumes that were " +
+		"attached by hand. Don't delete the instance manager's budget or pod: that cuts off the volumes which it " +
+		"serves.",
 	Needs: []*snapshot.View{views.Nodes.View},
 	Uses:  rehearsal.Views(),
 	Skip: func(p *check.Pass) string {

@@ -23,7 +23,8 @@ func refusedSingle(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Vo
 	}
 	remedy := storage.AddReplica(volume)
 	if !volume.InUse() {
-		remedy.Text += " Or accept the risk with the annotation harvesterhci.io/skipSingleReplicaDetachedVol=true on the new Upgrade, and waive this finding."
+		remedy.Text += " Or accept the risk with the annotation harvesterhci.io/skipSingleReplicaDetachedVol=true on " +
+			"the new Upgrade, and waive this finding."
 	}
 	return &check.Finding{
 		Severity: report.Blocker, Reason: "single-replica", Remedy: remedy,
@@ -94,8 +95,12 @@ func unhealthy(p *check.Pass, _ *longhorn.Storage, volume *longhorn.Volume) *che
 		return nil
 	}
 	finding := &check.Finding{
-		Severity: report.Warning, Reason: "degraded", Message: "is degraded, so each restart leaves it with fewer copies than it asks for",
-		Remedy: report.Remedy{Text: "Wait for the rebuild. If no replica can be scheduled, add a disk or lower numberOfReplicas."},
+		Severity: report.Warning,
+		Reason:   "degraded",
+		Message:  "is degraded, so each restart leaves it with fewer copies than it asks for",
+		Remedy: report.Remedy{
+			Text: "Wait for the rebuild. If no replica can be scheduled, add a disk or lower numberOfReplicas.",
+		},
 	}
 	if scheduled := volume.Status.Conditions.Get("Scheduled"); scheduled.Status == "False" {
 		finding.Evidence = []string{words.Clip("a replica can't be scheduled: " + scheduled.Reason + " " + scheduled.Message)}
@@ -104,7 +109,8 @@ func unhealthy(p *check.Pass, _ *longhorn.Storage, volume *longhorn.Volume) *che
 	case p.Hop.Volumes.RefusesDegraded && nodes >= 3:
 		finding.Severity, finding.Message = report.Blocker, "is degraded, so Harvester will refuse the upgrade"
 	case len(volume.HealthyNodes()) >= nodes:
-		finding.Severity, finding.Message = report.Info, "is degraded only because it asks for more replicas than there are nodes"
+		finding.Severity = report.Info
+		finding.Message = "is degraded only because it asks for more replicas than there are nodes"
 		finding.Remedy = report.Remedy{}
 	}
 	return finding
@@ -116,12 +122,18 @@ func interrupted(p *check.Pass, storage *longhorn.Storage, volume *longhorn.Volu
 	if p.Hop.Strategy == upgrade.Restart || len(nodes) > p.Hop.MaxUnavailable || !allUpgraded(p, nodes) {
 		return nil
 	}
-	finding := &check.Finding{Severity: report.Warning, Reason: "copies-out-at-once", Evidence: []string{"node-drain-policy is " + storage.Policy}}
+	finding := &check.Finding{
+		Severity: report.Warning,
+		Reason:   "copies-out-at-once",
+		Evidence: []string{"node-drain-policy is " + storage.Policy},
+	}
 	switch {
 	case len(nodes) == 1 && storage.Policy == longhorn.AlwaysAllow && volume.InUse():
-		finding.Message, finding.Remedy = "has its only copy on "+nodes[0]+", so its workload fails while that node is out", storage.AddReplica(volume)
+		finding.Message = "has its only copy on " + nodes[0] + ", so its workload fails while that node is out"
+		finding.Remedy = storage.AddReplica(volume)
 	case len(nodes) > 1 && storage.Policy == longhorn.AlwaysAllow && volume.InUse():
-		finding.Message = fmt.Sprintf("has %d healthy replicas, so a batch of %d nodes can take them all, and cut it off", len(nodes), p.Hop.MaxUnavailable)
+		finding.Message = fmt.Sprintf("has %d healthy replicas, so a batch of %d nodes can take "+
+			"them all, and cut it off", len(nodes), p.Hop.MaxUnavailable)
 		finding.Remedy.Text = fmt.Sprintf("Upgrade at most %s at a time.", words.Count(len(nodes)-1, "node"))
 	default:
 		return nil

@@ -17,12 +17,13 @@ import (
 var addOnCompatibility = &check.Check{
 	ID:      "addon-compatibility",
 	Summary: "Every add-on is listed for the target by its own project",
-	Cause: "An add-on supports a few Kubernetes minors at a time. Beyond them it is mostly just untested, but some are known " +
-		"to crash or to stop working, and the network plugin or the autoscaler can take the upgrade down with it.",
-	Evidence: "Workloads' images, by the end of their path, so that mirrors don't matter; the version is the tag, or else the " +
-		"label app.kubernetes.io/version, or for Calico and KubeVirt their own resource. A known failure is a blocker. A version that its project doesn't list for the " +
-		"target is a warning, with the oldest that it does list. Copies that the platform ships are left out. --config " +
-		"takes the tables of further add-ons.",
+	Cause: "An add-on supports a few Kubernetes minors at a time. Beyond them it is mostly just untested, but some " +
+		"are known to crash or to stop working, and the network plugin or the autoscaler can take the upgrade down " +
+		"with it.",
+	Evidence: "Workloads' images, by the end of their path, so that mirrors don't matter; the version is the tag, or " +
+		"else the label app.kubernetes.io/version, or for Calico and KubeVirt their own resource. A known failure is " +
+		"a blocker. A version that its project doesn't list for the target is a warning, with the oldest that it " +
+		"does list. Copies that the platform ships are left out. --config takes the tables of further add-ons.",
 	Remedy: "Upgrade the add-on first, to a version that is listed for both the running minor and the target.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   impact.WorkloadViews,
@@ -125,7 +126,8 @@ func failingObjects(p *check.Pass, unseen impact.UnseenFailure) check.Finding {
 // earlyAddOn is only a note: the add-on runs on an older minor now, and the upgrade brings it closer to its own.
 func earlyAddOn(u *impact.Upgrade, a impact.AddOn, standing impact.Standing) check.Finding {
 	f := addOnFinding(a, report.Info, "ahead")
-	f.Message = fmt.Sprintf("%s is listed for Kubernetes %s, and so is ahead of %s", title(a), standing.Kubernetes, u.Target)
+	f.Message = fmt.Sprintf("%s is listed for Kubernetes %s, and so is ahead of %s",
+		title(a), standing.Kubernetes, u.Target)
 	f.Evidence = append(f.Evidence, a.Citation())
 	f.Remedy.Text = sentences(fmt.Sprintf("Go on to %s.", standing.Kubernetes.First), a.Note)
 	return f

@@ -16,17 +16,19 @@ import (
 var componentConfig = &check.Check{
 	ID:      "component-config",
 	Summary: "The target accepts every component's flags, feature gates and admission plugins",
-	Cause: "A Kubernetes program exits when it is given a flag, a feature gate or an admission plugin that its release has " +
-		"removed, or the other value of a gate that is now locked. The first manager then doesn't come back, or a node " +
-		"never rejoins.",
-	Evidence: "The settings in the place that the upgrade takes them from: the cluster's KubeadmControlPlane and bootstrap " +
-		"templates, else kubeadm-config, else the components' pods; the kubelet's and kube-proxy's ConfigMaps; RKE2's and " +
-		"k3s's node arguments; and, with --kubelet-stats, each kubelet's gates. A setting that the target refuses is a " +
-		"blocker. It is a warning where it shows only in a pod that the platform writes, or where the release that " +
-		"dropped it is not known exactly. Only names, gates and lists of plugins are kept, never another flag's value.",
-	Remedy: "Take the setting out where the finding names it. An edit of a manifest on the node doesn't last through kubeadm's upgrade.",
-	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   impact.SettingViews,
+	Cause: "A Kubernetes program exits when it is given a flag, a feature gate or an admission plugin that its " +
+		"release has removed, or the other value of a gate that is now locked. The first manager then doesn't come " +
+		"back, or a node never rejoins.",
+	Evidence: "The settings in the place that the upgrade takes them from: the cluster's KubeadmControlPlane and " +
+		"bootstrap templates, else kubeadm-config, else the components' pods; the kubelet's and kube-proxy's " +
+		"ConfigMaps; RKE2's and k3s's node arguments; and, with --kubelet-stats, each kubelet's gates. A setting " +
+		"that the target refuses is a blocker. It is a warning where it shows only in a pod that the platform " +
+		"writes, or where the release that dropped it is not known exactly. Only names, gates and lists of plugins " +
+		"are kept, never another flag's value.",
+	Remedy: "Take the setting out where the finding names it. An edit of a manifest on the node doesn't last " +
+		"through kubeadm's upgrade.",
+	Needs: []*snapshot.View{views.Nodes.View},
+	Uses:  impact.SettingViews,
 	Extra: func(settings check.Settings) []*snapshot.View {
 		return impact.RuleViews(settings.ReleaseData().Configs)
 	},

@@ -55,7 +55,8 @@ func (r *refusedSetting) editCommand() string {
 	for _, objection := range r.objections {
 		sed = append(sed, "-e", sedScript(objection))
 	}
-	return kubectl("get", "configmap/"+object.Name, "-o", "yaml") + " | " + words.Command(sed...) + " | " + kubectl("replace", "-f", "-")
+	return kubectl("get", "configmap/"+object.Name, "-o", "yaml") + " | " + words.Command(sed...) +
+		" | " + kubectl("replace", "-f", "-")
 }
 
 // sedScript edits one section of the file, which kubectl prints with an indent of four. Names are only letters, digits

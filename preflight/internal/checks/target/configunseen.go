@@ -34,11 +34,12 @@ func findHandEdits(p *check.Pass, u *impact.Upgrade) {
 			Message: fmt.Sprintf("the API server's flag --%s is not in %s, so the upgrade will write its manifest without it",
 				flag, authority.Object.Name),
 			Evidence: []string{
-				words.List(edited) + " " + words.Pick(len(edited), "has", "have") + " it, and " + authority.Object.String() + " doesn't",
+				words.List(edited) + " " + words.Pick(len(edited), "has", "have") +
+					" it, and " + authority.Object.String() + " doesn't",
 				u.Traits.Citation(),
 			},
-			Remedy: report.Remedy{Text: "Add it to apiServer.extraArgs, and its files to apiServer.extraVolumes, unless a patch " +
-				"that you pass to kubeadm with --patches sets it."},
+			Remedy: report.Remedy{Text: "Add it to apiServer.extraArgs, and its files to apiServer.extraVolumes, " +
+				"unless a patch that you pass to kubeadm with --patches sets it."},
 		})
 	}
 }

@@ -18,16 +18,17 @@ import (
 var removedFeatures = &check.Check{
 	ID:      "removed-features",
 	Summary: "No workload uses a volume type, label or field that the target drops",
-	Cause: "A removed type of volume stays in the API, so nothing complains until a pod lands on an upgraded node and never " +
-		"mounts it. Other in-tree types go on working only through their CSI driver. A label that a release takes off " +
-		"the nodes leaves the pods that select it with nowhere to run.",
-	Evidence: "The volumes of pods and templates, the PersistentVolumes behind their claims, StorageClasses, and the drivers " +
-		"that nodes have registered; node selectors, affinities and tolerations; and the further objects that the release " +
-		"data names. A running workload that can't start again is a blocker, and the rehearsal treats its pods so. One " +
-		"that doesn't run now is a warning.",
-	Remedy: "Install the CSI driver, move the data, or change the workload while the running version still supports both ways.",
-	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   slices.Concat(impact.WorkloadViews, impact.VolumeViews, []*snapshot.View{views.StorageClasses.View}),
+	Cause: "A removed type of volume stays in the API, so nothing complains until a pod lands on an upgraded node " +
+		"and never mounts it. Other in-tree types go on working only through their CSI driver. A label that a " +
+		"release takes off the nodes leaves the pods that select it with nowhere to run.",
+	Evidence: "The volumes of pods and templates, the PersistentVolumes behind their claims, StorageClasses, and the " +
+		"drivers that nodes have registered; node selectors, affinities and tolerations; and the further objects " +
+		"that the release data names. A running workload that can't start again is a blocker, and the rehearsal " +
+		"treats its pods so. One that doesn't run now is a warning.",
+	Remedy: "Install the CSI driver, move the data, or change the workload while the running version " +
+		"still supports both ways.",
+	Needs: []*snapshot.View{views.Nodes.View},
+	Uses:  slices.Concat(impact.WorkloadViews, impact.VolumeViews, []*snapshot.View{views.StorageClasses.View}),
 	Extra: func(settings check.Settings) []*snapshot.View {
 		return impact.RuleViews(settings.ReleaseData().Features)
 	},
@@ -60,7 +61,8 @@ func findLostVolumes(p *check.Pass, u *impact.Upgrade) {
 		if row := lost.OfProvisioner(class.Provisioner); row != nil {
 			p.Report(check.Finding{
 				Severity: report.Warning, Reason: "storage-class", Object: views.StorageClasses.Ref(class),
-				Message:  fmt.Sprintf("new claims of the StorageClass %s will stay Pending, since %s", class.Name, impact.VolumeFault(row)),
+				Message: fmt.Sprintf("new claims of the StorageClass %s will stay Pending, since %s",
+					class.Name, impact.VolumeFault(row)),
 				Evidence: []string{"its provisioner is " + class.Provisioner, row.Citation()},
 				Remedy:   report.Remedy{Text: classRemedy(row)},
 			})

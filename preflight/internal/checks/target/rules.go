@@ -18,12 +18,13 @@ import (
 var nodeRequirements = &check.Check{
 	ID:      "node-requirements",
 	Summary: "Every node has the runtime, cgroups, kernel and system that the target needs",
-	Cause: "A new kubelet refuses a container runtime or a cgroup version that it has dropped, and a provider stops building " +
-		"images of an old system. The node is then left behind, or its successor never joins.",
-	Evidence: "Each node's runtime, kernel and OS image, against the release data. A node that keeps a part which the target " +
-		"refuses is a blocker. One that is replaced is a warning, since the new image can't be seen, and nothing is said " +
-		"where the platform brings that part itself. No field of a Node tells its cgroup version: it comes from the " +
-		"kubelet with --kubelet-stats, or from a recent Event. Otherwise it is guessed from the system, as a warning.",
+	Cause: "A new kubelet refuses a container runtime or a cgroup version that it has dropped, and a provider stops " +
+		"building images of an old system. The node is then left behind, or its successor never joins.",
+	Evidence: "Each node's runtime, kernel and OS image, against the release data. A node that keeps a part which " +
+		"the target refuses is a blocker. One that is replaced is a warning, since the new image can't be seen, and " +
+		"nothing is said where the platform brings that part itself. No field of a Node tells its cgroup version: it " +
+		"comes from the kubelet with --kubelet-stats, or from a recent Event. Otherwise it is guessed from the " +
+		"system, as a warning.",
 	Remedy: "Upgrade the runtime or the system first, as a roll of its own, so that only one thing changes at a time.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   append(slices.Clone(impact.WorkloadViews), impact.CgroupEvents.View),
@@ -42,8 +43,8 @@ var knownIssues = &check.Check{
 	Summary: "No documented trap of this release or path applies",
 	Cause: "Some upgrades fail for a reason of their own: a bug in one patch release, a step that must come first, or a " +
 		"leftover of the way that the cluster was installed.",
-	Evidence: "The release data's list of such traps, each with the signs by which a cluster shows it, and with its source. " +
-		"Most are warnings, since what decides them can't be seen through the API.",
+	Evidence: "The release data's list of such traps, each with the signs by which a cluster shows it, and with its " +
+		"source. Most are warnings, since what decides them can't be seen through the API.",
 	Remedy: "Read the source that the finding names, and take its way round before the upgrade.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   impact.WorkloadViews,
@@ -54,7 +55,8 @@ var knownIssues = &check.Check{
 	},
 }
 
-// reportRules makes findings of the rules that the cluster meets: about its workloads, else its objects, else its nodes.
+// reportRules makes findings of the rules that the cluster meets: about its workloads, else its objects, else its
+// nodes.
 func reportRules(p *check.Pass, u *impact.Upgrade, rules []releases.Rule) {
 	for _, match := range u.Matches(rules) {
 		rule := match.Rule
@@ -79,7 +81,9 @@ func reportRules(p *check.Pass, u *impact.Upgrade, rules []releases.Rule) {
 	}
 }
 
-func ruleFinding(p *check.Pass, rule *releases.Rule, object *report.Object, subject string, evidence ...string) check.Finding {
+func ruleFinding(
+	p *check.Pass, rule *releases.Rule, object *report.Object, subject string, evidence ...string,
+) check.Finding {
 	f := check.Finding{
 		Severity: rule.Severity, Reason: rule.ID, Object: object, Message: rule.Message,
 		Evidence: append(evidence, rule.Citation()),

@@ -26,17 +26,22 @@ const (
 var certificateExpiry = &check.Check{
 	ID:      "certificate-expiry",
 	Summary: "No certificate that the upgrade depends on has expired or is about to",
-	Cause: "Once the CA bundle of a fail-closed webhook has expired, the API server refuses every request that the webhook covers, " +
-		"the upgrade's own too. Aggregated APIs and CRD conversion fail in the same way. Control-plane certificates last a year " +
-		"on kubeadm, RKE2 and k3s, and Harvester from 1.5 on refuses to upgrade in the last 7 days.",
-	Evidence: "The CA bundles of webhooks, APIServices and CRDs, by the certificate that lasts longest: expired, or within 30 days " +
-		"and the last tenth of its life. An expired one is a blocker where the upgrade's own requests pass through it. On a live " +
-		"cluster, also the API server's serving certificate; otherwise the control plane's age, and Rancher's failing probes. " +
-		"Certificates that are only in Secrets or on a node's disk are not seen.",
-	Remedy: "Have the owner issue a new CA and inject it, usually by deleting its certificate's Secret and restarting it. Renew " +
-		"control-plane certificates with the distribution's own command, one manager at a time.",
+	Cause: "Once the CA bundle of a fail-closed webhook has expired, the API server refuses every request that the " +
+		"webhook covers, the upgrade's own too. Aggregated APIs and CRD conversion fail in the same way. " +
+		"Control-plane certificates last a year on kubeadm, RKE2 and k3s, and Harvester from 1.5 on refuses to " +
+		"upgrade in the last 7 days.",
+	Evidence: "The CA bundles of webhooks, APIServices and CRDs, by the certificate that lasts longest: expired, or " +
+		"within 30 days and the last tenth of its life. An expired one is a blocker where the upgrade's own requests " +
+		"pass through it. On a live cluster, also the API server's serving certificate; otherwise the control " +
+		"plane's age, and Rancher's failing probes. Certificates that are only in Secrets or on a node's disk are " +
+		"not seen.",
+	Remedy: "Have the owner issue a new CA and inject it, usually by deleting its certificate's Secret and " +
+		"restarting it. Renew control-plane certificates with the distribution's own command, one manager at a time.",
 	Needs: []*snapshot.View{views.MutatingWebhooks.View, views.ValidatingWebhooks.View},
-	Uses:  []*snapshot.View{views.APIServices.View, views.CRDs.View, views.Nodes.View, views.Pods.View, views.Namespaces.View, views.RKEControlPlanes.View},
+	Uses: []*snapshot.View{
+		views.APIServices.View, views.CRDs.View, views.Nodes.View, views.Pods.View, views.Namespaces.View,
+		views.RKEControlPlanes.View,
+	},
 	Run: func(p *check.Pass) {
 		findExpiringBundles(p)
 		findExpiringControlPlane(p)
@@ -59,7 +64,10 @@ func findExpiringBundles(p *check.Pass) {
 		for _, configuration := range view.List(p.Snapshot) {
 			for i := range configuration.Webhooks {
 				hook := &configuration.Webhooks[i]
-				b := bundle{view.Ref(configuration), hook.Name, "the webhook " + hook.Name, hook.ClientConfig.CABundle, "it is skipped without an error", false}
+				b := bundle{
+					view.Ref(configuration), hook.Name, "the webhook " + hook.Name, hook.ClientConfig.CABundle,
+					"it is skipped without an error", false,
+				}
 				if hook.FailurePolicy == nil || *hook.FailurePolicy == admissionv1.Fail {
 					b.effect, b.stalls = "every request that it covers is refused", wholePlatform || gatesWorkloads(p.Snapshot, hook)
 				}
@@ -90,9 +98,15 @@ func (b bundle) judge(p *check.Pass) {
 	}
 	f := check.Finding{
 		Severity: report.Warning, Reason: "ca-expiring", Object: b.object, Subject: b.subject,
-		Message:  fmt.Sprintf("the CA bundle of %s %s, and from then on %s", b.what, ends(left), b.effect),
-		Evidence: []string{fmt.Sprintf("its last certificate, %q, is valid until %s", certificate.Subject.CommonName, certificate.NotAfter.UTC().Format(time.RFC3339))},
-		Remedy:   report.Remedy{Text: "Have its owner issue a new CA and inject it, usually by deleting the certificate's Secret and restarting the backend."},
+		Message: fmt.Sprintf("the CA bundle of %s %s, and from then on %s", b.what, ends(left), b.effect),
+		Evidence: []string{
+			fmt.Sprintf("its last certificate, %q, is valid until %s",
+				certificate.Subject.CommonName, certificate.NotAfter.UTC().Format(time.RFC3339)),
+		},
+		Remedy: report.Remedy{
+			Text: "Have its owner issue a new CA and inject it, usually by deleting the certificate's Secret and " +
+				"restarting the backend.",
+		},
 	}
 	if left <= 0 {
 		f.Reason = "ca-expired"
@@ -113,7 +127,8 @@ func ends(left time.Duration) string {
 // longestLived returns nil for a bundle that holds no certificate, such as a placeholder or a redacted one.
 func longestLived(data []byte) (longest *x509.Certificate) {
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && (longest == nil || certificate.NotAfter.After(longest.NotAfter)) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil &&
+			(longest == nil || certificate.NotAfter.After(longest.NotAfter)) {
 			longest = certificate
 		}
 	}

@@ -46,7 +46,9 @@ func findExpiringServer(p *check.Pass, until time.Time, remedy string) bool {
 		return false
 	}
 	p.Report(check.Finding{
-		Severity: severity, Reason: "api-server", Message: fmt.Sprintf("the API server's certificate %s, %s", ends(left), effect),
+		Severity: severity,
+		Reason:   "api-server",
+		Message:  fmt.Sprintf("the API server's certificate %s, %s", ends(left), effect),
 		Evidence: []string{"the certificate that it served is valid until " + until.UTC().Format(time.RFC3339)},
 		Remedy:   report.Remedy{Text: remedy},
 	})
@@ -81,7 +83,8 @@ func findOldControlPlane(p *check.Pass, remedy string) {
 	}
 	p.Report(check.Finding{
 		Severity: report.Warning, Reason: "control-plane-age", Evidence: due, Remedy: report.Remedy{Text: remedy},
-		Message: "the control plane has run unchanged for about as long as its one-year certificates last, so they may expire before or during the upgrade",
+		Message: "the control plane has run unchanged for about as long as its one-year certificates last, " +
+			"so they may expire before or during the upgrade",
 	})
 }
 
@@ -89,11 +92,14 @@ func findFailingProbes(p *check.Pass, ages []string, remedy string) bool {
 	for _, plane := range views.RKEControlPlanes.In(p.Snapshot, views.LocalFleet) {
 		for _, c := range plane.Status.Conditions {
 			_, probes, _ := strings.Cut(c.Message, "waiting for probes:")
-			if c.Status != "True" && (strings.Contains(probes, "kube-controller-manager") || strings.Contains(probes, "kube-scheduler")) {
+			if c.Status != "True" &&
+				(strings.Contains(probes, "kube-controller-manager") || strings.Contains(probes, "kube-scheduler")) {
 				p.Report(check.Finding{
 					Severity: report.Blocker, Reason: "probes-failing", Object: views.RKEControlPlanes.Ref(plane),
-					Message:  "Rancher's probes of a year-old control plane fail, as they do once its certificates expire, so it will upgrade no node",
-					Evidence: append([]string{c.Type + "=" + c.Status + ": " + words.Clip(c.Message)}, ages...), Remedy: report.Remedy{Text: remedy},
+					Message: "Rancher's probes of a year-old control plane fail, as they do once its certificates " +
+						"expire, so it will upgrade no node",
+					Evidence: append([]string{c.Type + "=" + c.Status + ": " + words.Clip(c.Message)}, ages...),
+					Remedy:   report.Remedy{Text: remedy},
 				})
 				return true
 			}

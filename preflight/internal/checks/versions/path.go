@@ -20,14 +20,17 @@ func Checks() []*check.Check { return []*check.Check{upgradePath, versionSkew, c
 var upgradePath = &check.Check{
 	ID:      "upgrade-path",
 	Summary: "The target can be reached from the running version in one step",
-	Cause: "Kubernetes and OpenShift move one minor version at a time, and never back. Each Harvester release names the oldest " +
-		"version that it can be installed over, which is often a late patch of the minor before.",
-	Evidence: "The running version against --to. On Harvester, also the table of minimum source versions and the target's Version " +
-		"object. On OpenShift, also the updates that ClusterVersion offers: a target that it doesn't list, or lists with a known " +
-		"risk, is a warning. So is a target that the release data doesn't cover. A note gives the target's end of support.",
+	Cause: "Kubernetes and OpenShift move one minor version at a time, and never back. Each Harvester release names " +
+		"the oldest version that it can be installed over, which is often a late patch of the minor before.",
+	Evidence: "The running version against --to. On Harvester, also the table of minimum source versions and the " +
+		"target's Version object. On OpenShift, also the updates that ClusterVersion offers: a target that it " +
+		"doesn't list, or lists with a known risk, is a warning. So is a target that the release data doesn't cover. " +
+		"A note gives the target's end of support.",
 	Remedy: "Upgrade through each version on the way, and run preflight before each step. To go back, restore a backup.",
 	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   []*snapshot.View{views.Pods.View, views.ClusterVersions.View, views.HarvesterSettings.View, views.OfferedReleases.View},
+	Uses: []*snapshot.View{
+		views.Pods.View, views.ClusterVersions.View, views.HarvesterSettings.View, views.OfferedReleases.View,
+	},
 	Run: func(p *check.Pass) {
 		findBadPath(p)
 		findUnknownTarget(p)
@@ -80,7 +83,8 @@ func reportSkip(p *check.Pass) {
 	}
 	traits := p.Settings.ReleaseData().TraitsOf(p.Hop.Name)
 	if traits.CatchesUp && isOldestSupported(p, p.Hop.Target) {
-		reportPath(p, report.Warning, "may-skip-minor", "skips "+words.List(steps)+", which only a cluster that is out of support may do",
+		reportPath(p, report.Warning, "may-skip-minor",
+			"skips "+words.List(steps)+", which only a cluster that is out of support may do",
 			"Make sure that "+p.Hop.Title+" offers this step. If not: "+remedy,
 			"the target is the oldest minor that is still supported", traits.Citation())
 		return
@@ -90,15 +94,19 @@ func reportSkip(p *check.Pass) {
 	// Where one operation moves both, the kubelets tell the control plane's version.
 	unseen := p.Hop.Hosted && !p.Hop.UpgradesAsOne && p.Snapshot.ServerVersion == ""
 	if unseen {
-		evidence = []string{"that is the newest kubelet's version; the input doesn't show the hosted control plane, which may be ahead"}
+		evidence = []string{
+			"that is the newest kubelet's version; the input doesn't show the hosted control plane, which may be ahead",
+		}
 		// A control plane that is ahead excuses the skip only if these kubelets may run under the target.
 		limit, ruler := p.Hop.Platform.KubeletSkew(p.Hop.Version.Minor, p.Hop.Target.Minor)
 		if len(path) <= limit {
 			severity = report.Warning
 		} else {
-			evidence = append(evidence, fmt.Sprintf("even then the kubelets would be %d minor versions behind %s, and %s allows %d",
-				len(path), p.Hop.Target, ruler, limit))
-			remedy = "Bring the nodes to the control plane's version, if they are behind it. Then upgrade one minor version at a time."
+			evidence = append(evidence,
+				fmt.Sprintf("even then the kubelets would be %d minor versions behind %s, and %s allows %d",
+					len(path), p.Hop.Target, ruler, limit))
+			remedy = "Bring the nodes to the control plane's version, if they are behind it. " +
+				"Then upgrade one minor version at a time."
 		}
 	}
 	reportPath(p, severity, "skips-minor",
@@ -128,7 +136,8 @@ func reportDowngrade(p *check.Pass) {
 		return
 	}
 	reportPath(p, report.Blocker, "downgrade", "is a downgrade, which "+p.Hop.Title+" doesn't support",
-		"Check that --to is in "+p.Hop.Title+"'s own version numbers. To go back, restore a backup that was taken on that version.")
+		"Check that --to is in "+p.Hop.Title+
+			"'s own version numbers. To go back, restore a backup that was taken on that version.")
 }
 
 func reportOtherMajor(p *check.Pass) {

@@ -40,7 +40,8 @@ func selector(s *metav1.LabelSelector) labels.Selector {
 }
 
 func coversWorkloads(rule admissionv1.RuleWithOperations) bool {
-	return slices.ContainsFunc(rule.APIGroups, func(group string) bool { return slices.Contains([]string{"", "*", "apps"}, group) }) &&
+	return slices.ContainsFunc(rule.APIGroups,
+		func(group string) bool { return slices.Contains([]string{"", "*", "apps"}, group) }) &&
 		slices.ContainsFunc(rule.Resources, func(resource string) bool {
 			name, subresource, _ := strings.Cut(resource, "/")
 			return slices.Contains([]string{"*", "pods", "nodes", "daemonsets", "deployments", "replicasets"}, name) &&

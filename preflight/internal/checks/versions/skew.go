@@ -19,16 +19,18 @@ import (
 var versionSkew = &check.Check{
 	ID:      "version-skew",
 	Summary: "Every kubelet and control-plane component stays within the supported skew",
-	Cause: "The control plane is upgraded first, so a node that an earlier upgrade left behind falls one more minor version back. " +
-		"Kubernetes supports kubelets up to three minors older than the API server (two for kubelets before 1.25), and none that is " +
-		"newer. kubeadm before 1.29 allows one, and GKE two. OpenShift allows two in its even releases, and one in its odd ones.",
-	Evidence: "Each node's kubelet version, and the image tags of the API server, controller manager, scheduler and kube-proxy " +
-		"pods, against the running and the target version. A kubelet beyond the limit is a blocker. One that is behind but within " +
-		"it is a warning, or a note where the control plane is hosted.",
-	Remedy: "Bring the nodes that are behind up to the control plane's version first. On OpenShift, unpause or repair their pool.",
-	Needs:  []*snapshot.View{views.Nodes.View},
-	Uses:   []*snapshot.View{views.Pods.View},
-	Run:    findSkew,
+	Cause: "The control plane is upgraded first, so a node that an earlier upgrade left behind falls one more minor " +
+		"version back. Kubernetes supports kubelets up to three minors older than the API server (two for kubelets " +
+		"before 1.25), and none that is newer. kubeadm before 1.29 allows one, and GKE two. OpenShift allows two in " +
+		"its even releases, and one in its odd ones.",
+	Evidence: "Each node's kubelet version, and the image tags of the API server, controller manager, scheduler and " +
+		"kube-proxy pods, against the running and the target version. A kubelet beyond the limit is a blocker. One " +
+		"that is behind but within it is a warning, or a note where the control plane is hosted.",
+	Remedy: "Bring the nodes that are behind up to the control plane's version first. On OpenShift, " +
+		"unpause or repair their pool.",
+	Needs: []*snapshot.View{views.Nodes.View},
+	Uses:  []*snapshot.View{views.Pods.View},
+	Run:   findSkew,
 }
 
 // byMinor holds the names of the nodes on which a component runs, by its Kubernetes minor.
@@ -97,20 +99,26 @@ func (s skew) judgeKubelets(kubelets byMinor, minor int) {
 		if minor > s.target {
 			f.Severity = report.Blocker
 		}
-		f.Message = fmt.Sprintf("the 1.%d kubelet on %s is newer than the 1.%d API server, which is not supported", minor, nodes, s.current)
-		f.Remedy = report.Remedy{Text: "Replace these nodes with ones of the control plane's version, or upgrade the control plane to theirs before any other node."}
+		f.Message = fmt.Sprintf("the 1.%d kubelet on %s is newer than the 1.%d API server, which is not supported",
+			minor, nodes, s.current)
+		f.Remedy = report.Remedy{
+			Text: "Replace these nodes with ones of the control plane's version, or upgrade the control plane to " +
+				"theirs before any other node.",
+		}
 	case s.target-minor > limit:
 		f.Severity, f.Reason = s.ForTarget(), "kubelet-too-old"
 		if now, _ := s.Hop.Platform.KubeletSkew(minor, s.current); s.current-minor > now {
 			f.Severity = report.Blocker
 		}
-		f.Message = fmt.Sprintf("the 1.%d kubelet on %s would be %d minor versions behind 1.%d, and %s allows %d", minor, nodes, s.target-minor, s.target, ruler, limit)
+		f.Message = fmt.Sprintf("the 1.%d kubelet on %s would be %d minor versions behind 1.%d, and %s allows %d",
+			minor, nodes, s.target-minor, s.target, ruler, limit)
 	default:
 		f.Severity, f.Reason = report.Warning, "kubelet-behind"
 		if s.Hop.Hosted || s.target == s.current && !s.Hop.UpgradesAsOne {
 			f.Severity = report.Info // Here nodes are upgraded in a step of their own.
 		}
-		f.Message = fmt.Sprintf("the kubelet on %s is still at 1.%d under a 1.%d control plane, so an earlier upgrade has not reached every node", nodes, minor, s.current)
+		f.Message = fmt.Sprintf("the kubelet on %s is still at 1.%d under a 1.%d control plane, "+
+			"so an earlier upgrade has not reached every node", nodes, minor, s.current)
 	}
 	s.Report(f)
 }
@@ -123,8 +131,9 @@ func (s skew) judgeAPIServers() {
 	}
 	f := check.Finding{
 		Severity: report.Warning, Reason: "mixed-api-servers",
-		Message: fmt.Sprintf("the API servers run 1.%d to 1.%d, so the last control-plane upgrade is not finished", minors[0], minors[len(minors)-1]),
-		Remedy:  report.Remedy{Text: fmt.Sprintf("Bring every manager to 1.%d before any goes further.", s.current)},
+		Message: fmt.Sprintf("the API servers run 1.%d to 1.%d, so the last control-plane upgrade is not finished",
+			minors[0], minors[len(minors)-1]),
+		Remedy: report.Remedy{Text: fmt.Sprintf("Bring every manager to 1.%d before any goes further.", s.current)},
 	}
 	if s.target > minors[0]+1 {
 		f.Severity = s.ForTarget()

@@ -38,7 +38,8 @@ func findUnknownTarget(p *check.Pass) {
 	case minor < reach.First:
 		f.Severity = report.Info
 		f.Reason = "before-release-data"
-		f.Message = fmt.Sprintf("Kubernetes %s is older than the release data, so flags and features that it removes may go unnoticed", minor)
+		f.Message = fmt.Sprintf("Kubernetes %s is older than the release data, "+
+			"so flags and features that it removes may go unnoticed", minor)
 		f.Remedy.Text = "Read the target's release notes."
 	default:
 		f.Message = fmt.Sprintf("nothing is known of Kubernetes %s, %s", minor, consequence)

@@ -19,15 +19,17 @@ import (
 var cpuMigration = &check.Check{
 	ID:      "vm-cpu-migration",
 	Summary: "Every VM has another node whose CPU can take it",
-	Cause: "A VM migrates only to a node that offers the CPU it booted with. That is directional: a host-model VM that booted on an " +
-		"older CPU can visit a newer one and return, while one that booted on the newer CPU can't leave. KubeVirt still reports it as " +
-		"LiveMigratable, refuses its eviction, and retries for ever. Harvester before 1.7 starts a VM of its own for the upgrade, so " +
-		"mixed CPUs can hang a cluster that has no other VM.",
-	Evidence: "Each VMI's CPU model, features and TSC frequency, and the node selector that earlier migrations left on its launcher " +
-		"pod, against the model, feature, vendor and timer labels of the other nodes. A VM with no target is a blocker, or a warning " +
-		"where the platform shuts it down. A host-passthrough VM among unequal CPUs, and the upgrade's own VM, are warnings.",
-	Remedy: "Give the VM a named CPU model that all nodes offer, or start it on the oldest CPU; both need a restart. Or shut it down " +
-		"for the upgrade. spec.configuration.cpuModel of the KubeVirt object sets the model for every VM that names none.",
+	Cause: "A VM migrates only to a node that offers the CPU it booted with. That is directional: a host-model VM " +
+		"that booted on an older CPU can visit a newer one and return, while one that booted on the newer CPU can't " +
+		"leave. KubeVirt still reports it as LiveMigratable, refuses its eviction, and retries for ever. Harvester " +
+		"before 1.7 starts a VM of its own for the upgrade, so mixed CPUs can hang a cluster that has no other VM.",
+	Evidence: "Each VMI's CPU model, features and TSC frequency, and the node selector that earlier migrations left " +
+		"on its launcher pod, against the model, feature, vendor and timer labels of the other nodes. A VM with no " +
+		"target is a blocker, or a warning where the platform shuts it down. A host-passthrough VM among unequal " +
+		"CPUs, and the upgrade's own VM, are warnings.",
+	Remedy: "Give the VM a named CPU model that all nodes offer, or start it on the oldest CPU; both need a restart. " +
+		"Or shut it down for the upgrade. spec.configuration.cpuModel of the KubeVirt object sets the model for " +
+		"every VM that names none.",
 	Needs: needs, Uses: uses, Skip: skipWithoutKubeVirt,
 	Claims: []cause.Kind{operator.VMNeedsCPU},
 	Run: func(p *check.Pass) {
@@ -49,11 +51,13 @@ func reportUncheckedCPU(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
 	var risks []string
 	switch {
 	case vm.Model == kubevirt.HostModel && !vm.Inherits && !fleet.Labelled(vm.Node):
-		finding.Reason, finding.Message = "unlabelled-cpu", "runs on a node whose CPU KubeVirt has not labelled, so its migration may never start"
+		finding.Reason = "unlabelled-cpu"
+		finding.Message = "runs on a node whose CPU KubeVirt has not labelled, so its migration may never start"
 		finding.Remedy = vm.OrStop("See why virt-handler doesn't label " + vm.Node.Name + ".")
 		risks = []string{vm.Node.Name + " has no host-model-cpu.node.kubevirt.io label"}
 	case vm.Model == kubevirt.HostPassthrough:
-		finding.Reason, finding.Message = "passthrough-cpu", "passes its host's CPU through, so a migration to another sort of CPU may fail"
+		finding.Reason = "passthrough-cpu"
+		finding.Message = "passes its host's CPU through, so a migration to another sort of CPU may fail"
 		if exact := fleet.BootedOn(vm.Node, vm.Model); len(exact.Nodes) < len(fleet.Hosts) {
 			risks = kubevirt.ByCause(vm.Needs.Nodes, func(node *corev1.Node) string {
 				if node == vm.Node || exact.Lacks(node) == "" || vm.Excludes(node) != "" {
@@ -62,7 +66,9 @@ func reportUncheckedCPU(p *check.Pass, fleet *kubevirt.Fleet, vm *kubevirt.VM) {
 				return exact.Lacks(node)
 			})
 		}
-	case !slices.ContainsFunc(vm.Needs.Nodes, func(node *corev1.Node) bool { return node != vm.Node && !fleet.OtherVendor(vm, node) }):
+	case !slices.ContainsFunc(vm.Needs.Nodes, func(node *corev1.Node) bool {
+		return node != vm.Node && !fleet.OtherVendor(vm, node)
+	}):
 		finding.Reason, finding.Message = "other-vendor", "can go only to CPUs of another vendor, so its migration may fail"
 		finding.Remedy = vm.OrStop("Add a node with a CPU of the same vendor.")
 		risks = []string{"this KubeVirt doesn't compare vendors; from 1.6.4 and 1.7.1 it refuses such a migration"}
@@ -83,7 +89,8 @@ func reportUpgradeVM(p *check.Pass, fleet *kubevirt.Fleet) {
 	remedy := "Set spec.configuration.cpuModel of KubeVirt harvester-system/kubevirt to a model that every node offers (" +
 		cmp.Or(words.List(fleet.CommonModels), "there is none") + ") for the length of the upgrade."
 	if p.Hop.VMs.UpgradeVMPassesCPU {
-		model, remedy = kubevirt.HostPassthrough, "Watch the VM upgrade-repo-* in harvester-system, and restart it on another node if it can't migrate."
+		model = kubevirt.HostPassthrough
+		remedy = "Watch the VM upgrade-repo-* in harvester-system, and restart it on another node if it can't migrate."
 	}
 	var traps, evidence []string
 	for _, host := range fleet.Hosts {
@@ -93,7 +100,8 @@ func reportUpgradeVM(p *check.Pass, fleet *kubevirt.Fleet) {
 			continue
 		}
 		traps = append(traps, host.Name)
-		evidence = append(evidence, "booted on "+host.Name+" ("+fleet.HostCPU(host)+") with CPU model "+model+", it has no target")
+		evidence = append(evidence,
+			"booted on "+host.Name+" ("+fleet.HostCPU(host)+") with CPU model "+model+", it has no target")
 		for _, line := range kubevirt.ByCause(slices.DeleteFunc(slices.Clone(fleet.Hosts), func(n *corev1.Node) bool { return n == host }), wants.Lacks) {
 			evidence = append(evidence, "  "+line)
 		}

@@ -51,7 +51,8 @@ func (h hook) backends() (pods []*corev1.Pod, known bool) {
 	service := views.Services.Get(p.Snapshot, ref.Namespace, ref.Name)
 	switch {
 	case service == nil && p.LeftOut(views.Services.View):
-		p.Missing(views.Services.View, ref.Namespace, "webhook %s calls the Service %s, and the input has no Services", h.Name, h.service())
+		p.Missing(views.Services.View, ref.Namespace, "webhook %s calls the Service %s, and the input has no Services",
+			h.Name, h.service())
 		return nil, false
 	case service == nil:
 		return nil, true
@@ -74,21 +75,26 @@ func (h hook) judgeSelfGating(pods []*corev1.Pod) {
 		Severity: report.Warning, Reason: "gates-itself",
 		Evidence: []string{fmt.Sprintf("it covers the %s of the pods behind its own Service %s", gate, h.service())},
 		Remedy: report.Remedy{
-			Text:     "Exempt its own namespace, which takes the pods there out of its reach; or run two backends on different nodes under a budget.",
+			Text: "Exempt its own namespace, which takes the pods there out of its reach; " +
+				"or run two backends on different nodes under a budget.",
 			Commands: []string{h.exempt(pods[0].Namespace)},
 		},
 	}
 	for _, pod := range pods[:min(len(pods), 5)] {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("backend %s is on %s", pod.Name, cmp.Or(pod.Spec.NodeName, "no node")))
+		finding.Evidence = append(finding.Evidence,
+			fmt.Sprintf("backend %s is on %s", pod.Name, cmp.Or(pod.Spec.NodeName, "no node")))
 	}
 	switch {
 	case !outage.Evicted:
-		finding.Message = fmt.Sprintf("%s has no backend while %s restarts, and if that pod is ever deleted, the webhook refuses its replacement", h.Name, node)
+		finding.Message = fmt.Sprintf("%s has no backend while %s restarts, and if that pod is ever deleted, "+
+			"the webhook refuses its replacement", h.Name, node)
 	case outage.Certain:
 		finding.Severity = report.Blocker
-		finding.Message = fmt.Sprintf("Draining %s evicts the last backend of %s, which then refuses the %s of its own replacement for good", node, h.Name, gate)
+		finding.Message = fmt.Sprintf("Draining %s evicts the last backend of %s, which then refuses the %s of its "+
+			"own replacement for good", node, h.Name, gate)
 	default:
-		finding.Message = fmt.Sprintf("Draining %s may evict the last backend of %s, which would then refuse the %s of its own replacement for good", node, h.Name, gate)
+		finding.Message = fmt.Sprintf("Draining %s may evict the last backend of %s, which would then refuse the %s "+
+			"of its own replacement for good", node, h.Name, gate)
 	}
 	h.reportAt(outage.Node, finding)
 }

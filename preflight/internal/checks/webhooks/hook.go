@@ -30,7 +30,9 @@ var (
 	bindPod   = request{unlabelled: true, Call: admission.Call{
 		Operation: admissionv1.Create, Resource: "pods/binding", Scope: admissionv1.NamespacedScope,
 	}}
-	cordonNode  = request{Call: admission.Call{Operation: admissionv1.Update, Resource: "nodes", Scope: admissionv1.ClusterScope}}
+	cordonNode = request{
+		Call: admission.Call{Operation: admissionv1.Update, Resource: "nodes", Scope: admissionv1.ClusterScope},
+	}
 	renewLeader = request{Call: admission.Call{
 		Operation: admissionv1.Update, Group: "coordination.k8s.io", Resource: "leases", Scope: admissionv1.NamespacedScope,
 	}}
@@ -50,7 +52,9 @@ func hooks(p *check.Pass) []hook {
 		for _, configuration := range view.List(p.Snapshot) {
 			for i := range configuration.Webhooks {
 				w := &configuration.Webhooks[i]
-				all = append(all, hook{w, p, view.Ref(configuration), admission.Selector(w.NamespaceSelector), admission.Selector(w.ObjectSelector)})
+				all = append(all, hook{
+					w, p, view.Ref(configuration), admission.Selector(w.NamespaceSelector), admission.Selector(w.ObjectSelector),
+				})
 			}
 		}
 	}
@@ -73,7 +77,8 @@ func (h hook) intercepts(r request, namespace string, objectLabels labels.Set) b
 func (h hook) watches(name string) bool {
 	selects, known := admission.SelectsNamespace(h.pass.Snapshot, h.namespaces, name)
 	if !known {
-		h.pass.Missing(views.Namespaces.View, "", "the labels of namespaces decide what webhook %s covers, and they are not all there", h.Name)
+		h.pass.Missing(views.Namespaces.View, "",
+			"the labels of namespaces decide what webhook %s covers, and they are not all there", h.Name)
 	}
 	return selects
 }

@@ -34,7 +34,8 @@ func (h hook) loneNode(pods []*corev1.Pod) *corev1.Node {
 	return nil
 }
 
-// judgeSurvivors is for a self-gating hook that gets through the rehearsal only because its broken backends recover there.
+// judgeSurvivors is for a self-gating hook that gets through the rehearsal only because its broken backends recover
+// there.
 func (h hook) judgeSurvivors(pods []*corev1.Pod) {
 	node, broken := h.loneNode(pods), slices.DeleteFunc(slices.Clone(pods), views.PodReady)
 	if node == nil || len(broken) == 0 {
@@ -42,9 +43,13 @@ func (h hook) judgeSurvivors(pods []*corev1.Pod) {
 	}
 	h.report(check.Finding{
 		Severity: report.Warning, Reason: "no-spare-backend",
-		Message:  fmt.Sprintf("%s is Ready only on %s, and if it goes down there it refuses its own replacement", h.Name, h.pass.Hop.NodeTitle(node)),
+		Message: fmt.Sprintf("%s is Ready only on %s, and if it goes down there it refuses its own replacement",
+			h.Name, h.pass.Hop.NodeTitle(node)),
 		Evidence: []string{"not Ready: " + words.List(words.Names(broken))},
-		Remedy:   report.Remedy{Text: "Repair its other backends, or exempt its own namespace.", Commands: []string{h.exempt(pods[0].Namespace)}},
+		Remedy: report.Remedy{
+			Text:     "Repair its other backends, or exempt its own namespace.",
+			Commands: []string{h.exempt(pods[0].Namespace)},
+		},
 	})
 }
 
@@ -60,9 +65,12 @@ func (h hook) judgeUncordon(pods []*corev1.Pod) {
 	}
 	h.reportAt(node, check.Finding{
 		Severity: report.Blocker, Reason: "gates-uncordon",
-		Message:  fmt.Sprintf("draining %s evicts the last backend of %s, which then refuses the uncordon that its replacement waits for", p.Hop.NodeTitle(node), h.Name),
+		Message: fmt.Sprintf("draining %s evicts the last backend of %s, which then refuses the uncordon that its "+
+			"replacement waits for", p.Hop.NodeTitle(node), h.Name),
 		Evidence: []string{"it covers updates of Nodes", "no other node takes " + words.List(words.Names(pods))},
-		Remedy:   report.Remedy{Text: "Let its backend run on another node too, or set its failurePolicy to Ignore for the upgrade."},
+		Remedy: report.Remedy{
+			Text: "Let its backend run on another node too, or set its failurePolicy to Ignore for the upgrade.",
+		},
 	})
 }
 

@@ -58,7 +58,8 @@ func (c *census) get(workload report.Object) *standing {
 
 func (c *census) countPod(pod *corev1.Pod) {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.Kind == "Job" || owner.Kind == "Node" || views.PodFinished(pod) || pod.DeletionTimestamp != nil {
+	if owner == nil || owner.Kind == "Job" || owner.Kind == "Node" || views.PodFinished(pod) ||
+		pod.DeletionTimestamp != nil {
 		return
 	}
 	w := c.get(workloadOf(c.pass.Snapshot, pod))

@@ -62,12 +62,15 @@ func reportJob(pass *check.Pass, workload *report.Object, evictions []sim.Evicti
 	}
 	pass.Report(check.Finding{
 		Severity: report.Warning, Reason: "job-fails", Object: workload,
-		Message: fmt.Sprintf("%s will fail for good if it still runs when %s is drained", workload, pass.Hop.NodeTitle(first.Node)),
+		Message: fmt.Sprintf("%s will fail for good if it still runs when %s is drained",
+			workload, pass.Hop.NodeTitle(first.Node)),
 		Evidence: []string{
 			fmt.Sprintf("the upgrade evicts %s, and each counts as a failure", words.Count(len(evictions), "running pod")),
 			why,
 		},
-		Remedy: report.Remedy{Text: "Let it finish first. For later runs, add a podFailurePolicy that ignores DisruptionTarget."},
+		Remedy: report.Remedy{
+			Text: "Let it finish first. For later runs, add a podFailurePolicy that ignores DisruptionTarget.",
+		},
 	})
 }
 
@@ -97,7 +100,8 @@ func reportDeletedClaims(pass *check.Pass, workload *report.Object, evictions []
 	slices.Sort(commands)
 	pass.Report(check.Finding{
 		Severity: report.Warning, Reason: "claim-deleted", Object: workload,
-		Message:  fmt.Sprintf("%s uses a claim that is being deleted, and loses that volume when its pods are evicted", workload),
+		Message: fmt.Sprintf("%s uses a claim that is being deleted, and loses that volume when its pods are evicted",
+			workload),
 		Evidence: words.ClipLines(slices.Compact(lines)),
 		Remedy: report.Remedy{
 			Text:     "If the data matters, back it up or have the volume retained before the drain.",

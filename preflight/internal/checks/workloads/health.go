@@ -90,7 +90,9 @@ func describePod(pass *check.Pass, pod *corev1.Pod) string {
 	age := words.Age(pass.Hop.Now.Sub(sim.UnreadySince(pod)))
 	switch {
 	case pod.Spec.NodeName == "":
-		i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
+		i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodScheduled
+		})
 		if i >= 0 && pod.Status.Conditions[i].Message != "" {
 			return "Pending; the scheduler says: " + words.Clip(pod.Status.Conditions[i].Message)
 		}

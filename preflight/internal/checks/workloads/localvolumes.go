@@ -104,7 +104,8 @@ func locate(
 			local.doubt = "whether its path is a disk of the node, or a mount that every node has"
 		}
 	}
-	if len(local.nodes) == 0 || slices.ContainsFunc(local.nodes, func(n *corev1.Node) bool { return !losesDisk(pass, n) }) {
+	if len(local.nodes) == 0 ||
+		slices.ContainsFunc(local.nodes, func(n *corev1.Node) bool { return !losesDisk(pass, n) }) {
 		return local, false
 	}
 	switch {

@@ -57,7 +57,8 @@ func describeNetwork(pass *check.Pass, f *check.Finding, w *standing, all []*sta
 	}
 }
 
-const mendOrRemove = "Mend it before any node is drained. If it is a leftover, remove it, and its file in /etc/cni/net.d."
+const mendOrRemove = "Mend it before any node is drained. If it is a leftover, remove it, " +
+	"and its file in /etc/cni/net.d."
 
 func describeOutage(f *check.Finding, w *standing, everywhere bool, cutOff *corev1.Pod) {
 	f.Severity = report.Blocker
@@ -74,7 +75,8 @@ func describeOutage(f *check.Finding, w *standing, everywhere bool, cutOff *core
 
 func describePossibleOutage(f *check.Finding, others []*standing) {
 	f.PossibleStall = true
-	f.Message = fmt.Sprintf("the network plugin %s, so the pods that the upgrade moves may not get their network", f.Message)
+	f.Message = fmt.Sprintf("the network plugin %s, so the pods that the upgrade moves may not get their network",
+		f.Message)
 	if len(others) > 0 {
 		f.Evidence = append(f.Evidence, others[0].workload.String()+" is a network plugin too, and runs")
 	}
@@ -88,7 +90,8 @@ func describePossibleOutage(f *check.Finding, others []*standing) {
 func startedWithout(pass *check.Pass, broken map[string]*corev1.Pod) *corev1.Pod {
 	for _, pod := range views.Pods.List(pass.Snapshot) {
 		plugin := broken[pod.Spec.NodeName]
-		if plugin != nil && !pod.Spec.HostNetwork && views.PodReady(pod) && pod.CreationTimestamp.After(sim.UnreadySince(plugin)) {
+		if plugin != nil && !pod.Spec.HostNetwork && views.PodReady(pod) &&
+			pod.CreationTimestamp.After(sim.UnreadySince(plugin)) {
 			return pod
 		}
 	}

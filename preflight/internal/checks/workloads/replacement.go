@@ -97,7 +97,8 @@ func reportRefusal(pass *check.Pass, workload *report.Object, all []sim.Replacem
 
 func takenAway(pass *check.Pass, r *sim.Replacement) string {
 	if r.DaemonSet {
-		return fmt.Sprintf("%s goes with %s, and each new node needs a new pod", words.Name(r.Pod), pass.Hop.NodeTitle(r.Node))
+		return fmt.Sprintf("%s goes with %s, and each new node needs a new pod",
+			words.Name(r.Pod), pass.Hop.NodeTitle(r.Node))
 	}
 	return fmt.Sprintf("the upgrade evicts %s from %s", words.Name(r.Pod), pass.Hop.NodeTitle(r.Node))
 }
@@ -140,7 +141,8 @@ func changedImages(pod *corev1.Pod, template *corev1.PodTemplateSpec) []string {
 		case i < 0:
 			lines = append(lines, fmt.Sprintf("the template adds container %s, with %s", next.Name, next.Image))
 		case running[i].Image != next.Image:
-			lines = append(lines, fmt.Sprintf("container %s runs %s, and the template has %s", next.Name, running[i].Image, next.Image))
+			lines = append(lines,
+				fmt.Sprintf("container %s runs %s, and the template has %s", next.Name, running[i].Image, next.Image))
 		}
 	}
 	if lines == nil {
@@ -156,7 +158,8 @@ func reportDoomedVolume(pass *check.Pass, workload *report.Object, all []sim.Rep
 	}
 	pass.Report(check.Finding{
 		Severity: report.Warning, Reason: "volume-deleted", Object: workload,
-		Message: fmt.Sprintf("a new pod of %s may not start, because its volume %s is being deleted", workload, r.Doomed.Name),
+		Message: fmt.Sprintf("a new pod of %s may not start, because its volume %s is being deleted",
+			workload, r.Doomed.Name),
 		Evidence: []string{
 			takenAway(pass, r),
 			"the volume stays as long as its claim does, but a CSI driver's attacher refuses to attach it again",
@@ -211,7 +214,8 @@ func reportUnguarded(pass *check.Pass, lines []string) {
 	}
 	pass.Report(check.Finding{
 		Severity: report.Info, Reason: "no-budget", Evidence: words.ClipLines(lines),
-		Message: fmt.Sprintf("%s several replicas and no budget, so nothing makes the next drain wait until a new pod is Ready",
+		Message: fmt.Sprintf("%s several replicas and no budget, so nothing makes the next drain wait "+
+			"until a new pod is Ready",
 			words.Count(len(lines), "workload")+words.Pick(len(lines), " has", " have")),
 		Remedy: report.Remedy{Text: "Give each one that must stay up a PodDisruptionBudget with maxUnavailable 1."},
 	})

@@ -70,7 +70,8 @@ func reportNoNode(pass *check.Pass, workload *report.Object, all []sim.Replaceme
 	fault := "its node selector or node affinity matches no node"
 	remedy := "Give some nodes the labels that it asks for, or change the template."
 	if len(selected) > 0 {
-		fault = fmt.Sprintf("no node that it may use is large enough for %s CPU and %s of memory", requests.Cpu(), requests.Memory())
+		fault = fmt.Sprintf("no node that it may use is large enough for %s CPU and %s of memory",
+			requests.Cpu(), requests.Memory())
 		remedy = "Lower its requests, or add a larger node."
 	}
 	pass.Report(check.Finding{

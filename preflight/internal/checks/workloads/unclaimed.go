@@ -61,7 +61,8 @@ func describeUnclaimed(kind string, pod *corev1.Pod, newDisk, uprooted bool) []s
 		case v.Ephemeral != nil:
 			lines = append(lines, "volume "+v.Name+" is ephemeral, and is deleted with its pod")
 		case newDisk:
-			lines = append(lines, fmt.Sprintf("volume %s is the folder %s of a node whose disk is not kept", v.Name, v.HostPath.Path))
+			lines = append(lines,
+				fmt.Sprintf("volume %s is the folder %s of a node whose disk is not kept", v.Name, v.HostPath.Path))
 		case uprooted:
 			lines = append(lines, fmt.Sprintf("volume %s is the folder %s of its node, and the new pod lands on another; "+
 				"the data stays behind, unless every node mounts the same share there", v.Name, v.HostPath.Path))

@@ -74,8 +74,10 @@ func (p *undecidedPolicy) describe() check.Finding {
 	if p.Passed {
 		f.Severity = report.Info
 		f.Reason = "policy-passed-before"
-		f.Message = fmt.Sprintf("%s could not be evaluated, but pods of %s were admitted after it was made", object, workloads)
-		f.Evidence = append(f.Evidence, "its answer is the same unless its parameters or a namespace's labels have changed since")
+		f.Message = fmt.Sprintf("%s could not be evaluated, but pods of %s were admitted after it was made",
+			object, workloads)
+		f.Evidence = append(f.Evidence,
+			"its answer is the same unless its parameters or a namespace's labels have changed since")
 	}
 	return f
 }

@@ -28,7 +28,9 @@ var nodesAndPods = []*snapshot.View{views.Nodes.View, views.Pods.View}
 
 // rehearsalViews returns what the rehearsal reads beyond nodes and pods.
 func rehearsalViews() []*snapshot.View {
-	return slices.DeleteFunc(rehearsal.Views(), func(view *snapshot.View) bool { return slices.Contains(nodesAndPods, view) })
+	return slices.DeleteFunc(rehearsal.Views(), func(view *snapshot.View) bool {
+		return slices.Contains(nodesAndPods, view)
+	})
 }
 
 // workloadOf returns what a user would name for a pod: the Deployment rather than its ReplicaSet, and the pod itself

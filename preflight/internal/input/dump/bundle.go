@@ -77,8 +77,13 @@ type bundle struct {
 
 func newBundle(l *layout) *bundle {
 	return &bundle{
-		contents: newContents(), layout: l, whole: set[part]{}, some: set[part]{}, failures: map[part]failure{}, folders: set[string]{},
-		aleph: alephs{builds: map[string]string{}, nodes: map[string]string{}}, facts: snapshot.Facts{},
+		contents: newContents(),
+		layout:   l,
+		whole:    set[part]{},
+		some:     set[part]{},
+		failures: map[part]failure{},
+		folders:  set[string]{},
+		aleph:    alephs{builds: map[string]string{}, nodes: map[string]string{}}, facts: snapshot.Facts{},
 	}
 }
 
@@ -125,7 +130,8 @@ func refused(message string) failure {
 
 // isUnserved tells whether a collector's error only means that there is no such list.
 func isUnserved(message string) bool {
-	return strings.Contains(message, "could not find the requested resource") || strings.Contains(message, "does not allow this method")
+	return strings.Contains(message, "could not find the requested resource") ||
+		strings.Contains(message, "does not allow this method")
 }
 
 // denies tells whether the bundle shows that the cluster has no such API.

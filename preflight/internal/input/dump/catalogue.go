@@ -15,8 +15,9 @@ import (
 // builtIn and wellKnown list kinds by group, each with kubectl's short names after colons. They give a kind to
 // objects that have none, and let --assume-empty take a kind whichever checks are selected.
 var builtIn = map[string]string{
-	"": "ComponentStatus:cs ConfigMap:cm Endpoints:ep Event:ev LimitRange:limits Namespace:ns Node:no PersistentVolume:pv " +
-		"PersistentVolumeClaim:pvc Pod:po PodTemplate ReplicationController:rc ResourceQuota:quota Secret Service:svc ServiceAccount:sa",
+	"": "ComponentStatus:cs ConfigMap:cm Endpoints:ep Event:ev LimitRange:limits Namespace:ns Node:no " +
+		"PersistentVolume:pv PersistentVolumeClaim:pvc Pod:po PodTemplate ReplicationController:rc " +
+		"ResourceQuota:quota Secret Service:svc ServiceAccount:sa",
 	"admissionregistration.k8s.io": "MutatingWebhookConfiguration ValidatingWebhookConfiguration " +
 		"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
 	"apiextensions.k8s.io":      "CustomResourceDefinition:crd",
@@ -37,18 +38,21 @@ var builtIn = map[string]string{
 }
 
 var wellKnown = map[string]string{
-	"acid.zalan.do":                     "OperatorConfiguration:opconfig postgresql:pg",
-	"apiserver.openshift.io":            "APIRequestCount",
-	"autoscaling.openshift.io":          "ClusterAutoscaler MachineAutoscaler",
-	"ceph.rook.io":                      "CephCluster",
-	"cluster.x-k8s.io":                  "Cluster Machine MachineDeployment:md MachineSet",
-	"config.openshift.io":               "APIServer Authentication ClusterOperator:co ClusterVersion FeatureGate Image Infrastructure Ingress Network OAuth Proxy",
-	"harvesterhci.io":                   "Addon Setting Upgrade Version VirtualMachineBackup:vmbackup",
-	"kafka.strimzi.io":                  "Kafka",
-	"karpenter.k8s.aws":                 "EC2NodeClass:ec2nc",
-	"karpenter.sh":                      "NodeClaim NodePool",
-	"kubevirt.io":                       "KubeVirt:kv VirtualMachine:vm VirtualMachineInstance:vmi VirtualMachineInstanceMigration:vmim",
-	"longhorn.io":                       "BackingImage Engine:lhe InstanceManager:lhim Node:lhn Replica:lhr Setting:lhs Volume:lhv",
+	"acid.zalan.do":            "OperatorConfiguration:opconfig postgresql:pg",
+	"apiserver.openshift.io":   "APIRequestCount",
+	"autoscaling.openshift.io": "ClusterAutoscaler MachineAutoscaler",
+	"ceph.rook.io":             "CephCluster",
+	"cluster.x-k8s.io":         "Cluster Machine MachineDeployment:md MachineSet",
+	"config.openshift.io": "APIServer Authentication ClusterOperator:co ClusterVersion FeatureGate " +
+		"Image Infrastructure Ingress Network OAuth Proxy",
+	"harvesterhci.io":   "Addon Setting Upgrade Version VirtualMachineBackup:vmbackup",
+	"kafka.strimzi.io":  "Kafka",
+	"karpenter.k8s.aws": "EC2NodeClass:ec2nc",
+	"karpenter.sh":      "NodeClaim NodePool",
+	"kubevirt.io": "KubeVirt:kv VirtualMachine:vm VirtualMachineInstance:vmi " +
+		"VirtualMachineInstanceMigration:vmim",
+	"longhorn.io": "BackingImage Engine:lhe InstanceManager:lhim Node:lhn Replica:lhr " +
+		"Setting:lhs Volume:lhv",
 	"machine.openshift.io":              "ControlPlaneMachineSet Machine MachineHealthCheck:mhc MachineSet",
 	"machineconfiguration.openshift.io": "ControllerConfig KubeletConfig MachineConfig:mc MachineConfigPool:mcp",
 	"management.cattle.io":              "ManagedChart",
@@ -115,7 +119,10 @@ func (k kindInfo) typeIn(version string) objects.Type {
 	if version == "" && k.Group == budgetKind.Group {
 		version = "v1beta1"
 	}
-	return objects.Type{APIVersion: schema.GroupVersion{Group: k.Group, Version: cmp.Or(version, "v1")}.String(), Kind: k.kind}
+	return objects.Type{
+		APIVersion: schema.GroupVersion{Group: k.Group, Version: cmp.Or(version, "v1")}.String(),
+		Kind:       k.kind,
+	}
 }
 
 // current moves an object of the old extensions group, or one without an apiVersion, to its kind's group of today.
@@ -135,7 +142,8 @@ func (c catalogue) resolve(names []string) (set[schema.GroupKind], error) {
 	for _, name := range names {
 		matches := slices.DeleteFunc(slices.Clone(c), func(info kindInfo) bool { return !info.goesBy(name) })
 		if len(matches) == 0 {
-			return nil, fmt.Errorf("%q is no kind that a check reads; name one as kubectl does, such as pdb or PodDisruptionBudget.policy", name)
+			return nil, fmt.Errorf("%q is no kind that a check reads; name one as kubectl does, "+
+				"such as pdb or PodDisruptionBudget.policy", name)
 		}
 		for _, info := range matches {
 			if info.builtIn || !matches[0].builtIn {
@@ -151,9 +159,10 @@ func (k kindInfo) goesBy(spelling string) bool {
 	if version, rest, _ := strings.Cut(group, "."); isVersion(version) {
 		group = rest
 	}
-	named := name == k.Resource || name == strings.ToLower(k.kind) || slices.ContainsFunc(k.short, func(short string) bool {
-		return name == short || name == short+"s"
-	})
+	named := name == k.Resource || name == strings.ToLower(k.kind) ||
+		slices.ContainsFunc(k.short, func(short string) bool {
+			return name == short || name == short+"s"
+		})
 	return named && (!qualified || groupNamed(group) == k.Group)
 }
 

@@ -47,7 +47,8 @@ func (r *reader) coverage(view *snapshot.View, assumeEmpty bool) snapshot.Covera
 	// A plain file can't tell none from not asked for, and no cluster is without nodes or pods.
 	doubtful := c.AssumedEmpty && kind == budgetKind || kind == nodeKind || kind == podKind
 	if doubtful && !found && len(c.Gaps) == 0 && len(r.snapshots) == 0 {
-		gap := view.Gap("", snapshot.NotCollected, "the input has none; if the cluster has none either, pass --assume-empty "+view.Kind)
+		gap := view.Gap("", snapshot.NotCollected,
+			"the input has none; if the cluster has none either, pass --assume-empty "+view.Kind)
 		c = snapshot.Coverage{Served: true, Gaps: []report.Gap{gap}}
 	}
 	// A damaged file is no reason to believe that there was nothing in it.
@@ -126,7 +127,8 @@ func (r *reader) merge(view *snapshot.View, records []record) snapshot.Coverage 
 	case open && missing && !r.plainImplies(view, "", rest, &c):
 		c.Gaps = append(slices.DeleteFunc(c.Gaps, func(gap report.Gap) bool { return gap.Detail == rest.Detail }), rest)
 		return c
-	case missing && len(c.Gaps) > 1 && len(c.Collected) == 0 && !slices.ContainsFunc(c.Gaps, func(gap report.Gap) bool { return gap.Detail != rest.Detail }):
+	case missing && len(c.Gaps) > 1 && len(c.Collected) == 0 &&
+		!slices.ContainsFunc(c.Gaps, func(gap report.Gap) bool { return gap.Detail != rest.Detail }):
 		c.Gaps = []report.Gap{rest} // One line says as much as one for each namespace.
 	}
 	c.Collected = nil
@@ -189,7 +191,8 @@ func (r *reader) plainHasAll(kind schema.GroupKind) bool {
 }
 
 // plainImplies applies the rule for plain files where they show the pods: a kind that they lack is taken as empty.
-// That holds in their namespaces, or everywhere if they show the nodes too, and never for budgets unless they have some.
+// That holds in their namespaces, or everywhere if they show the nodes too, and never for budgets unless they have
+// some.
 func (r *reader) plainImplies(view *snapshot.View, namespace string, gap report.Gap, c *snapshot.Coverage) bool {
 	pods, some := r.plain.kinds[podKind], len(r.plain.kinds[view.GroupKind()]) > 0
 	if view.GroupKind() == budgetKind && !some || gap.Cause != snapshot.NotCollected {

@@ -60,7 +60,8 @@ func (in Input) Objects(ctx context.Context, expected ...*snapshot.View) ([]snap
 		return nil, err
 	}
 	slices.SortFunc(all, func(a, b snapshot.Raw) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), bytes.Compare(a.Data, b.Data))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
+			bytes.Compare(a.Data, b.Data))
 	})
 	return all, nil
 }

@@ -24,7 +24,8 @@ var clusterInfo = layout{
 		dumped := !view.Custom && slices.Contains(clusterInfoResources, view.Resource)
 		stream := b.fullLists+b.emptyLists == 0
 		switch {
-		case stream && (dumped && (!view.Namespaced || b.namespaces[namespace]) || !dumped && len(b.kinds[view.GroupKind()]) > 0):
+		case stream && (dumped && (!view.Namespaced || b.namespaces[namespace]) ||
+			!dumped && len(b.kinds[view.GroupKind()]) > 0):
 			return "" // Other kinds are there if the user appended them.
 		case !dumped:
 			return "kubectl cluster-info dump never includes them"
@@ -42,7 +43,9 @@ var clusterInfo = layout{
 	},
 }
 
-var clusterInfoResources = []string{"nodes", "events", "replicationcontrollers", "services", "daemonsets", "deployments", "replicasets", "pods"}
+var clusterInfoResources = []string{
+	"nodes", "events", "replicationcontrollers", "services", "daemonsets", "deployments", "replicasets", "pods",
+}
 
 func isPodLog(path []string) bool { return len(path) == 3 && path[2] == "logs.txt" }
 

@@ -19,7 +19,8 @@ var insights = layout{
 	aside: noAside,
 	lacks: func(b *bundle, view *snapshot.View, namespace string) string {
 		if slices.Contains(insightsWhole, view.GroupResource().String()) &&
-			(b.some[part{view.GroupResource(), namespace}] || view.Group == "machine.openshift.io" && namespace == homes[view.Group]) {
+			(b.some[part{view.GroupResource(), namespace}] ||
+				view.Group == "machine.openshift.io" && namespace == homes[view.Group]) {
 			return ""
 		}
 		return "Insights archives hold few or none of them"
@@ -31,9 +32,11 @@ var insights = layout{
 
 // insightsWhole is what the operator gathers all of. Of pods, budgets and volumes it takes a selection.
 var insightsWhole = []string{
-	"nodes", "clusteroperators.config.openshift.io", "clusterversions.config.openshift.io", "infrastructures.config.openshift.io",
+	"nodes", "clusteroperators.config.openshift.io", "clusterversions.config.openshift.io",
+	"infrastructures.config.openshift.io",
 	"featuregates.config.openshift.io", "machineconfigpools.machineconfiguration.openshift.io",
-	"machineconfigs.machineconfiguration.openshift.io", "machines.machine.openshift.io", "machinesets.machine.openshift.io",
+	"machineconfigs.machineconfiguration.openshift.io", "machines.machine.openshift.io",
+	"machinesets.machine.openshift.io",
 	"machinehealthchecks.machine.openshift.io", "controlplanemachinesets.machine.openshift.io",
 	"machineautoscalers.autoscaling.openshift.io", "mutatingwebhookconfigurations.admissionregistration.k8s.io",
 	"validatingwebhookconfigurations.admissionregistration.k8s.io",
@@ -43,8 +46,12 @@ var insightsWhole = []string{
 var (
 	insightsFiles = map[string]string{
 		"apiserver": "apiservers", "authentication": "authentications", "featuregate": "featuregates", "image": "images",
-		"infrastructure": "infrastructures", "ingress": "ingresses", "network": "networks", "oauth": "oauths", "proxy": "proxies",
-		"version": "clusterversions",
+		"infrastructure": "infrastructures",
+		"ingress":        "ingresses",
+		"network":        "networks",
+		"oauth":          "oauths",
+		"proxy":          "proxies",
+		"version":        "clusterversions",
 	}
 	insightsFolders = map[string]string{
 		"clusteroperator":                 "clusteroperators.config.openshift.io",
@@ -84,6 +91,7 @@ func insightsPlace(path []string) (place, bool) {
 		at.namespace = path[1]
 	}
 	// The operators' own objects lie in folders below clusteroperator, and logs beside the pods.
-	foreign := len(path) > 3 || len(path) == 3 && path[0] == "clusteroperator" || strings.HasSuffix(path[len(path)-1], ".log")
+	foreign := len(path) > 3 || len(path) == 3 && path[0] == "clusteroperator" ||
+		strings.HasSuffix(path[len(path)-1], ".log")
 	return at, ok && !foreign
 }

@@ -18,14 +18,16 @@ var mustGather = layout{
 	marks: func(path []string) bool {
 		at, ok := inspectPlace(path)
 		// A hand-made folder can have namespaces/NS/NS.yaml too, but hardly a folder named after an API group.
-		return ok && (at.namespace == "" && path[0] != "namespaces" || len(path) == 4 && (path[2] == "core" || strings.Contains(path[2], ".")))
+		return ok && (at.namespace == "" && path[0] != "namespaces" ||
+			len(path) == 4 && (path[2] == "core" || strings.Contains(path[2], ".")))
 	},
 	place: inspectPlace,
 	aside: func(b *bundle, path []string) func(io.Reader) error {
 		switch {
 		case is(path, "timestamp"):
 			return b.readTimestamps
-		case under(path, "namespaces", daemonNamespace, "pods") && len(path) == 8 && path[4] == daemonName && strings.HasSuffix(stem(path[7]), ".log"):
+		case under(path, "namespaces", daemonNamespace, "pods") && len(path) == 8 && path[4] == daemonName &&
+			strings.HasSuffix(stem(path[7]), ".log"):
 			return func(r io.Reader) error { return b.aleph.read(path[3], r) }
 		}
 		return nil
@@ -77,7 +79,8 @@ var alwaysGathered = []string{
 
 func inspectLacks(b *bundle, view *snapshot.View, namespace string) string {
 	// Other built-in objects have a file of their own when an operator names them, which says nothing of the rest.
-	if b.some[part{view.GroupResource(), namespace}] && (view.Custom || !view.Namespaced) && view.GroupKind() != namespaceKind {
+	if b.some[part{view.GroupResource(), namespace}] && (view.Custom || !view.Namespaced) &&
+		view.GroupKind() != namespaceKind {
 		return ""
 	}
 	full := len(b.kinds[nodeKind]) > 0 && b.groups["config.openshift.io"] && b.folders["openshift-machine-api"]
@@ -109,7 +112,8 @@ const (
 	daemonName      = "machine-config-daemon"
 )
 
-// alephs has the image that each node was first installed from, which only its daemon's log tells. Both maps are by pod.
+// alephs has the image that each node was first installed from, which only its daemon's log tells.
+// Both maps are by pod.
 type alephs struct{ builds, nodes map[string]string }
 
 var alephBuild = regexp.MustCompile(`(?:\bbuild=|"(?:build|version)": *")(\d[\w.-]*)`)
@@ -152,7 +156,8 @@ func daemonNode(raw snapshot.Raw) string {
 			NodeName string `json:"nodeName"`
 		} `json:"spec"`
 	}
-	if raw.Namespace != daemonNamespace || raw.GroupKind() != podKind || !strings.HasPrefix(raw.Name, daemonName) || snapshot.Unmarshal(raw.Data, &pod) != nil {
+	if raw.Namespace != daemonNamespace || raw.GroupKind() != podKind || !strings.HasPrefix(raw.Name, daemonName) ||
+		snapshot.Unmarshal(raw.Data, &pod) != nil {
 		return ""
 	}
 	return pod.Spec.NodeName

@@ -185,7 +185,8 @@ func (r *reader) file(text io.Reader, options objects.Options) (*file, error) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if counts[decoded.Kind]++; r.builder.Wants(decoded.Kind) && max(counts[decoded.Kind], r.builder.Count(decoded.Kind)) > limit.OfOneKind {
+		if counts[decoded.Kind]++; r.builder.Wants(decoded.Kind) &&
+			max(counts[decoded.Kind], r.builder.Count(decoded.Kind)) > limit.OfOneKind {
 			return limit.ErrOfOneKind
 		}
 		f.decoded = append(f.decoded, decoded)

@@ -150,7 +150,8 @@ func (r *reader) bundled(b *bundle, parts []string, open func() io.Reader) error
 	var use func(text io.Reader, start []byte) error
 	at, holdsObjects := b.layout.place(parts)
 	if aside := b.layout.aside(b, parts); aside != nil {
-		use, holdsObjects = func(text io.Reader, _ []byte) error { return aside(io.LimitReader(text, limit.ObjectBytes)) }, false
+		use = func(text io.Reader, _ []byte) error { return aside(io.LimitReader(text, limit.ObjectBytes)) }
+		holdsObjects = false
 	} else if holdsObjects {
 		use = func(text io.Reader, _ []byte) error { return r.placed(b, at, text) }
 	} else if len(parts) == 1 && isDataName(parts[0]) {
@@ -269,7 +270,8 @@ func judgeFile(err error, name string, start []byte) outcome {
 }
 
 func isDataName(name string) bool {
-	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".yaml", ".yml"}, path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")))
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".yaml", ".yml"},
+		path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")))
 }
 
 // stem returns a file's name without the extensions that data files have.

@@ -128,7 +128,12 @@ func (s certificateSpy) RoundTrip(request *http.Request) (*http.Response, error)
 
 // Meta describes the cluster as of now.
 func (c *Client) Meta() snapshot.Meta {
-	meta := snapshot.Meta{Live: true, CapturedAt: time.Now().Truncate(time.Second), ServerVersion: c.ServerVersion, Facts: snapshot.Facts{}}
+	meta := snapshot.Meta{
+		Live:          true,
+		CapturedAt:    time.Now().Truncate(time.Second),
+		ServerVersion: c.ServerVersion,
+		Facts:         snapshot.Facts{},
+	}
 	if until := c.servingUntil.Load(); until != nil {
 		views.ServingUntil.Set(meta.Facts, views.APIServer, until.UTC())
 	}

@@ -35,7 +35,9 @@ func (c *Client) discoverGroups(ctx context.Context) error {
 
 // Resolve finds where the server serves a view: at the view's own version if it can, else at the one it prefers.
 // Only the view's group is asked, so a broken aggregated API elsewhere costs nothing.
-func (c *Client) Resolve(ctx context.Context, view *snapshot.View) (resource schema.GroupVersionResource, served bool, err error) {
+func (c *Client) Resolve(
+	ctx context.Context, view *snapshot.View,
+) (resource schema.GroupVersionResource, served bool, err error) {
 	versions := c.groups[view.Group]
 	if slices.Contains(versions, view.Version) {
 		versions = append([]string{view.Version}, versions...)

@@ -57,7 +57,8 @@ func (c *Client) getText(ctx context.Context, path string) ([]byte, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if status := response.StatusCode; status != http.StatusOK && status != http.StatusInternalServerError {
-		return nil, apierrors.NewGenericServerResponse(status, http.MethodGet, schema.GroupResource{}, "", response.Status, 0, false)
+		return nil, apierrors.NewGenericServerResponse(status, http.MethodGet, schema.GroupResource{}, "",
+			response.Status, 0, false)
 	}
 	return io.ReadAll(io.LimitReader(response.Body, endpointBytes))
 }

@@ -55,7 +55,9 @@ type listThenWatch struct{}
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 func startInformer(ctx context.Context, l list) *informer {
-	i := &informer{list: l, store: cache.NewStore(cache.MetaNamespaceKeyFunc), started: time.Now(), watching: make(chan struct{})}
+	i := &informer{
+		list: l, store: cache.NewStore(cache.MetaNamespaceKeyFunc), started: time.Now(), watching: make(chan struct{}),
+	}
 	i.life, i.end = context.WithCancelCause(ctx)
 	began := sync.OnceFunc(func() { close(i.watching) })
 	source := &cache.ListWatch{
@@ -70,7 +72,8 @@ func startInformer(ctx context.Context, l list) *informer {
 			return events, nil
 		},
 	}
-	reflector := cache.NewReflector(cache.ToListWatcherWithWatchListSemantics(source, listThenWatch{}), &cached{}, i.store, 0)
+	reflector := cache.NewReflector(cache.ToListWatcherWithWatchListSemantics(source, listThenWatch{}),
+		&cached{}, i.store, 0)
 	go func() { i.end(reflector.ListAndWatchWithContext(i.life)) }()
 	return i
 }

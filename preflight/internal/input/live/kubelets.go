@@ -19,7 +19,8 @@ const kubeletTimeout = 10 * time.Second
 
 var errNoProxy = errors.New("forbidden, for want of the permission to get nodes/proxy")
 
-// measureDisks asks each Ready node's kubelet through the API server, and adds the answers and the first failure to the facts.
+// measureDisks asks each Ready node's kubelet through the API server, and adds the answers and the first failure to the
+// facts.
 func (c *Client) measureDisks(ctx context.Context, s *snapshot.Snapshot) {
 	nodes := views.Nodes.List(s)
 	summaries, failures := make([]views.KubeletSummary, len(nodes)), make([]error, len(nodes))

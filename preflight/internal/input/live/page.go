@@ -53,7 +53,8 @@ func splitProtobuf(data []byte) (*metav1.List, error) {
 			return nil, errNotAList
 		}
 		if field == 2 {
-			list.Items = append(list.Items, runtime.RawExtension{Object: &runtime.Unknown{Raw: value, ContentType: runtime.ContentTypeProtobuf}})
+			list.Items = append(list.Items,
+				runtime.RawExtension{Object: &runtime.Unknown{Raw: value, ContentType: runtime.ContentTypeProtobuf}})
 		}
 		rest = rest[tagLength+length:]
 	}

@@ -17,7 +17,9 @@ const pluginGrace = time.Second
 
 // despitePlugin returns from a read soon after ctx ends. client-go runs a credential plugin without a deadline, and
 // every request waits for it.
-func despitePlugin(ctx context.Context, plugin string, read func() (*snapshot.Snapshot, error)) (*snapshot.Snapshot, error) {
+func despitePlugin(
+	ctx context.Context, plugin string, read func() (*snapshot.Snapshot, error),
+) (*snapshot.Snapshot, error) {
 	type result struct {
 		s   *snapshot.Snapshot
 		err error
@@ -38,7 +40,8 @@ func despitePlugin(ctx context.Context, plugin string, read func() (*snapshot.Sn
 	case <-time.After(pluginGrace):
 	}
 	endPlugin(plugin)
-	return nil, fmt.Errorf("the kubeconfig's credential plugin %s gave no answer before --timeout ran out", filepath.Base(plugin))
+	return nil, fmt.Errorf("the kubeconfig's credential plugin %s gave no answer before --timeout ran out",
+		filepath.Base(plugin))
 }
 
 // endPlugin kills the children of this process that run the plugin. Left alone, they would hold our standard error

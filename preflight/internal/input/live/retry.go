@@ -58,7 +58,8 @@ func transient(err error) bool {
 	}
 	if errors.As(err, &status) {
 		code := status.Status().Code
-		return code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || code >= http.StatusInternalServerError
+		return code == http.StatusTooManyRequests || code == http.StatusRequestTimeout ||
+			code >= http.StatusInternalServerError
 	}
 	var untrusted *tls.CertificateVerificationError
 	return !errors.As(err, &untrusted) && !errors.Is(err, http.ErrSchemeMismatch)
@@ -67,7 +68,8 @@ func transient(err error) bool {
 // badCredential also knows the errors that client-go and crypto/tls give only as text.
 func badCredential(err error) bool {
 	return apierrors.IsUnauthorized(err) ||
-		err != nil && (strings.Contains(err.Error(), "getting credentials:") || strings.Contains(err.Error(), "remote error: tls:") && strings.Contains(err.Error(), "certificate"))
+		err != nil && (strings.Contains(err.Error(), "getting credentials:") ||
+			strings.Contains(err.Error(), "remote error: tls:") && strings.Contains(err.Error(), "certificate"))
 }
 
 func answered(err error) bool {
@@ -110,7 +112,8 @@ func HidePasswords(err error) error {
 func (c *Client) explain(err error) error {
 	switch {
 	case badCredential(err) && !c.clientCertificateExpiry().IsZero():
-		return fmt.Errorf("%s rejected the credential: the client certificate expired on %s", c.server(), c.clientCertificateExpiry().Format(time.DateOnly))
+		return fmt.Errorf("%s rejected the credential: the client certificate expired on %s",
+			c.server(), c.clientCertificateExpiry().Format(time.DateOnly))
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("%s rejected the credential as expired or invalid (401 Unauthorized); log in again", c.server())
 	case badCredential(err):

@@ -65,7 +65,9 @@ func (c Cluster) readWith(parent context.Context, wanted []*snapshot.View, f *fo
 	ctx, cancel := context.WithTimeout(parent, cmp.Or(c.Timeout, DefaultTimeout))
 	defer cancel()
 	if plugin := c.Config.ExecProvider; plugin != nil {
-		return despitePlugin(ctx, plugin.Command, func() (*snapshot.Snapshot, error) { return c.readBy(ctx, parent, wanted, f) })
+		return despitePlugin(ctx, plugin.Command, func() (*snapshot.Snapshot, error) {
+			return c.readBy(ctx, parent, wanted, f)
+		})
 	}
 	return c.readBy(ctx, parent, wanted, f)
 }
@@ -182,9 +184,11 @@ func (l list) byNamespace(ctx context.Context, refusal error) []report.Gap {
 // Gap describes a list that failed.
 func Gap(view *snapshot.View, namespace string, err error) report.Gap {
 	gap := view.Gap(namespace, snapshot.Unreadable, words.Clip(plain(err).Error()))
-	gap.Collect, gap.Resource = "run again once the API server is well, or with a longer --timeout", "" // kubectl would fail too.
+	gap.Collect = "run again once the API server is well, or with a longer --timeout"
+	gap.Resource = "" // kubectl would fail too.
 	if apierrors.IsForbidden(err) {
-		gap.Cause, gap.Detail = snapshot.Forbidden, "forbidden, for want of the permission to list "+view.GroupResource().String()
+		gap.Cause = snapshot.Forbidden
+		gap.Detail = "forbidden, for want of the permission to list " + view.GroupResource().String()
 		gap.Collect = "grant the permission; `preflight gen rbac` prints a role with all that is needed"
 	}
 	return gap

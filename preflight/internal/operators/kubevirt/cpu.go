@@ -206,7 +206,8 @@ func inherited(pod *corev1.Pod) []string {
 func (f *Fleet) share(needs Needs) *Needs {
 	slices.Sort(needs.Labels)
 	needs.Labels = slices.Compact(needs.Labels)
-	key := strings.Join(needs.Labels, ",") + "!" + strings.Join(needs.Forbidden, ",") + "@" + strconv.FormatInt(needs.TSC, 10)
+	key := strings.Join(needs.Labels, ",") + "!" + strings.Join(needs.Forbidden, ",") +
+		"@" + strconv.FormatInt(needs.TSC, 10)
 	if known := f.needs[key]; known != nil {
 		return known
 	}

@@ -9,15 +9,21 @@ import (
 
 // obstacles gives how each obstacle reads after "VM name", and its remedy.
 var obstacles = map[Obstacle]struct{ cause, remedy string }{
-	Tied:          {"is tied to its node", "Remove what ties it, and restart it."},
-	Deleted:       {"is never asked to migrate", "Have the drain evict pods, or migrate the VM before its node's turn."},
-	NoStrategy:    {"has evictionStrategy None", "Set spec.template.spec.evictionStrategy to LiveMigrateIfPossible, and restart the VM."},
+	Tied:    {"is tied to its node", "Remove what ties it, and restart it."},
+	Deleted: {"is never asked to migrate", "Have the drain evict pods, or migrate the VM before its node's turn."},
+	NoStrategy: {
+		"has evictionStrategy None", "Set spec.template.spec.evictionStrategy to LiveMigrateIfPossible, and restart the VM.",
+	},
 	OtherOwner:    {"leaves its eviction to another controller", "Make sure that this controller runs."},
 	NotMigratable: {"can't be live-migrated", "Remove the cause (a disk needs ReadWriteMany), and restart the VM."},
-	NoNode:        {"has no other node to migrate to", "Bring a node that can take it into service, or loosen its selectors."},
-	NoCPU:         {"needs a CPU that no other available node has", ""},
-	NoQuota:       {"has no quota left for its migration", "Raise the quota by the size of the namespace's largest VM."},
-	NoRoom:        {"finds no node that can take its second launcher pod", "Free room on a node that can take it, or add one."},
+	NoNode: {
+		"has no other node to migrate to", "Bring a node that can take it into service, or loosen its selectors.",
+	},
+	NoCPU:   {"needs a CPU that no other available node has", ""},
+	NoQuota: {"has no quota left for its migration", "Raise the quota by the size of the namespace's largest VM."},
+	NoRoom: {
+		"finds no node that can take its second launcher pod", "Free room on a node that can take it, or add one.",
+	},
 }
 
 // Explain puts a fate in words: the first half of a finding's message, its evidence and its remedy.

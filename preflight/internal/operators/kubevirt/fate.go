@@ -79,7 +79,10 @@ func (f *Fleet) fateOf(vm *VM) Fate {
 	case vm.Strategy == None:
 		return f.evicted(vm, Fate{Obstacle: NoStrategy}, "with evictionStrategy None, the eviction shuts the VM down")
 	case migratable.Status == "False":
-		fate := Fate{Obstacle: NotMigratable, Facts: []string{words.Clip("LiveMigratable is False: " + migratable.Reason + " " + migratable.Message)}}
+		fate := Fate{
+			Obstacle: NotMigratable,
+			Facts:    []string{words.Clip("LiveMigratable is False: " + migratable.Reason + " " + migratable.Message)},
+		}
 		if vm.Strategy == LiveMigrateIfPossible {
 			return f.evicted(vm, fate, "with evictionStrategy LiveMigrateIfPossible, the eviction shuts such a VM down")
 		}
@@ -121,7 +124,8 @@ func (f *Fleet) held(vm *VM, fate Fate, rule string) Fate {
 	drain := f.hop.DrainOf(vm.Node)
 	switch {
 	case f.hop.VMs.StopsLeftovers:
-		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.2.1 or older shuts down the VMs that are left after 20 minutes"
+		fate.Outcome = Stops
+		fate.Rule = "an upgrade to Harvester 1.2.1 or older shuts down the VMs that are left after 20 minutes"
 	case f.hop.VMs.WaitsForAll:
 		fate.Rule = "before it drains a node, Harvester waits without limit for every VM to migrate"
 	case drain.DeletesAfterTimeout && drain.Timeout > 0:
@@ -134,7 +138,8 @@ func (f *Fleet) held(vm *VM, fate Fate, rule string) Fate {
 // stranded is the fate of a VM whose migration starts and finds no target.
 func (f *Fleet) stranded(vm *VM, fate Fate) Fate {
 	if f.hop.VMs.StopsStranded {
-		fate.Outcome, fate.Rule = Stops, "an upgrade to Harvester 1.7.0 or later shuts a VM down once its migration has failed"
+		fate.Outcome = Stops
+		fate.Rule = "an upgrade to Harvester 1.7.0 or later shuts a VM down once its migration has failed"
 		return fate
 	}
 	return f.held(vm, fate, "KubeVirt refuses the eviction and retries the migration for ever; "+

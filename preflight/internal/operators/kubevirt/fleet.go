@@ -109,7 +109,8 @@ func Analyze(s *snapshot.Snapshot, hop *upgrade.Hop) *Fleet {
 		}
 		vm := &VM{
 			VMI: vmi, Node: node, Pod: launchers[vmi],
-			Model: cmp.Or(vmi.Spec.Domain.CPU.Model, f.DefaultModel, HostModel), Strategy: cmp.Or(vmi.Spec.EvictionStrategy, strategy),
+			Model:    cmp.Or(vmi.Spec.Domain.CPU.Model, f.DefaultModel, HostModel),
+			Strategy: cmp.Or(vmi.Spec.EvictionStrategy, strategy),
 		}
 		vm.readPlacement()
 		vm.Needs = f.needsOf(vm)

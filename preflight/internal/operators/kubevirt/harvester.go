@@ -77,10 +77,16 @@ func localMedia(vmi *views.VMI) []string {
 }
 
 func (f *Fleet) tied(ties []string) Fate {
-	fate := Fate{Outcome: Refused, Obstacle: Tied, Facts: ties, Rule: "Harvester refuses an upgrade while such a VM is switched on"}
+	fate := Fate{
+		Outcome:  Refused,
+		Obstacle: Tied,
+		Facts:    ties,
+		Rule:     "Harvester refuses an upgrade while such a VM is switched on",
+	}
 	switch {
 	case f.RestoresVMs():
-		fate.Outcome, fate.Rule = Stops, "upgrade-config has restoreVM, so Harvester stops such a VM and starts it again afterwards"
+		fate.Outcome = Stops
+		fate.Rule = "upgrade-config has restoreVM, so Harvester stops such a VM and starts it again afterwards"
 	case f.hop.VMs.CanRestore && !views.HarvesterSettings.Complete(f.snapshot):
 		fate.Outcome = Unseen
 	}

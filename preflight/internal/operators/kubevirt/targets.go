@@ -38,11 +38,13 @@ func (vm *VM) readPlacement() {
 	}
 	maps.Copy(selector, vm.Spec.NodeSelector)
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
-		vm.selector = append(vm.selector, selectorTerm{key, selector[key], "doesn't match the nodeSelector " + key + "=" + selector[key]})
+		vm.selector = append(vm.selector,
+			selectorTerm{key, selector[key], "doesn't match the nodeSelector " + key + "=" + selector[key]})
 	}
 }
 
-// Excludes says what keeps the VM off a node, apart from its CPU, a cordon and its other pods. It is "" if nothing does.
+// Excludes says what keeps the VM off a node, apart from its CPU, a cordon and its other pods.
+// It is "" if nothing does.
 func (vm *VM) Excludes(node *corev1.Node) string {
 	if node.Labels[schedulableLabel] != "true" {
 		return "KubeVirt marks it as not schedulable"

@@ -22,7 +22,8 @@ type disk struct {
 }
 
 func (st *Storage) disks() []disk {
-	minimum, overProvisioning := st.percentage("storage-minimal-available-percentage", 25), st.percentage("storage-over-provisioning-percentage", 100)
+	minimum := st.percentage("storage-minimal-available-percentage", 25)
+	overProvisioning := st.percentage("storage-over-provisioning-percentage", 100)
 	var disks []disk
 	for _, host := range views.LonghornNodes.In(st.snapshot, st.Namespace) {
 		node := views.Nodes.Get(st.snapshot, "", host.Name)

@@ -52,7 +52,8 @@ func (st *Storage) lingeringEngine(volume *Volume, node string, users map[claim]
 	case daemon >= 0:
 		hold.Evidence = []string{"it is mounted by " + words.Name(pods[daemon]) + ", and a drain leaves a DaemonSet's pods"}
 		hold.Remedy.Text = "Take that DaemonSet off the node before its turn."
-	case st.setting("detach-manually-attached-volumes-when-cordoned") == "true" || !views.LonghornSettings.CompleteIn(st.snapshot, st.Namespace):
+	case st.setting("detach-manually-attached-volumes-when-cordoned") == "true" ||
+		!views.LonghornSettings.CompleteIn(st.snapshot, st.Namespace):
 		return nil
 	case st.attachedByHand(volume, len(pods) > 0):
 		hold.Evidence = []string{"it was attached through Longhorn and not for a pod, so no eviction detaches it"}
@@ -65,7 +66,8 @@ func (st *Storage) lingeringEngine(volume *Volume, node string, users map[claim]
 	return hold
 }
 
-// attachedByHand reads the volume's attachment tickets. Before Longhorn 1.5 there are none, and the sign is that no pod uses it.
+// attachedByHand reads the volume's attachment tickets.
+// Before Longhorn 1.5 there are none, and the sign is that no pod uses it.
 func (st *Storage) attachedByHand(volume *Volume, mounted bool) bool {
 	attachment := views.LonghornAttachments.Get(st.snapshot, st.Namespace, volume.Name)
 	if attachment == nil {

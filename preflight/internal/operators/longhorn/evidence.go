@@ -40,9 +40,11 @@ func (st *Storage) findGaps() []Gap {
 	if len(st.Volumes) == 0 || st.hop.Strategy == upgrade.Restart {
 		return gaps
 	}
-	need(views.LonghornReplicas.View, len(views.LonghornReplicas.In(s, st.Namespace)) == 0, "the volumes' replicas are missing")
+	need(views.LonghornReplicas.View, len(views.LonghornReplicas.In(s, st.Namespace)) == 0,
+		"the volumes' replicas are missing")
 	need(views.LonghornSettings.View, false, "")
-	if !slices.ContainsFunc(views.Pods.In(s, st.Namespace), isInstanceManager) && slices.ContainsFunc(st.Volumes, st.needsNode) {
+	if !slices.ContainsFunc(views.Pods.In(s, st.Namespace), isInstanceManager) &&
+		slices.ContainsFunc(st.Volumes, st.needsNode) {
 		need(views.Pods.View, true, "Longhorn's volumes are there, but not the pods of its instance managers")
 	}
 	if st.Evicts() {

@@ -212,7 +212,8 @@ func (st *Storage) AddReplica(volume *Volume) report.Remedy {
 			AllowStopped + ", and let its workload stop while the node is out."}
 	}
 	return report.Remedy{
-		Text: "Give the volume a second replica, and wait until it is healthy; a detached volume must be attached to build it.",
+		Text: "Give the volume a second replica, and wait until it is healthy; " +
+			"a detached volume must be attached to build it.",
 		Commands: []string{words.Command("kubectl", "--namespace="+st.Namespace, "patch", "volumes.longhorn.io/"+volume.Name,
 			"--type=merge", "-p", `{"spec":{"numberOfReplicas":2}}`)},
 	}

@@ -38,7 +38,8 @@ var nodePools = pools.Upgrader{
 // firstLTS is the oldest minor with long-term support. Every later one has it.
 const firstLTS = 27
 
-// Path marks the hops that a cluster with long-term support may leave out: it may go as far as the kubelets' skew allows.
+// Path marks the hops that a cluster with long-term support may leave out: it may go as far as the kubelets' skew
+// allows.
 func (p Platform) Path(from, to upgrade.Version) []upgrade.Step {
 	steps := p.Upstream.Path(from, to)
 	reach := upgrade.KubeletSkew(from.Minor)

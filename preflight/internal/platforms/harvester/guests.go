@@ -32,5 +32,6 @@ func volumeRules(hop *upgrade.Hop) upgrade.VolumeRules {
 // targets tells whether the target is this release or a later one. One such as "1.2" stands for its last patch.
 func targets(hop *upgrade.Hop, release string) bool {
 	target := hop.Target
-	return !target.Known() || target.AtLeast(release) || !target.HasPatch && target.Minor == upgrade.ParseVersion(release).Minor
+	return !target.Known() || target.AtLeast(release) ||
+		!target.HasPatch && target.Minor == upgrade.ParseVersion(release).Minor
 }

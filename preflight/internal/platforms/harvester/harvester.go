@@ -1,4 +1,5 @@
-// Package harvester is SUSE Harvester: its versions, what it refuses, and the checks of the parts that its upgrade needs.
+// Package harvester is SUSE Harvester: its versions, what it refuses, and the checks of the parts that its upgrade
+// needs.
 package harvester
 
 import (

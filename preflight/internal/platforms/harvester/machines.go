@@ -40,7 +40,8 @@ func findNodesWithoutMachine(p *check.Pass) {
 			Message:  fmt.Sprintf("%s has no Machine of its own, so %s", node.Name, consequence),
 			Evidence: []string{"the Machine in its annotation: " + cmp.Or(named, "none")},
 			Remedy: report.Remedy{
-				Text:     "Check rancher-system-agent on the host. If its Machine was deleted, remove the node and join it again, with the version that the others run.",
+				Text: "Check rancher-system-agent on the host. If its Machine was deleted, " +
+					"remove the node and join it again, with the version that the others run.",
 				Commands: []string{"kubectl -n " + views.LocalFleet + " get machines.cluster.x-k8s.io -o wide"},
 			},
 		}
@@ -64,17 +65,21 @@ func judgeRancherPlans(p *check.Pass) {
 			if c := plane.Status.Conditions.Get(name); c.Status != "" && c.Status != "True" {
 				evidence = append(evidence, fmt.Sprintf("%s=%s: %s", name, c.Status, words.Clip(cmp.Or(c.Message, c.Reason))))
 				// Probes fail for a moment after each restart. Rancher often gives no time of transition.
-				probesFail = probesFail || strings.Contains(c.Message, "waiting for probes") && p.Hop.Now.Sub(c.LastTransitionTime.Time.Time) >= probesSettle
+				probesFail = probesFail || strings.Contains(c.Message, "waiting for probes") &&
+					p.Hop.Now.Sub(c.LastTransitionTime.Time.Time) >= probesSettle
 			}
 		}
 		if len(evidence) > 0 {
 			p.Report(check.Finding{
 				Severity: check.BlocksIf(probesFail), Reason: "control-plane-unsettled", Object: views.RKEControlPlanes.Ref(plane),
-				Message:  fmt.Sprintf("Rancher has not finished its last change to %s, and upgrades no node until it has", words.Name(plane)),
+				Message: fmt.Sprintf("Rancher has not finished its last change to %s, "+
+					"and upgrades no node until it has", words.Name(plane)),
 				Evidence: evidence,
 				Remedy: report.Remedy{
-					Text:     "Wait for it to settle, or repair the node that its conditions name.",
-					Commands: []string{words.Command("kubectl", "-n", plane.Namespace, "describe", "rkecontrolplanes.rke.cattle.io/"+plane.Name)},
+					Text: "Wait for it to settle, or repair the node that its conditions name.",
+					Commands: []string{
+						words.Command("kubectl", "-n", plane.Namespace, "describe", "rkecontrolplanes.rke.cattle.io/"+plane.Name),
+					},
 				},
 			})
 		}

@@ -25,14 +25,15 @@ const (
 var promotion = &check.Check{
 	ID:      "harvester-promotion",
 	Summary: "No promotion of a Harvester worker to manager is stuck, failed or without a candidate",
-	Cause: "When a manager is missing, Harvester cordons a worker and promotes it with a Job. If that fails, the node stays cordoned, " +
-		"nothing is retried, and no other node is promoted. Harvester's own checks don't count managers, so an upgrade can then start " +
-		"on two, where the first reboot ends etcd's quorum.",
-	Evidence: "Each node's roles, zone, conditions and harvesterhci.io/promote-status, and the promotion Jobs. An unfinished promotion " +
-		"is a blocker while there are fewer than three managers, and so are two managers with no node to promote. A leftover status " +
-		"beside three managers, and one manager among three nodes or more, are warnings.",
-	Remedy: "Restore three managers before any reboot. A node that joins must run the version that the nodes run now. Never delete a " +
-		"Machine to clear an error: that removes its node, and its etcd member with it.",
+	Cause: "When a manager is missing, Harvester cordons a worker and promotes it with a Job. If that fails, the " +
+		"node stays cordoned, nothing is retried, and no other node is promoted. Harvester's own checks don't count " +
+		"managers, so an upgrade can then start on two, where the first reboot ends etcd's quorum.",
+	Evidence: "Each node's roles, zone, conditions and harvesterhci.io/promote-status, and the promotion Jobs. An " +
+		"unfinished promotion is a blocker while there are fewer than three managers, and so are two managers with " +
+		"no node to promote. A leftover status beside three managers, and one manager among three nodes or more, are " +
+		"warnings.",
+	Remedy: "Restore three managers before any reboot. A node that joins must run the version that the nodes run " +
+		"now. Never delete a Machine to clear an error: that removes its node, and its etcd member with it.",
 	Needs: []*snapshot.View{views.Nodes.View}, Uses: []*snapshot.View{views.Jobs.View}, Skip: skipElsewhere,
 	Run: func(p *check.Pass) {
 		nodes := views.Nodes.List(p.Snapshot)
@@ -42,7 +43,8 @@ var promotion = &check.Check{
 			unfinished = reportUnfinished(p, node, managers) || unfinished
 		}
 		// Two nodes with one manager are normal: Harvester promotes nobody until there are three.
-		if short := len(managers) == 2 || len(managers) == 1 && len(nodes) >= 3; short && !unfinished && views.Nodes.Complete(p.Snapshot) {
+		if short := len(managers) == 2 || len(managers) == 1 && len(nodes) >= 3; short && !unfinished &&
+			views.Nodes.Complete(p.Snapshot) {
 			reportNoPromotion(p, nodes, managers)
 		}
 	},
@@ -56,11 +58,16 @@ func reportUnfinished(p *check.Pass, node *corev1.Node, managers []*corev1.Node)
 	}
 	finding := check.Finding{
 		Severity: report.Blocker, Reason: "unfinished", Object: views.Nodes.Ref(node),
-		Message:  fmt.Sprintf("The promotion of %s %s, so the cluster has only %d of %d managers", node.Name, state, len(managers), p.Hop.Managers),
-		Evidence: []string{statusAnnotation + " is " + status + ", which stops every other promotion", "managers: " + words.List(words.Names(managers))},
+		Message: fmt.Sprintf("The promotion of %s %s, so the cluster has only %d of %d managers",
+			node.Name, state, len(managers), p.Hop.Managers),
+		Evidence: []string{
+			statusAnnotation + " is " + status + ", which stops every other promotion",
+			"managers: " + words.List(words.Names(managers)),
+		},
 	}
 	if node.Spec.Unschedulable {
-		finding.Evidence = append(finding.Evidence, "the promotion cordoned "+node.Name+"; uncordoning it does not make it a manager")
+		finding.Evidence = append(finding.Evidence,
+			"the promotion cordoned "+node.Name+"; uncordoning it does not make it a manager")
 	}
 	if job != nil {
 		finding.Evidence = append(finding.Evidence, describeJob(p, job))
@@ -68,7 +75,8 @@ func reportUnfinished(p *check.Pass, node *corev1.Node, managers []*corev1.Node)
 	switch {
 	case len(managers) >= p.Hop.Managers:
 		finding.Severity, finding.Reason = report.Warning, "leftover-status"
-		finding.Message = node.Name + " has the promotion status " + status + ", so Harvester may not replace a manager that is lost in the upgrade"
+		finding.Message = node.Name + " has the promotion status " + status +
+			", so Harvester may not replace a manager that is lost in the upgrade"
 		finding.Remedy = report.Remedy{
 			Text:     "Once no promotion Job runs, remove the annotation.",
 			Commands: []string{words.Command("kubectl", "annotate", "node/"+node.Name, statusAnnotation+"-")},
@@ -152,14 +160,18 @@ func reportNoPromotion(p *check.Pass, nodes, managers []*corev1.Node) {
 	}
 	finding := check.Finding{
 		Severity: report.Warning, Reason: "no-candidate",
-		Message:  fmt.Sprintf("Harvester has %d of %d managers and too few nodes that it can promote, so it stays that way", len(managers), p.Hop.Managers),
+		Message: fmt.Sprintf("Harvester has %d of %d managers and too few nodes that it can "+
+			"promote, so it stays that way", len(managers), p.Hop.Managers),
 		Evidence: append([]string{"managers: " + words.List(words.Names(managers))}, causes.Lines()...),
-		Remedy:   safeOrder(p, "Mend a worker so that it can be promoted, or join a node with the default or management role."),
+		Remedy: safeOrder(p,
+			"Mend a worker so that it can be promoted, or join a node with the default or management role."),
 	}
 	if len(managers)+len(candidates) >= p.Hop.Managers {
 		finding.Reason = "not-started"
-		finding.Message = fmt.Sprintf("Harvester has %d of %d managers, and has not begun to promote %s", len(managers), p.Hop.Managers, words.List(candidates))
-		finding.Remedy = safeOrder(p, "If no promotion begins within minutes, read the log of Deployment harvester-system/harvester.")
+		finding.Message = fmt.Sprintf("Harvester has %d of %d managers, and has not begun to promote %s",
+			len(managers), p.Hop.Managers, words.List(candidates))
+		finding.Remedy = safeOrder(p,
+			"If no promotion begins within minutes, read the log of Deployment harvester-system/harvester.")
 	}
 	if len(managers) == 2 {
 		finding.Severity = report.Blocker
@@ -181,7 +193,8 @@ func unfit(node *corev1.Node, managers []*corev1.Node) string {
 		return "lacks the label " + managedLabel
 	case intends(node, "worker"):
 		return "installed with the worker role"
-	case intends(node, "witness") && slices.ContainsFunc(managers, func(manager *corev1.Node) bool { return intends(manager, "witness") }):
+	case intends(node, "witness") &&
+		slices.ContainsFunc(managers, func(manager *corev1.Node) bool { return intends(manager, "witness") }):
 		return "would be a second witness"
 	case !views.NodeReady(node):
 		return "not Ready"

@@ -25,8 +25,11 @@ func reportCharts(p *check.Pass) {
 			Message:  "ManagedChart " + chart.Name + " is not ready" + willRefuse,
 			Evidence: []string{words.Clip("Ready is " + ready.Status + ": " + ready.Message)},
 			Remedy: report.Remedy{
-				Text:     "Its Bundle lists the objects that are modified, missing or not ready. Undo edits to them, or make the same edits in the chart's values.",
-				Commands: []string{words.Command("kubectl", "--namespace="+chart.Namespace, "describe", "bundles.fleet.cattle.io/mcc-"+chart.Name)},
+				Text: "Its Bundle lists the objects that are modified, missing or not ready. Undo edits to them, " +
+					"or make the same edits in the chart's values.",
+				Commands: []string{
+					words.Command("kubectl", "--namespace="+chart.Namespace, "describe", "bundles.fleet.cattle.io/mcc-"+chart.Name),
+				},
 			},
 		})
 	}
@@ -70,9 +73,11 @@ func reportBackups(p *check.Pass) {
 		}
 		p.Report(check.Finding{
 			Severity: severity, Reason: "backup-running", Object: views.HarvesterBackups.Ref(backup),
-			Message:  "Backup " + words.Name(backup) + " of VM " + backup.Spec.Source.Name + " has not finished" + consequence,
-			Evidence: []string{"it began " + words.Age(p.Hop.Now.Sub(backup.CreationTimestamp.Time)) + " ago, and is neither ready nor failed"},
-			Remedy:   report.Remedy{Text: "Wait for it. If it is stuck, delete it and take another."},
+			Message: "Backup " + words.Name(backup) + " of VM " + backup.Spec.Source.Name + " has not finished" + consequence,
+			Evidence: []string{
+				"it began " + words.Age(p.Hop.Now.Sub(backup.CreationTimestamp.Time)) + " ago, and is neither ready nor failed",
+			},
+			Remedy: report.Remedy{Text: "Wait for it. If it is stuck, delete it and take another."},
 		})
 	}
 }

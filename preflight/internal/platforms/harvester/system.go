@@ -22,14 +22,16 @@ import (
 var system = &check.Check{
 	ID:      "harvester-system",
 	Summary: "Harvester's own Deployments, charts, add-ons and backups are ready for an upgrade",
-	Cause: "The upgrade rolls out harvester, harvester-webhook and rancher and waits for every replica. Each needs a node of its own, " +
-		"and their number counts cordoned nodes, so a cordon or a taint can leave a replica Pending for good. Harvester also refuses " +
-		"to start while a chart is not ready, an add-on is changing, or a VM backup runs or is scheduled.",
-	Evidence: "The system Deployments against the nodes that can take their pods; ManagedCharts in fleet-local; Addons; " +
-		"VirtualMachineBackups and their schedules; the nodes' harvesterhci.io/managed label. What the running release refuses, or " +
-		"hangs on, is a blocker.",
-	Remedy: "Bring the nodes back into service, mend the charts and add-ons, let backups end, and suspend their schedules. A cordon " +
-		"that comes back within a minute belongs to an upgrade or a promotion that has not ended; see to that first.",
+	Cause: "The upgrade rolls out harvester, harvester-webhook and rancher and waits for every replica. Each needs a " +
+		"node of its own, and their number counts cordoned nodes, so a cordon or a taint can leave a replica Pending " +
+		"for good. Harvester also refuses to start while a chart is not ready, an add-on is changing, or a VM backup " +
+		"runs or is scheduled.",
+	Evidence: "The system Deployments against the nodes that can take their pods; ManagedCharts in fleet-local; " +
+		"Addons; VirtualMachineBackups and their schedules; the nodes' harvesterhci.io/managed label. What the " +
+		"running release refuses, or hangs on, is a blocker.",
+	Remedy: "Bring the nodes back into service, mend the charts and add-ons, let backups end, and suspend their " +
+		"schedules. A cordon that comes back within a minute belongs to an upgrade or a promotion that has not " +
+		"ended; see to that first.",
 	Needs: []*snapshot.View{views.Nodes.View},
 	Uses: []*snapshot.View{
 		views.Deployments.View, views.ManagedCharts.View, views.HarvesterAddons.View,
@@ -64,18 +66,24 @@ func reportDeployment(p *check.Pass, deployment *appsv1.Deployment) {
 	switch isAwaited := slices.Contains(awaited, deployment.Name); {
 	case onePerNode(template) && len(usable) < replicas && views.Nodes.Complete(p.Snapshot):
 		finding.Reason = "too-few-nodes"
-		finding.Message = fmt.Sprintf("%s needs %s and has %d, so its rollout will never finish", words.Name(deployment), words.Count(replicas, "schedulable node"), len(usable))
-		finding.Evidence = slices.Concat(finding.Evidence, []string{"its pods go one to a node; usable: " + cmp.Or(words.List(usable), "none")}, causes)
-		finding.Remedy.Text = "Bring those nodes back into service, or add one. If an upgrade or a promotion cordoned them, see to that first: it undoes an uncordon."
+		finding.Message = fmt.Sprintf("%s needs %s and has %d, so its rollout will never finish",
+			words.Name(deployment), words.Count(replicas, "schedulable node"), len(usable))
+		finding.Evidence = slices.Concat(finding.Evidence,
+			[]string{"its pods go one to a node; usable: " + cmp.Or(words.List(usable), "none")}, causes)
+		finding.Remedy.Text = "Bring those nodes back into service, or add one. " +
+			"If an upgrade or a promotion cordoned them, see to that first: it undoes an uncordon."
 		finding.Causes = append([]check.Cause{{Check: promotion.ID, Reason: "unfinished"}}, p.NodesOutOfService()...)
 		if isAwaited {
 			finding.Severity = report.Blocker
 		}
 	case isAwaited && int(deployment.Status.ReadyReplicas) < replicas:
-		finding.Reason, finding.Message = "unready", words.Name(deployment)+" is not fully ready, so the upgrade may wait for its rollout for ever"
+		finding.Reason = "unready"
+		finding.Message = words.Name(deployment) + " is not fully ready, so the upgrade may wait for its rollout for ever"
 		finding.Remedy = report.Remedy{
-			Text:     "Find out why its pods are not ready.",
-			Commands: []string{words.Command("kubectl", "--namespace="+deployment.Namespace, "describe", "deployment/"+deployment.Name)},
+			Text: "Find out why its pods are not ready.",
+			Commands: []string{
+				words.Command("kubectl", "--namespace="+deployment.Namespace, "describe", "deployment/"+deployment.Name),
+			},
 		}
 	default:
 		return
@@ -88,10 +96,11 @@ func onePerNode(template *corev1.PodTemplateSpec) bool {
 	if template.Spec.Affinity == nil || template.Spec.Affinity.PodAntiAffinity == nil {
 		return false
 	}
-	return slices.ContainsFunc(template.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		return err == nil && term.TopologyKey == corev1.LabelHostname && selector.Matches(labels.Set(template.Labels))
-	})
+	return slices.ContainsFunc(template.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+		func(term corev1.PodAffinityTerm) bool {
+			selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+			return err == nil && term.TopologyKey == corev1.LabelHostname && selector.Matches(labels.Set(template.Labels))
+		})
 }
 
 // usableNodes names the nodes that take a new pod of the template, and says what rules out the others.

@@ -25,8 +25,15 @@ func reportUpgrade(p *check.Pass, attempt *views.HarvesterUpgrade) {
 	if attempt.Spec.Version != "" {
 		title += " to " + attempt.Spec.Version
 	}
-	finding := check.Finding{Severity: report.Blocker, Object: views.HarvesterUpgrades.Ref(attempt), Evidence: progressOf(p, attempt, state)}
-	finding.Remedy.Commands = []string{words.Command("kubectl", "--namespace="+attempt.Namespace, "get", "jobs", "--selector=harvesterhci.io/upgrade="+attempt.Name)}
+	finding := check.Finding{
+		Severity: report.Blocker,
+		Object:   views.HarvesterUpgrades.Ref(attempt),
+		Evidence: progressOf(p, attempt, state),
+	}
+	finding.Remedy.Commands = []string{
+		words.Command("kubectl", "--namespace="+attempt.Namespace, "get", "jobs",
+			"--selector=harvesterhci.io/upgrade="+attempt.Name),
+	}
 	switch {
 	case attempt.Active():
 		finding.Reason, finding.Message = "active", title+" has not ended, so Harvester will refuse another"
@@ -38,10 +45,14 @@ func reportUpgrade(p *check.Pass, attempt *views.HarvesterUpgrade) {
 			"Read the log of the Upgrade's newest Job, which says what it waits for.",
 		}
 	case attempt.Labels["harvesterhci.io/upgradeCleanup"] == "Pending":
-		finding.Reason, finding.Message = "cleanup-pending", title+" has not been cleaned up, so Harvester will refuse another"
-		finding.Remedy.Text = "Wait for the clean-up. If it doesn't end, read the log of Deployment harvester-system/harvester."
+		finding.Reason = "cleanup-pending"
+		finding.Message = title + " has not been cleaned up, so Harvester will refuse another"
+		finding.Remedy.Text = "Wait for the clean-up. If it doesn't end, " +
+			"read the log of Deployment harvester-system/harvester."
 	case state == "Failed" && attempt.Labels["harvesterhci.io/latestUpgrade"] == "true":
-		finding.Severity, finding.Reason, finding.Message = report.Warning, "last-failed", title+" failed, so the next one may fail in the same way"
+		finding.Severity = report.Warning
+		finding.Reason = "last-failed"
+		finding.Message = title + " failed, so the next one may fail in the same way"
 		finding.Remedy.Text = "Find out why it failed, and that every node runs the same version, before you try again."
 	default:
 		return
@@ -50,7 +61,10 @@ func reportUpgrade(p *check.Pass, attempt *views.HarvesterUpgrade) {
 }
 
 func progressOf(p *check.Pass, attempt *views.HarvesterUpgrade, state string) []string {
-	evidence := []string{"it began " + words.Age(p.Hop.Now.Sub(attempt.CreationTimestamp.Time)) + " ago, and its state is " + cmp.Or(state, "not set")}
+	evidence := []string{
+		"it began " + words.Age(p.Hop.Now.Sub(attempt.CreationTimestamp.Time)) +
+			" ago, and its state is " + cmp.Or(state, "not set"),
+	}
 	var nodes words.Causes
 	for _, name := range slices.Sorted(maps.Keys(attempt.Status.Nodes)) {
 		nodes.Add(name, attempt.Status.Nodes[name].State)

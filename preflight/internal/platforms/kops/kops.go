@@ -42,7 +42,8 @@ var kops = rollingUpdate{pools.Upgrader{
 	Roll: upgrade.Roll{
 		Strategy: upgrade.Replace, Drain: upgrade.ForcedDrain(15 * time.Minute),
 		Validates: func(pod *corev1.Pod) bool {
-			return pod.Spec.PriorityClassName == "system-cluster-critical" || pod.Spec.PriorityClassName == "system-node-critical"
+			return pod.Spec.PriorityClassName == "system-cluster-critical" ||
+				pod.Spec.PriorityClassName == "system-node-critical"
 		},
 	},
 	Note: "the instance group's rollingUpdate doesn't show in the API, so its defaults are assumed",
@@ -81,7 +82,9 @@ func haltIfUnready(group *upgrade.NodeGroup, now time.Time) {
 		Reason: "node-not-ready", Object: views.Nodes.Ref(node),
 		Message:  node.Name + " is not Ready, which fails the validation of instance group " + group.Name,
 		Evidence: []string{"it has not been Ready for " + words.Age(since)},
-		Remedy:   report.Remedy{Text: "Repair the node, or replace it with `kops delete instance --cloudonly`, before the rolling update."},
+		Remedy: report.Remedy{
+			Text: "Repair the node, or replace it with `kops delete instance --cloudonly`, before the rolling update.",
+		},
 	}
 	if since < patience {
 		halt.Doubt = "whether the node comes back"

@@ -91,9 +91,11 @@ func assignNodes(p *check.Pass) map[string][]member {
 // hiddenByMask tells whether the node runs a pool's config and has its labels, whose values Insights may have masked.
 func hiddenByMask(pool *views.MachineConfigPool, m member) bool {
 	requirements, _ := selector(pool.Spec.NodeSelector).Requirements()
-	return strings.HasPrefix(m.desired, "rendered-"+pool.Name+"-") && slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
-		return m.Labels[r.Key()] != "" && !strings.Contains(r.Key(), "kubernetes.io/") && !strings.Contains(r.Key(), "openshift.io/")
-	})
+	return strings.HasPrefix(m.desired, "rendered-"+pool.Name+"-") &&
+		slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+			return m.Labels[r.Key()] != "" && !strings.Contains(r.Key(), "kubernetes.io/") &&
+				!strings.Contains(r.Key(), "openshift.io/")
+		})
 }
 
 func reportOwnerless(p *check.Pass, m member, matches []string) {
@@ -103,9 +105,14 @@ func reportOwnerless(p *check.Pass, m member, matches []string) {
 	case len(matches) > 0:
 		p.Report(check.Finding{
 			Severity: report.Blocker, Reason: "two-pools", Object: views.Nodes.Ref(m),
-			Message:  fmt.Sprintf("%s matches the pools %s, so none of them will ever update it", m.Name, words.List(matches)),
-			Evidence: []string{"it runs " + m.current, "the operator only logs this: no pool counts the node, and none degrades"},
-			Remedy:   report.Remedy{Text: "Remove the labels of all its custom pools but one, or all of them from a manager.", Commands: show},
+			Message: fmt.Sprintf("%s matches the pools %s, so none of them will ever update it", m.Name, words.List(matches)),
+			Evidence: []string{
+				"it runs " + m.current, "the operator only logs this: no pool counts the node, and none degrades",
+			},
+			Remedy: report.Remedy{
+				Text:     "Remove the labels of all its custom pools but one, or all of them from a manager.",
+				Commands: show,
+			},
 		})
 	case m.current == "" || !views.MachineConfigPools.Complete(p.Snapshot):
 	case hasPool("master") != hasPool("worker"):

@@ -19,15 +19,15 @@ import (
 var mounts = &check.Check{
 	ID:      "machineconfig-mounts",
 	Summary: "Every device that a pool's config mounts is created by that config",
-	Cause: "Ignition makes arrays, partitions and filesystems only on a machine's first boot. If that part of a MachineConfig is lost " +
-		"and its mount unit stays, existing nodes keep working, while each new one waits for a device that never comes. Its kubelet " +
-		"doesn't start, so not even a CSR appears.",
+	Cause: "Ignition makes arrays, partitions and filesystems only on a machine's first boot. If that part of a " +
+		"MachineConfig is lost and its mount unit stays, existing nodes keep working, while each new one waits for a " +
+		"device that never comes. Its kubelet doesn't start, so not even a CSR appears.",
 	Evidence: "The mount units in each pool's merged config whose device is under /dev/md, /dev/disk/by-partlabel or " +
-		"/dev/disk/by-label, against the arrays, partitions and filesystems of that config. Raw disks, network shares and devices " +
-		"that a script or service may make are accepted. A mount with nofail, or one that is not enabled, is a warning. The text " +
-		"of files and units is not kept.",
-	Remedy: "Restore the storage section, or remove the mount unit. The operator can't apply storage changes to running nodes, so " +
-		"put the repaired config in a new pool, or replace the nodes.",
+		"/dev/disk/by-label, against the arrays, partitions and filesystems of that config. Raw disks, network " +
+		"shares and devices that a script or service may make are accepted. A mount with nofail, or one that is not " +
+		"enabled, is a warning. The text of files and units is not kept.",
+	Remedy: "Restore the storage section, or remove the mount unit. The operator can't apply storage changes to " +
+		"running nodes, so put the repaired config in a new pool, or replace the nodes.",
 	Needs: []*snapshot.View{views.MachineConfigs.View, views.MachineConfigPools.View},
 	Skip:  unlessExpected("no MachineConfigs", views.MachineConfigs.View),
 	Run:   findDanglingMounts,
@@ -57,7 +57,8 @@ func findDanglingMounts(p *check.Pass) {
 			case folder != views.RAIDDevices && slices.Contains(imageLabels, label):
 			case slices.Contains(merged.Scripted, folder) || slices.Contains(merged.Scripted, name):
 			case !whole:
-				p.Missing(views.MachineConfigs.View, "", "some MachineConfigs of the pool %s are missing, and may create %s", pool.Name, m.Device)
+				p.Missing(views.MachineConfigs.View, "",
+					"some MachineConfigs of the pool %s are missing, and may create %s", pool.Name, m.Device)
 			default:
 				reportMount(p, pool, m, merged.Remote)
 			}
@@ -86,7 +87,8 @@ func configsOf(s *snapshot.Snapshot, pool *views.MachineConfigPool) (configs []*
 func merge(configs []*views.MachineConfig) (merged views.MachineConfig, units map[string]mount) {
 	units = map[string]mount{}
 	for _, config := range configs {
-		merged.Devices, merged.Scripted = append(merged.Devices, config.Devices...), append(merged.Scripted, config.Scripted...)
+		merged.Devices = append(merged.Devices, config.Devices...)
+		merged.Scripted = append(merged.Scripted, config.Scripted...)
 		merged.Remote = merged.Remote || config.Remote
 		for _, change := range config.Mounts {
 			unit := units[change.Unit]
@@ -104,18 +106,22 @@ func merge(configs []*views.MachineConfig) (merged views.MachineConfig, units ma
 func reportMount(p *check.Pass, pool *views.MachineConfigPool, m mount, remote bool) {
 	folder, label := path.Split(m.Device)
 	wanted := map[string]string{
-		views.RAIDDevices: "storage.raid has no array named", views.PartitionDevices: "storage.disks has no partition labelled",
+		views.RAIDDevices:       "storage.raid has no array named",
+		views.PartitionDevices:  "storage.disks has no partition labelled",
 		views.FilesystemDevices: "storage.filesystems has none labelled",
 	}[folder]
 	f := check.Finding{
-		Severity: report.Warning, Reason: "no-device", Object: views.MachineConfigs.Ref(m.source), Subject: pool.Name + "/" + m.Unit,
+		Severity: report.Warning,
+		Reason:   "no-device",
+		Object:   views.MachineConfigs.Ref(m.source),
+		Subject:  pool.Name + "/" + m.Unit,
 		Evidence: []string{
 			fmt.Sprintf("MachineConfig %s has %s with What=%s", m.source.Name, m.Unit, m.Device),
 			fmt.Sprintf("in the merged config of the pool %s, %s %q", pool.Name, cmp.Or(wanted, "nothing creates"), label),
 		},
 		Remedy: report.Remedy{
-			Text: "Restore the storage section that creates the device (see crd-pruning), or remove the unit. Running nodes can't take " +
-				"a storage change, so move to a new pool or replace them.",
+			Text: "Restore the storage section that creates the device (see crd-pruning), or remove the unit. " +
+				"Running nodes can't take a storage change, so move to a new pool or replace them.",
 			Commands: []string{words.Command("oc", "get", "machineconfig/"+m.source.Name, "-o", "yaml")},
 		},
 	}
@@ -133,6 +139,7 @@ func reportMount(p *check.Pass, pool *views.MachineConfigPool, m mount, remote b
 	default:
 		f.Severity, consequence = report.Blocker, "its new nodes will never join"
 	}
-	f.Message = fmt.Sprintf("%s mounts %s, which nothing in the pool %s creates, so %s", m.Unit, m.Device, pool.Name, consequence)
+	f.Message = fmt.Sprintf("%s mounts %s, which nothing in the pool %s creates, so %s",
+		m.Unit, m.Device, pool.Name, consequence)
 	p.Report(f)
 }

@@ -112,7 +112,8 @@ func (Platform) Goal(s *snapshot.Snapshot, hop *upgrade.Hop) (upgrade.Goal, bool
 		goal.NodeTarget = upgrade.Version{}
 	}
 	history := status.History
-	if len(history) == 0 || history[0].State != "Completed" || upgrade.ParseVersion(history[0].Version).Compare(goal.Target) < 0 {
+	if len(history) == 0 || history[0].State != "Completed" ||
+		upgrade.ParseVersion(history[0].Version).Compare(goal.Target) < 0 {
 		message := words.Clip(status.Conditions.Get("Progressing").Message)
 		goal.WaitsFor = "the ClusterVersion: " + cmp.Or(message, "it is not at the target")
 	}

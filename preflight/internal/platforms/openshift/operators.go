@@ -21,10 +21,12 @@ func (Platform) Checks() []*check.Check {
 var clusterOperators = &check.Check{
 	ID:      "cluster-operators",
 	Summary: "OpenShift's operators are healthy and allow the update",
-	Cause: "An update starts although an operator is degraded or unavailable, and then waits at that operator for ever. An operator " +
-		"that reports Upgradeable=False, or an admin gate that nobody has acknowledged, makes OpenShift refuse a minor update.",
-	Evidence: "The conditions of each ClusterOperator and of ClusterVersion, and the ConfigMaps admin-gates and admin-acks. " +
-		"Upgradeable=False and missing acknowledgements don't block a patch update, and are only noted for one; overrides block any update.",
+	Cause: "An update starts although an operator is degraded or unavailable, and then waits at that operator for " +
+		"ever. An operator that reports Upgradeable=False, or an admin gate that nobody has acknowledged, makes " +
+		"OpenShift refuse a minor update.",
+	Evidence: "The conditions of each ClusterOperator and of ClusterVersion, and the ConfigMaps admin-gates and " +
+		"admin-acks. Upgradeable=False and missing acknowledgements don't block a patch update, and are only noted " +
+		"for one; overrides block any update.",
 	Remedy: "Repair what the operator's message names. Read each admin gate, do what it asks, and then acknowledge it.",
 	Needs:  []*snapshot.View{views.ClusterOperators.View, views.ClusterVersions.View},
 	Uses:   []*snapshot.View{views.AdminGates.View, views.AdminAcks.View},
@@ -54,7 +56,10 @@ func findUnhealthyOperators(p *check.Pass) {
 			reportRefusal(p, check.Finding{
 				Reason: "not-upgradeable", Object: views.ClusterOperators.Ref(operator),
 				Message: "the operator " + operator.Name + " is not upgradeable", Evidence: []string{quote(p, c)},
-				Remedy: report.Remedy{Text: "Do what its message asks.", Commands: []string{describe("clusteroperator", operator.Name)}},
+				Remedy: report.Remedy{
+					Text:     "Do what its message asks.",
+					Commands: []string{describe("clusteroperator", operator.Name)},
+				},
 			})
 		}
 	}
@@ -66,7 +71,10 @@ func findUnhealthyOperators(p *check.Pass) {
 				Severity: report.Blocker, Reason: "failing", Object: views.ClusterVersions.Ref(cv),
 				Message:  "OpenShift fails to apply its own release, and an update would stop at the same place",
 				Evidence: []string{quote(p, c)},
-				Remedy:   report.Remedy{Text: "Repair what the message names.", Commands: []string{describe("clusterversion", cv.Name)}},
+				Remedy: report.Remedy{
+					Text:     "Repair what the message names.",
+					Commands: []string{describe("clusterversion", cv.Name)},
+				},
 			})
 		}
 	}
@@ -83,7 +91,8 @@ func reportUnhealthy(p *check.Pass, operator *views.ClusterOperator) bool {
 	if len(faults) > 0 {
 		p.Report(check.Finding{
 			Severity: report.Blocker, Reason: "unhealthy", Object: views.ClusterOperators.Ref(operator),
-			Message:  fmt.Sprintf("the operator %s is %s, so an update would start and then wait for it", operator.Name, words.List(faults)),
+			Message: fmt.Sprintf("the operator %s is %s, so an update would start and then wait for it",
+				operator.Name, words.List(faults)),
 			Evidence: evidence,
 			Remedy: report.Remedy{
 				Text:     "Repair what its message names, and wait until it is available and no longer degraded.",
@@ -115,13 +124,15 @@ func findMissingAcks(p *check.Pass) (found bool) {
 		given = acks.Data
 	}
 	for _, gate := range slices.Sorted(maps.Keys(gates.Data)) {
-		if !strings.HasPrefix(gate, fmt.Sprintf("ack-%d.%d-", p.Hop.Version.Major, p.Hop.Version.Minor)) || given[gate] == "true" {
+		if !strings.HasPrefix(gate, fmt.Sprintf("ack-%d.%d-", p.Hop.Version.Major, p.Hop.Version.Minor)) ||
+			given[gate] == "true" {
 			continue
 		}
 		found = true
 		reportRefusal(p, check.Finding{
 			Reason: "admin-ack", Object: views.AdminGates.Ref(gates), Subject: gate,
-			Message: "nobody has acknowledged " + gate, Evidence: []string{words.Clip(gates.Data[gate]), `admin-acks doesn't set it to "true"`},
+			Message:  "nobody has acknowledged " + gate,
+			Evidence: []string{words.Clip(gates.Data[gate]), `admin-acks doesn't set it to "true"`},
 			Remedy: report.Remedy{
 				Text: "Do what the gate asks, then acknowledge it.",
 				Commands: []string{words.Command("oc", "-n", views.AdminAcks.Namespace, "patch", "configmap/"+views.AdminAcks.Name,
@@ -146,7 +157,9 @@ func findVersionRefusals(p *check.Pass, cv *views.ClusterVersion, refusing, unac
 		p.Report(check.Finding{
 			Severity: report.Blocker, Reason: "overrides", Object: views.ClusterVersions.Ref(cv), Evidence: overrides,
 			Message: "ClusterVersion leaves some of OpenShift's own objects unmanaged, so it will refuse any update",
-			Remedy:  report.Remedy{Text: "Remove spec.overrides. OpenShift will then undo the changes that were made to those objects."},
+			Remedy: report.Remedy{
+				Text: "Remove spec.overrides. OpenShift will then undo the changes that were made to those objects.",
+			},
 		})
 	}
 	// Upgradeable only sums up the others; an update under way is upgrade-in-progress's to report.
@@ -162,7 +175,9 @@ func findVersionRefusals(p *check.Pass, cv *views.ClusterVersion, refusing, unac
 		if !explained[c.Type] {
 			reportRefusal(p, check.Finding{
 				Reason: "not-upgradeable", Object: views.ClusterVersions.Ref(cv), Subject: c.Type,
-				Message: strings.TrimSpace("the cluster is not upgradeable " + bracket(c.Reason)), Evidence: []string{quote(p, c)}, Remedy: remedy,
+				Message:  strings.TrimSpace("the cluster is not upgradeable " + bracket(c.Reason)),
+				Evidence: []string{quote(p, c)},
+				Remedy:   remedy,
 			})
 		}
 	}

@@ -31,7 +31,9 @@ func (machineConfigOperator) Views() []*snapshot.View {
 	return []*snapshot.View{views.MachineConfigPools.View, views.Infrastructures.View}
 }
 
-func (m machineConfigOperator) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
+func (m machineConfigOperator) Groups(
+	s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node,
+) []*upgrade.NodeGroup {
 	owners := views.PoolsOfNodes(s)
 	members := map[*views.MachineConfigPool]int{}
 	for _, pool := range owners {

@@ -163,8 +163,12 @@ func (Platform) ReportUnfinished(p *check.Pass) {
 		}
 		p.Report(check.Finding{
 			Severity: report.Blocker, Reason: "active", Object: views.ClusterVersions.Ref(version), Evidence: evidence,
-			Message: "The update to " + history[0].Version + " has not ended, so another would be refused or stop at the same place",
-			Remedy:  report.Remedy{Text: "Let it finish, or mend the operator that it waits for.", Commands: []string{"oc adm upgrade", "oc get clusteroperators"}},
+			Message: "The update to " + history[0].Version +
+				" has not ended, so another would be refused or stop at the same place",
+			Remedy: report.Remedy{
+				Text:     "Let it finish, or mend the operator that it waits for.",
+				Commands: []string{"oc adm upgrade", "oc get clusteroperators"},
+			},
 		})
 	}
 }

@@ -70,12 +70,13 @@ func (plans) Recognise(s *snapshot.Snapshot) func(*corev1.Node) string {
 
 func (plans) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.Node) []*upgrade.NodeGroup {
 	planOf := plansOf(s)
-	groups := upgrade.Split(nodes, upgrade.Roll{Strategy: upgrade.Restart, KeepsPods: true}, func(node *corev1.Node) string {
-		if plan := planOf(node); plan != nil {
-			return plan.Name
-		}
-		return ""
-	})
+	groups := upgrade.Split(nodes, upgrade.Roll{Strategy: upgrade.Restart, KeepsPods: true},
+		func(node *corev1.Node) string {
+			if plan := planOf(node); plan != nil {
+				return plan.Name
+			}
+			return ""
+		})
 	for _, group := range groups {
 		// This applies only if --strategy makes the group drain.
 		group.Drain = upgrade.ForcedDrain(shippedDeadline)
@@ -167,7 +168,8 @@ func judgePlan(s *snapshot.Snapshot, group *upgrade.NodeGroup, plan *views.Upgra
 		return
 	}
 	if plan.Spec.Drain.DisableEviction {
-		warn("eviction-disabled", "deletes pods without asking their budgets, so a workload may lose all its replicas on a node at once",
+		warn("eviction-disabled",
+			"deletes pods without asking their budgets, so a workload may lose all its replicas on a node at once",
 			"its drain has disableEviction", "Take disableEviction out, unless that is meant.")
 	}
 	if !ptr.Deref(plan.Spec.Drain.IgnoreDaemonSets, true) {
@@ -201,13 +203,16 @@ func firstSelected(s *snapshot.Snapshot, planOf func(*corev1.Node) *views.Upgrad
 
 // warnOfLeftOut names the nodes that no Plan selects, in a cluster where some do.
 func warnOfLeftOut(s *snapshot.Snapshot, group *upgrade.NodeGroup, planOf func(*corev1.Node) *views.UpgradePlan) {
-	left := slices.DeleteFunc(slices.Clone(views.Nodes.List(s)), func(node *corev1.Node) bool { return planOf(node) != nil })
+	left := slices.DeleteFunc(slices.Clone(views.Nodes.List(s)), func(node *corev1.Node) bool {
+		return planOf(node) != nil
+	})
 	if len(left) == 0 {
 		return
 	}
 	group.Warnings = append(group.Warnings, upgrade.Objection{
-		Reason:   "no-plan",
-		Message:  "no Plan selects " + words.Count(len(left), "node") + ", which will stay behind unless upgraded by other means",
+		Reason: "no-plan",
+		Message: "no Plan selects " + words.Count(len(left), "node") +
+			", which will stay behind unless upgraded by other means",
 		Evidence: []string{"left out: " + words.List(words.Names(left))},
 		Remedy:   report.Remedy{Text: "Widen a Plan's nodeSelector, or label the nodes as it asks."},
 	})

@@ -54,13 +54,15 @@ func judgeConcurrency(s *snapshot.Snapshot, etcd upgrade.Etcd, group *upgrade.No
 	switch {
 	case least > spare:
 		objection.Blocks = true
-		objection.Message += fmt.Sprintf(" restarts %d of etcd's %d members at once, so etcd loses its quorum", most, len(members))
+		objection.Message += fmt.Sprintf(" restarts %d of etcd's %d members at once, so etcd loses its quorum",
+			most, len(members))
 	case most > spare:
 		objection.Message += fmt.Sprintf(" may restart %d of etcd's %d members at once, and etcd would lose its quorum",
 			most, len(members))
 		objection.Evidence = append(objection.Evidence, "it selects other nodes too, and the controller picks the order")
 	case len(members) == 0 && atOnce > max((managers-1)/2, 1):
-		objection.Message += fmt.Sprintf(" restarts %d of %d managers at once, so the API may not answer meanwhile", atOnce, managers)
+		objection.Message += fmt.Sprintf(" restarts %d of %d managers at once, so the API may not answer meanwhile",
+			atOnce, managers)
 		objection.Evidence = append(objection.Evidence, "no node runs etcd, so the datastore is taken to be external")
 	default:
 		return

@@ -120,7 +120,8 @@ func (Platform) JudgePath(p *check.Pass) *check.PathFault {
 	oldest := oldestOS(p.Snapshot)
 	return &check.PathFault{
 		Severity: p.ForTarget(), Reason: "os-too-old",
-		Fault: fmt.Sprintf("will be refused: Talos %s supports Kubernetes up to 1.%d", oldest.MinorOnly(), oldest.Minor+newestAhead),
+		Fault: fmt.Sprintf("will be refused: Talos %s supports Kubernetes up to 1.%d",
+			oldest.MinorOnly(), oldest.Minor+newestAhead),
 		Remedy: fmt.Sprintf("Upgrade Talos to %s first. That drains each node, so run preflight with --to %s before it.",
 			needed, needed),
 		Evidence: []string{fmt.Sprintf("older than Talos %s: %s", needed, words.List(words.Names(tooOld)))},

@@ -63,7 +63,9 @@ func warnOfCap(group *upgrade.NodeGroup, hop *upgrade.Hop) {
 		Message: fmt.Sprintf("Talos %s supports Kubernetes up to 1.%d, so after this upgrade `talosctl upgrade-k8s` will "+
 			"still refuse the next minor", hop.Target.MinorOnly(), newest),
 		Evidence: []string{"the cluster runs Kubernetes " + hop.Kubernetes.Text},
-		Remedy:   report.Remedy{Text: fmt.Sprintf("Go on to Talos 1.%d before you upgrade Kubernetes.", hop.Kubernetes.Minor+1-newestAhead)},
+		Remedy: report.Remedy{
+			Text: fmt.Sprintf("Go on to Talos 1.%d before you upgrade Kubernetes.", hop.Kubernetes.Minor+1-newestAhead),
+		},
 	})
 }
 

@@ -204,7 +204,8 @@ func clusterAPI(subgroup, kind string) snapshot.View {
 	}
 }
 
-// bootstrapSpec is Cluster API's KubeadmConfigSpec. A node that an upgrade adds joins, so initConfiguration is not read.
+// bootstrapSpec is Cluster API's KubeadmConfigSpec.
+// A node that an upgrade adds joins, so initConfiguration is not read.
 type bootstrapSpec struct {
 	ClusterConfiguration clusterConfiguration `json:"clusterConfiguration"`
 	JoinConfiguration    struct {
@@ -265,22 +266,23 @@ func (b *bootstrapSpec) places() []Place {
 }
 
 func bootstrapObjects(subgroup, kind string) snapshot.Of[Configuration] {
-	return snapshot.DefineFunc(clusterAPI(subgroup, kind), func(raw snapshot.Raw, _ *snapshot.Pool) (*Configuration, error) {
-		var object struct {
-			Metadata metav1.ObjectMeta `json:"metadata"`
-			Spec     struct {
-				OfControlPlane bootstrapSpec `json:"kubeadmConfigSpec"`
-				Template       struct {
-					Spec bootstrapSpec `json:"spec"`
-				} `json:"template"`
-			} `json:"spec"`
-		}
-		if err := snapshot.Unmarshal(raw.Data, &object); err != nil {
-			return nil, err
-		}
-		places := slices.Concat(object.Spec.OfControlPlane.places(), object.Spec.Template.Spec.places())
-		return &Configuration{ObjectMeta: object.Metadata, Places: places}, nil
-	})
+	return snapshot.DefineFunc(clusterAPI(subgroup, kind),
+		func(raw snapshot.Raw, _ *snapshot.Pool) (*Configuration, error) {
+			var object struct {
+				Metadata metav1.ObjectMeta `json:"metadata"`
+				Spec     struct {
+					OfControlPlane bootstrapSpec `json:"kubeadmConfigSpec"`
+					Template       struct {
+						Spec bootstrapSpec `json:"spec"`
+					} `json:"template"`
+				} `json:"spec"`
+			}
+			if err := snapshot.Unmarshal(raw.Data, &object); err != nil {
+				return nil, err
+			}
+			places := slices.Concat(object.Spec.OfControlPlane.places(), object.Spec.Template.Spec.places())
+			return &Configuration{ObjectMeta: object.Metadata, Places: places}, nil
+		})
 }
 
 // templateUser is a MachineDeployment, with the template from which its machines get their kubelet's flags.

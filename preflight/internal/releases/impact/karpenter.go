@@ -11,7 +11,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 )
 
-// Which system Karpenter's next nodes boot: a node names its pool, the pool its class, and the class a family of images.
+// Which system Karpenter's next nodes boot: a node names its pool, the pool its class, and the class a family of
+// images.
 var (
 	poolClasses = snapshot.Define[poolClass](snapshot.View{
 		ID: "NodePool/class", Group: "karpenter.sh", Version: "v1", Kind: "NodePool", Resource: "nodepools",
@@ -19,8 +20,12 @@ var (
 	}, nil)
 
 	classFamilies = snapshot.Define[classFamily](snapshot.View{
-		ID: "EC2NodeClass/family", Group: "karpenter.k8s.aws", Version: "v1", Kind: "EC2NodeClass", Resource: "ec2nodeclasses",
-		Custom: true, Optional: true,
+		ID:       "EC2NodeClass/family",
+		Group:    "karpenter.k8s.aws",
+		Version:  "v1",
+		Kind:     "EC2NodeClass",
+		Resource: "ec2nodeclasses",
+		Custom:   true, Optional: true,
 	}, nil)
 
 	// nextImageViews is what a rule's nextImageFamily reads.
@@ -52,7 +57,8 @@ type classFamily struct {
 	} `json:"spec"`
 }
 
-// nextImageFamily returns the family of the image that a node's successor boots, such as al2023, or "" if it is not seen.
+// nextImageFamily returns the family of the image that a node's successor boots, such as al2023, or "" if it is not
+// seen.
 func (u *Upgrade) nextImageFamily(node *corev1.Node) string {
 	pool := poolClasses.Get(u.Snapshot, "", node.Labels["karpenter.sh/nodepool"])
 	if pool == nil || u.Hop.FateOf(node) == upgrade.Kept {

@@ -88,7 +88,8 @@ func taker(spec *corev1.PodSpec) func(*corev1.Node) bool {
 	}
 	return func(node *corev1.Node) bool {
 		selected, _ := affinity.Match(node) // An invalid term selects nothing.
-		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, spec.Tolerations, lasting, true)
+		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints,
+			spec.Tolerations, lasting, true)
 		return selected && !repelled
 	}
 }

@@ -117,7 +117,8 @@ func (u *Upgrade) storedSources() []Source {
 	for _, user := range templateUsers.List(u.Snapshot) {
 		template := bootstrapTemplates.Get(u.Snapshot, user.Namespace, user.Spec.Template.Spec.Bootstrap.ConfigRef.Name)
 		if template != nil && u.isOwnCluster(user, user.Spec.ClusterName) {
-			sources = append(sources, Source{Kind: InClusterAPI, Object: bootstrapTemplates.Ref(template), Places: template.Places})
+			sources = append(sources,
+				Source{Kind: InClusterAPI, Object: bootstrapTemplates.Ref(template), Places: template.Places})
 		}
 	}
 	return sources

@@ -35,7 +35,8 @@ func (c *Cluster) readAffinity(shape *Shape) {
 	}
 	if a := affinity.PodAntiAffinity; a != nil {
 		for i := range a.RequiredDuringSchedulingIgnoredDuringExecution {
-			shape.antiAffinity = append(shape.antiAffinity, c.counterOf(shape.group, &a.RequiredDuringSchedulingIgnoredDuringExecution[i]))
+			shape.antiAffinity = append(shape.antiAffinity,
+				c.counterOf(shape.group, &a.RequiredDuringSchedulingIgnoredDuringExecution[i]))
 		}
 		c.readPreferences(shape, a.PreferredDuringSchedulingIgnoredDuringExecution, -1)
 	}

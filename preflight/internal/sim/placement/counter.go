@@ -118,7 +118,10 @@ func (c *Cluster) listNamespaces() {
 		}
 	}
 	for _, object := range views.Namespaces.List(c.snapshot) {
-		byName[object.Name] = &namespace{name: object.Name, labels: labels.Merge(object.Labels, labels.Set{corev1.LabelMetadataName: object.Name})}
+		byName[object.Name] = &namespace{
+			name:   object.Name,
+			labels: labels.Merge(object.Labels, labels.Set{corev1.LabelMetadataName: object.Name}),
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		c.namespaces = append(c.namespaces, byName[name])
@@ -126,9 +129,12 @@ func (c *Cluster) listNamespaces() {
 }
 
 func (c *Cluster) namespace(name string) *namespace {
-	i, found := slices.BinarySearchFunc(c.namespaces, name, func(n *namespace, name string) int { return strings.Compare(n.name, name) })
+	i, found := slices.BinarySearchFunc(c.namespaces, name, func(n *namespace, name string) int {
+		return strings.Compare(n.name, name)
+	})
 	if !found {
-		c.namespaces = slices.Insert(c.namespaces, i, &namespace{name: name, labels: labels.Set{corev1.LabelMetadataName: name}})
+		c.namespaces = slices.Insert(c.namespaces, i,
+			&namespace{name: name, labels: labels.Set{corev1.LabelMetadataName: name}})
 	}
 	return c.namespaces[i]
 }

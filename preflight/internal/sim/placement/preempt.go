@@ -67,7 +67,8 @@ func (c *Cluster) victimsOn(shape *Shape, node *Node, lower []*Pod, chooser *Cho
 	slices.SortFunc(lower, func(a, b *Pod) int { return cmp.Compare(a.ID, b.ID) })
 	chooser.Rand.Shuffle(len(lower), func(i, j int) { lower[i], lower[j] = lower[j], lower[i] })
 	slices.SortStableFunc(lower, func(a, b *Pod) int {
-		return cmp.Or(cmp.Compare(protection(b, chooser), protection(a, chooser)), cmp.Compare(b.Shape.Priority, a.Shape.Priority))
+		return cmp.Or(cmp.Compare(protection(b, chooser), protection(a, chooser)),
+			cmp.Compare(b.Shape.Priority, a.Shape.Priority))
 	})
 	for _, pod := range lower {
 		c.Unbind(pod)

@@ -48,7 +48,9 @@ func requiredNodes(spec *corev1.PodSpec) *corev1.NodeSelector {
 func rulesKey(spec *corev1.PodSpec) string {
 	rules := corev1.PodSpec{NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations}
 	if required := requiredNodes(spec); required != nil {
-		rules.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
+		rules.Affinity = &corev1.Affinity{
+			NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required},
+		}
 	}
 	key, _ := rules.Marshal() // Generated code that can't fail on these fields.
 	return string(key)
@@ -57,7 +59,8 @@ func rulesKey(spec *corev1.PodSpec) string {
 func (c *Cluster) reachOf(shape *Shape) *reach {
 	if shape.reach == nil || shape.reach.generation != c.generation {
 		shape.reach = c.findReach(shape)
-		if a := shape.Spec.Affinity; a != nil && a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
+		if a := shape.Spec.Affinity; a != nil && a.NodeAffinity != nil &&
+			len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
 			// Terms that don't parse prefer nothing.
 			shape.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 		}
@@ -155,7 +158,8 @@ func (r *reach) refuses(node *Node) refusal {
 		}
 	}
 	for _, rule := range r.zones {
-		if value := cmp.Or(node.Object.Labels[rule.keys[0]], node.Object.Labels[rule.keys[1]]); value != "" && !slices.Contains(rule.values, value) {
+		if value := cmp.Or(node.Object.Labels[rule.keys[0]], node.Object.Labels[rule.keys[1]]); value != "" &&
+			!slices.Contains(rule.values, value) {
 			return refusal{filter: VolumeElsewhere}
 		}
 	}

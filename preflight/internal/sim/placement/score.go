@@ -38,15 +38,21 @@ func score(pod *Pod, candidates []candidate) {
 			func(raw, _, most float64) float64 { return raw / most })
 	}
 	if pulled || len(shape.likes) > 0 {
-		weigh(candidates, podAffinityWeight, shape.attraction, func(raw, least, most float64) float64 { return (raw - least) / (most - least) })
+		weigh(candidates, podAffinityWeight, shape.attraction, func(raw, least, most float64) float64 {
+			return (raw - least) / (most - least)
+		})
 	}
 	if crowding := crowdingOf(pod, candidates); crowding != nil {
-		weigh(candidates, spreadWeight, crowding, func(raw, least, most float64) float64 { return (most + least - raw) / most })
+		weigh(candidates, spreadWeight, crowding, func(raw, least, most float64) float64 {
+			return (most + least - raw) / most
+		})
 	}
 }
 
 // weigh adds one plugin's points. Normalise maps a raw value to between 0 and 1.
-func weigh(candidates []candidate, weight float64, raw func(*Node) float64, normalise func(raw, least, most float64) float64) {
+func weigh(
+	candidates []candidate, weight float64, raw func(*Node) float64, normalise func(raw, least, most float64) float64,
+) {
 	least, most := math.Inf(1), math.Inf(-1)
 	for i := range candidates {
 		c := &candidates[i]
@@ -65,7 +71,9 @@ func weigh(candidates []candidate, weight float64, raw func(*Node) float64, norm
 // resourceScore adds the least-allocated and balanced-allocation plugins.
 func resourceScore(d *demand, n *Node) float64 {
 	share := func(used, offered int64) float64 { return min(float64(used)/float64(max(offered, 1)), 1) }
-	points := 50 * (2 - share(n.scoredCPU+d.scoredCPU, n.cpu.offered) - share(n.scoredMemory+d.scoredMemory, n.memory.offered))
+	cpu := share(n.scoredCPU+d.scoredCPU, n.cpu.offered)
+	memory := share(n.scoredMemory+d.scoredMemory, n.memory.offered)
+	points := 50 * (2 - cpu - memory)
 	if d.cpu > 0 || d.memory > 0 {
 		points += 100 - 50*math.Abs(share(n.cpu.used+d.cpu, n.cpu.offered)-share(n.memory.used+d.memory, n.memory.offered))
 	}

@@ -137,7 +137,8 @@ const anyAddress = "0.0.0.0"
 func (d *demand) clash(other *demand) int {
 	return slices.IndexFunc(d.ports, func(a corev1.ContainerPort) bool {
 		return slices.ContainsFunc(other.ports, func(b corev1.ContainerPort) bool {
-			return a.HostPort == b.HostPort && a.Protocol == b.Protocol && (a.HostIP == b.HostIP || a.HostIP == anyAddress || b.HostIP == anyAddress)
+			return a.HostPort == b.HostPort && a.Protocol == b.Protocol &&
+				(a.HostIP == b.HostIP || a.HostIP == anyAddress || b.HostIP == anyAddress)
 		})
 	})
 }

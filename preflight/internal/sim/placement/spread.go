@@ -78,13 +78,18 @@ func (c *Cluster) scopeOf(spec *corev1.PodSpec, constraint *corev1.TopologySprea
 		return s
 	}
 	affinity, tolerations := nodeaffinity.NewRequiredNodeAffinity(rules.NodeSelector, rules.Affinity), rules.Tolerations
-	s := &scope{key: key, topology: c.topology(constraint.TopologyKey), keepsCordoned: !honoursTaints || views.ToleratesCordon(tolerations)}
+	s := &scope{
+		key:           key,
+		topology:      c.topology(constraint.TopologyKey),
+		keepsCordoned: !honoursTaints || views.ToleratesCordon(tolerations),
+	}
 	s.admits = func(node *Node) bool {
 		matches, _ := affinity.Match(node.Object)
-		return matches && (!honoursTaints || untolerated(tolerations, node) < 0) && !slices.ContainsFunc(keys, func(key string) bool {
-			_, labelled := node.Object.Labels[key]
-			return !labelled
-		})
+		return matches && (!honoursTaints || untolerated(tolerations, node) < 0) &&
+			!slices.ContainsFunc(keys, func(key string) bool {
+				_, labelled := node.Object.Labels[key]
+				return !labelled
+			})
 	}
 	for _, node := range c.Nodes {
 		s.add(node)
@@ -131,7 +136,8 @@ func (s *Shape) spreadRefuses(node *Node) refusal {
 		if domain == noDomain {
 			return refusal{NoTopologyLabel, i}
 		}
-		if excess := constraint.matching[domain] + constraint.self - constraint.maxSkew; excess > 0 && excess > constraint.fewest() {
+		if excess := constraint.matching[domain] + constraint.self - constraint.maxSkew; excess > 0 &&
+			excess > constraint.fewest() {
 			return refusal{Skewed, i}
 		}
 	}

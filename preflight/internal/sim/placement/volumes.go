@@ -99,7 +99,8 @@ func (c *Cluster) readNewClaim(shape *Shape, name string, claim *corev1.Persiste
 	case class == nil || class.Provisioner == "kubernetes.io/no-provisioner":
 		shape.Unbound = name
 	default:
-		shape.attachments = append(shape.attachments, attachment{driver: cmp.Or(migrated[class.Provisioner], class.Provisioner)})
+		shape.attachments = append(shape.attachments,
+			attachment{driver: cmp.Or(migrated[class.Provisioner], class.Provisioner)})
 		if len(class.AllowedTopologies) > 0 {
 			shape.volumes = append(shape.volumes, futureVolume(name, class))
 		}

@@ -43,9 +43,10 @@ func Views() []*snapshot.View { return []*snapshot.View{statusMap.View} }
 // Runs tells whether a running pod has an image whose repository contains this text.
 func Runs(s *snapshot.Snapshot, repository string) bool {
 	return slices.ContainsFunc(views.Pods.List(s), func(pod *corev1.Pod) bool {
-		return pod.Status.Phase == corev1.PodRunning && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-			return strings.Contains(c.Image, repository) && !strings.Contains(c.Image, repository+"-operator")
-		})
+		return pod.Status.Phase == corev1.PodRunning &&
+			slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+				return strings.Contains(c.Image, repository) && !strings.Contains(c.Image, repository+"-operator")
+			})
 	})
 }
 
@@ -79,7 +80,9 @@ func Supplies(s *snapshot.Snapshot, hop *upgrade.Hop) []*upgrade.Supply {
 // supplyOf takes the nodes that may be the group's. There are none for a group that is empty now.
 func supplyOf(g *group, members []*corev1.Node, hop *upgrade.Hop) *upgrade.Supply {
 	supply := &upgrade.Supply{Autoscaler: title, Name: words.Clip(path.Base(g.Name))}
-	staying := slices.DeleteFunc(slices.Clone(members), func(node *corev1.Node) bool { return hop.FateOf(node) == upgrade.Retired })
+	staying := slices.DeleteFunc(slices.Clone(members), func(node *corev1.Node) bool {
+		return hop.FateOf(node) == upgrade.Retired
+	})
 	switch limit := g.Health.Max; {
 	case len(members) > 0 && len(staying) == 0:
 		supply.Closed = "the group is being retired"
@@ -93,7 +96,9 @@ func supplyOf(g *group, members []*corev1.Node, hop *upgrade.Hop) *upgrade.Suppl
 	case g.Health.Status == "Unhealthy":
 		supply.Closed = "it takes the group for unhealthy"
 	case limit != nil:
-		supply.Limits = corev1.ResourceList{upgrade.NodeCount: *resource.NewQuantity(int64(*limit-g.Health.Target), resource.DecimalSI)}
+		supply.Limits = corev1.ResourceList{
+			upgrade.NodeCount: *resource.NewQuantity(int64(*limit-g.Health.Target), resource.DecimalSI),
+		}
 	}
 	if offers := offersLike(staying, supply.Name); len(offers) > 0 {
 		supply.Offers = func(*corev1.PodSpec) []*upgrade.Offer { return offers }

@@ -100,5 +100,7 @@ func inNamedZone(name string, nodes []*corev1.Node, zones map[string]bool) []*co
 	if len(named) == 0 {
 		return nodes
 	}
-	return slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !named[node.Labels[corev1.LabelTopologyZone]] })
+	return slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
+		return !named[node.Labels[corev1.LabelTopologyZone]]
+	})
 }

@@ -104,7 +104,8 @@ func (Upgrader) Groups(s *snapshot.Snapshot, _ *upgrade.Hop, nodes []*corev1.Nod
 	for _, group := range groups {
 		first := machineOf(group.Nodes[0])
 		if first == nil || !views.CAPIMachines.Keeps(s, views.RollSettings) {
-			group.Note("the Machines were not read, so maxSurge 1, maxUnavailable 0, no drain timeout and no drain rules are assumed")
+			group.Note("the Machines were not read, so maxSurge 1, maxUnavailable 0, " +
+				"no drain timeout and no drain rules are assumed")
 			continue
 		}
 		applyStrategy(s, group, first)
@@ -139,7 +140,8 @@ func poolOf(node *corev1.Node, machine *views.CAPIMachine) string {
 func applyStrategy(s *snapshot.Snapshot, group *upgrade.NodeGroup, machine *views.CAPIMachine) {
 	if owner := metav1.GetControllerOf(machine); owner != nil && owner.Kind == views.KubeadmControlPlanes.Kind {
 		if plane := views.KubeadmControlPlanes.Get(s, machine.Namespace, owner.Name); plane != nil {
-			surge := cmp.Or(plane.Spec.Rollout.Strategy.RollingUpdate.MaxSurge, plane.Spec.RolloutStrategy.RollingUpdate.MaxSurge)
+			surge := cmp.Or(plane.Spec.Rollout.Strategy.RollingUpdate.MaxSurge,
+				plane.Spec.RolloutStrategy.RollingUpdate.MaxSurge)
 			if scale(surge, 1, 1, true) == 0 {
 				group.Strategy = upgrade.Replace
 			}
@@ -157,7 +159,8 @@ func applyStrategy(s *snapshot.Snapshot, group *upgrade.NodeGroup, machine *view
 		group.Strategy = upgrade.Replace
 		group.Warnings = append(group.Warnings, upgrade.Objection{
 			Reason: "on-delete", Object: views.MachineDeployments.Ref(deployment),
-			Message:  "MachineDeployment " + words.Name(deployment) + " replaces a Machine only once it is deleted, so its nodes stay behind until then",
+			Message: "MachineDeployment " + words.Name(deployment) +
+				" replaces a Machine only once it is deleted, so its nodes stay behind until then",
 			Evidence: []string{"its strategy is OnDelete"},
 			Remedy:   report.Remedy{Text: "Delete its Machines one at a time, or change the strategy to RollingUpdate."},
 		})
@@ -177,7 +180,8 @@ func applyStrategy(s *snapshot.Snapshot, group *upgrade.NodeGroup, machine *view
 
 func scale(value *intstr.IntOrString, fallback int32, size int, roundUp bool) int {
 	// The API's webhook admits only numbers and percentages.
-	scaled, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.FromInt32(fallback)), size, roundUp)
+	scaled, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.FromInt32(fallback)),
+		size, roundUp)
 	return max(scaled, 0)
 }
 
@@ -208,9 +212,12 @@ func warnOfHooks(group *upgrade.NodeGroup, machine *views.CAPIMachine) {
 		}
 		group.Warnings = append(group.Warnings, upgrade.Objection{
 			Reason: reason, Object: views.CAPIMachines.Ref(machine),
-			Message:  "Machine " + words.Name(machine) + " has a deletion hook, so the roll waits for its owner with no time limit",
+			Message: "Machine " + words.Name(machine) +
+				" has a deletion hook, so the roll waits for its owner with no time limit",
 			Evidence: []string{"it has the annotation " + key},
-			Remedy:   report.Remedy{Text: "Check that the controller behind the hook is running. If it is gone, remove the annotation."},
+			Remedy: report.Remedy{
+				Text: "Check that the controller behind the hook is running. If it is gone, remove the annotation.",
+			},
 		})
 		return
 	}

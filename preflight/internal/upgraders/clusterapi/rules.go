@@ -100,7 +100,9 @@ func exceptionOf(behaviour, source string) *upgrade.Exception {
 	case "waitcompleted":
 		return &upgrade.Exception{
 			Reason: "wait-completed", Mark: "must complete before its node goes, by " + source,
-			Remedy: report.Remedy{Text: "Keep that behaviour for pods that end by themselves, or give the Machines a drain timeout."},
+			Remedy: report.Remedy{
+				Text: "Keep that behaviour for pods that end by themselves, or give the Machines a drain timeout.",
+			},
 		}
 	}
 	return nil

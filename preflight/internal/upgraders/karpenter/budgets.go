@@ -17,7 +17,8 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// budget limits how many of a pool's nodes may be disrupted at once, always or for a duration after each scheduled time.
+// budget limits how many of a pool's nodes may be disrupted at once, always or for a duration after each scheduled
+// time.
 type budget struct {
 	Nodes    string   `json:"nodes,omitempty"`
 	Reasons  []string `json:"reasons,omitempty"`
@@ -28,7 +29,8 @@ type budget struct {
 var defaultBudget = budget{Nodes: "10%"}
 
 const (
-	// patience is how long a node may be NotReady, and longDrain how long it may be deleting, before it is taken to stay so.
+	// patience is how long a node may be NotReady, and longDrain how long it may be deleting, before it is taken to
+	// stay so.
 	patience  = 10 * time.Minute
 	longDrain = 24 * time.Hour
 	// longStart is how long a node may take to be initialized.
@@ -164,7 +166,8 @@ func applyBudgets(group *upgrade.NodeGroup, pool *nodePool, members []*corev1.No
 	size := len(members)
 	var evidence []string
 	for _, w := range windows {
-		evidence = append(evidence, fmt.Sprintf("the budget %s allows %d of %s", w, w.allows(size), words.Count(size, "node")))
+		evidence = append(evidence,
+			fmt.Sprintf("the budget %s allows %d of %s", w, w.allows(size), words.Count(size, "node")))
 	}
 	spending, lasting := spenders(members, now)
 	evidence = append(evidence, spending[:min(len(spending), 5)]...)
@@ -177,7 +180,9 @@ func applyBudgets(group *upgrade.NodeGroup, pool *nodePool, members []*corev1.No
 				Reason: "budget-schedule", Object: nodePools.Ref(pool), Evidence: evidence,
 				Message: fmt.Sprintf("a scheduled disruption budget of NodePool %s allows no node now, so Karpenter will replace "+
 					"none before %s", pool.Name, opens.UTC().Format("Mon 2 Jan 15:04 MST")),
-				Remedy: report.Remedy{Text: "Plan the upgrade for that window, or lift the scheduled budget until the nodes are replaced."},
+				Remedy: report.Remedy{
+					Text: "Plan the upgrade for that window, or lift the scheduled budget until the nodes are replaced.",
+				},
 			})
 		}
 		return
@@ -185,14 +190,15 @@ func applyBudgets(group *upgrade.NodeGroup, pool *nodePool, members []*corev1.No
 	halt := &upgrade.Objection{
 		Reason: "budget-allows-none", Object: nodePools.Ref(pool), Evidence: evidence,
 		Message: "the disruption budgets of NodePool " + pool.Name + " never allow a drifted node to go",
-		Remedy: report.Remedy{Text: "Let the budgets allow at least one node for the reason Drifted. To keep consolidation off, " +
-			"give the budget of 0 the reasons Empty and Underutilized."},
+		Remedy: report.Remedy{Text: "Let the budgets allow at least one node for the reason Drifted. To keep " +
+			"consolidation off, give the budget of 0 the reasons Empty and Underutilized."},
 	}
 	if _, unspent := firstOpening(windows, size, 0, now); unspent > 0 {
 		halt.Reason = "budget-spent"
 		halt.Message = fmt.Sprintf("the disruption budget of NodePool %s is spent by %s not Ready or deleting", pool.Name,
 			words.Count(len(spending), "node")+words.Pick(len(spending), " that is", " that are"))
-		halt.Remedy.Text = fmt.Sprintf("Repair those nodes or delete their NodeClaims, or raise the budget to %d.", len(spending)+1)
+		halt.Remedy.Text = fmt.Sprintf("Repair those nodes or delete their NodeClaims, or raise the budget to %d.",
+			len(spending)+1)
 		if _, later := firstOpening(windows, size, lasting, now); later > 0 {
 			halt.Doubt = "whether those nodes come back or go"
 		}

@@ -55,7 +55,8 @@ func (Upgrader) Groups(s *snapshot.Snapshot, hop *upgrade.Hop, nodes []*corev1.N
 	drain.Except = func(pod *corev1.Pod) *upgrade.Exception { return exceptionFor(pod, marked) }
 	members := nodesByPool(s)
 	claimOf := claimsOf(s)
-	groups := upgrade.Split(nodes, upgrade.Roll{Strategy: upgrade.Surge, OnDemand: true, Parallel: true, Drain: drain}, poolNameOf)
+	groups := upgrade.Split(nodes, upgrade.Roll{Strategy: upgrade.Surge, OnDemand: true, Parallel: true, Drain: drain},
+		poolNameOf)
 	for _, group := range groups {
 		if pool := poolNamed(s, group.Name); pool != nil {
 			applyBudgets(group, pool, disruptable(members[group.Name], claimOf), hop.Now)
@@ -93,9 +94,12 @@ func applyState(group *upgrade.NodeGroup, pool *nodePool, size int) {
 	if limit, limited := pool.Spec.Limits[upgrade.NodeCount]; limited && limit.Value() <= int64(size) {
 		group.Halt(&upgrade.Objection{
 			Reason: "no-room-to-surge", Object: nodePools.Ref(pool),
-			Message:  fmt.Sprintf("NodePool %s is at its limit of %s, and must start a node before it removes one", pool.Name, words.Count(limit.Value(), "node")),
-			Evidence: []string{fmt.Sprintf("spec.replicas is %d, and it has %s", *pool.Spec.Replicas, words.Count(size, "node"))},
-			Remedy:   report.Remedy{Text: "Raise spec.limits.nodes above spec.replicas."},
+			Message: fmt.Sprintf("NodePool %s is at its limit of %s, and must start a node before it removes one",
+				pool.Name, words.Count(limit.Value(), "node")),
+			Evidence: []string{
+				fmt.Sprintf("spec.replicas is %d, and it has %s", *pool.Spec.Replicas, words.Count(size, "node")),
+			},
+			Remedy: report.Remedy{Text: "Raise spec.limits.nodes above spec.replicas."},
 		}, group.Nodes...)
 	}
 }
@@ -107,8 +111,10 @@ func haltIfMarked(group *upgrade.NodeGroup, node *corev1.Node) {
 	}
 	group.Halt(&upgrade.Objection{
 		Reason: "node-do-not-disrupt", Object: views.Nodes.Ref(node),
-		Message:  "the Node " + node.Name + " is marked " + doNotDisrupt,
-		Evidence: []string{"Karpenter leaves a marked node alone although it has drifted, whatever its terminationGracePeriod"},
+		Message: "the Node " + node.Name + " is marked " + doNotDisrupt,
+		Evidence: []string{
+			"Karpenter leaves a marked node alone although it has drifted, whatever its terminationGracePeriod",
+		},
 		Remedy: report.Remedy{
 			Text:     "Take the mark off once the node may go, and out of the NodePool's template if it is there.",
 			Commands: []string{words.Command("kubectl", "annotate", "node/"+node.Name, doNotDisrupt+"-")},
@@ -124,9 +130,11 @@ func haltIfUninitialized(group *upgrade.NodeGroup, node *corev1.Node, claim *nod
 	condition := claim.Status.Conditions.Get("Initialized")
 	group.Halt(&upgrade.Objection{
 		Reason: "not-initialized", Object: nodeClaims.Ref(claim),
-		Message:  "NodeClaim " + claim.Name + " has never been initialized",
-		Evidence: []string{words.Clip("Initialized is " + condition.Status + ": " + condition.Reason + " " + condition.Message)},
-		Remedy:   report.Remedy{Text: "Clear what the condition names, such as a startup taint, or delete the NodeClaim."},
+		Message: "NodeClaim " + claim.Name + " has never been initialized",
+		Evidence: []string{
+			words.Clip("Initialized is " + condition.Status + ": " + condition.Reason + " " + condition.Message),
+		},
+		Remedy: report.Remedy{Text: "Clear what the condition names, such as a startup taint, or delete the NodeClaim."},
 	}, node)
 }
 
@@ -160,10 +168,12 @@ func applyGracePeriods(group *upgrade.NodeGroup, pool *nodePool, claimOf func(*c
 		group.Drain = group.DrainOf(group.Nodes[0])
 	}
 	if lacking > 0 {
-		group.Note("the NodePool's terminationGracePeriod doesn't apply to %s made before it was set", words.Count(lacking, "node"))
+		group.Note("the NodePool's terminationGracePeriod doesn't apply to %s made before it was set",
+			words.Count(lacking, "node"))
 	}
 	if unread > 0 {
-		group.Note("the NodeClaims of %s were not read, so their terminationGracePeriod is not known", words.Count(unread, "node"))
+		group.Note("the NodeClaims of %s were not read, so their terminationGracePeriod is not known",
+			words.Count(unread, "node"))
 	}
 }
 

@@ -149,13 +149,14 @@ func (m *marks) describe(w markedWorkload, pods []string) upgrade.Exception {
 
 	remedy := report.Remedy{Text: "Take the mark off once the pods may be moved."}
 	if len(pods) > 0 {
-		remedy.Text = "Take the mark off " + words.List(pods) + " once " + words.Pick(len(pods), "it", "they") + " may be moved."
+		remedy.Text = "Take the mark off " + words.List(pods) +
+			" once " + words.Pick(len(pods), "it", "they") + " may be moved."
 		remedy.Commands = []string{unmarkPods(w, pods, own)}
 	}
 	switch {
 	case inTemplate && metav1.GetControllerOfNoCopy(own) == nil:
-		remedy.Text += " Take it out of the template too, and out of the manifest or chart that it comes from, or a new pod " +
-			"may hold another old node. Changing the template restarts the pods."
+		remedy.Text += " Take it out of the template too, and out of the manifest or chart that it comes from, or a " +
+			"new pod may hold another old node. Changing the template restarts the pods."
 		remedy.Commands = append(remedy.Commands, unmarkTemplate(w))
 	case w.kind != "Pod":
 		remedy.Text += " Take it out of whatever gives it to new pods too, or they may hold another old node."
@@ -182,5 +183,6 @@ func unmarkPods(w markedWorkload, pods []string, own *controller) string {
 
 func unmarkTemplate(w markedWorkload) string {
 	patch := fmt.Sprintf(`{"spec":{"template":{"metadata":{"annotations":{%q:null}}}}}`, w.key)
-	return words.Command("kubectl", "-n", w.namespace, "patch", strings.ToLower(w.kind)+"/"+w.name, "--type=merge", "-p", patch)
+	return words.Command("kubectl", "-n", w.namespace, "patch", strings.ToLower(w.kind)+"/"+w.name,
+		"--type=merge", "-p", patch)
 }

@@ -100,7 +100,8 @@ func invent(requirements []corev1.NodeSelectorRequirement) (string, bool) {
 // termsOf returns the alternatives that a pod's node selector and required node affinity leave, each by label.
 func termsOf(spec *corev1.PodSpec) []map[string][]corev1.NodeSelectorRequirement {
 	alternatives := []corev1.NodeSelectorTerm{{}}
-	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+	if a := spec.Affinity; a != nil && a.NodeAffinity != nil &&
+		a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		alternatives = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
 	}
 	var terms []map[string][]corev1.NodeSelectorRequirement

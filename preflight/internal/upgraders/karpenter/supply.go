@@ -25,13 +25,17 @@ func Supplies(s *snapshot.Snapshot, hop *upgrade.Hop) []*upgrade.Supply {
 	for _, pool := range pools {
 		own := members[pool.Name]
 		delete(members, pool.Name)
-		supply := &upgrade.Supply{Autoscaler: "Karpenter", Name: "NodePool " + pool.Name, Limits: pool.Spec.Limits, Members: own}
+		supply := &upgrade.Supply{
+			Autoscaler: "Karpenter", Name: "NodePool " + pool.Name, Limits: pool.Spec.Limits, Members: own,
+		}
 		switch {
 		case pool.DeletionTimestamp != nil || pool.Status.Conditions.Is("Ready", "False"):
 			supply.Closed = "the pool is not Ready"
 		case pool.Spec.Replicas != nil:
 			supply.Closed = "the pool has a fixed size"
-		case len(own) > 0 && !slices.ContainsFunc(own, func(node *corev1.Node) bool { return hop.FateOf(node) != upgrade.Retired }):
+		case len(own) > 0 && !slices.ContainsFunc(own, func(node *corev1.Node) bool {
+			return hop.FateOf(node) != upgrade.Retired
+		}):
 			supply.Closed = "the pool is being retired"
 		case poolNamed(s, pool.Name) != nil:
 			supply.Offers = newCatalogue(s, pool, own).offersFor

@@ -59,7 +59,8 @@ func (o *Opener) Path(path string, v Visitor) error {
 func (o *Opener) Input(r io.Reader, v Visitor) error {
 	if file, ok := r.(*os.File); ok {
 		info, statErr := file.Stat()
-		if offset, err := file.Seek(0, io.SeekCurrent); statErr == nil && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		if offset, err := file.Seek(0, io.SeekCurrent); statErr == nil && err == nil &&
+			info.Mode().IsRegular() && info.Size() > 0 {
 			o.packed += info.Size()
 			return o.Nested(io.NewSectionReader(file, offset, info.Size()-offset), v)
 		}

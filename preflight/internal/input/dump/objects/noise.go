@@ -27,7 +27,8 @@ var (
 	failure = regexp.MustCompile(`^(?:Error from server|error: |Unable to connect to the server|The connection to the server )`)
 	table   = regexp.MustCompile(`^(?:(?:NAMESPACE|NAME|LAST SEEN)(?:\s+[A-Z]|\s*\n)|Name: {2,}\S)`)
 
-	errKubectl = errors.New("it holds an error message of kubectl, so what kubectl was asked for is missing; mend that and save it again")
+	errKubectl = errors.New("it holds an error message of kubectl, so what kubectl was asked for is missing; " +
+		"mend that and save it again")
 )
 
 // skipNoise moves to the next document and returns its first bytes, or none at the end of the text.

@@ -53,9 +53,12 @@ type Summary struct {
 // The errors for a file that has no objects. None of this package's errors quotes the input.
 var (
 	ErrEmpty   = errors.New("it is empty")
-	ErrForeign = errors.New("it holds no Kubernetes objects; give the output of `kubectl get -o yaml` or `-o json`, or a support bundle")
-	ErrBinary  = errors.New("it is neither JSON, YAML nor an archive; text must be UTF-8, or UTF-16 with a byte order mark")
-	ErrTable   = errors.New("it is kubectl's table or describe output, which leaves out most fields; use `kubectl get` and add `-o yaml`")
+	ErrForeign = errors.New("it holds no Kubernetes objects; give the output of `kubectl get -o yaml` or `-o " +
+		"json`, or a support bundle")
+	ErrBinary = errors.New("it is neither JSON, YAML nor an archive; text must be UTF-8, " +
+		"or UTF-16 with a byte order mark")
+	ErrTable = errors.New("it is kubectl's table or describe output, which leaves out most fields; " +
+		"use `kubectl get` and add `-o yaml`")
 )
 
 // The errors for damaged text.

@@ -14,7 +14,8 @@ import (
 var (
 	errStray    = errors.New("this is not a Kubernetes object with a kind and a name, so the file is truncated or damaged")
 	errBareName = errors.New("this object's name or namespace is not a string; in YAML, put quotes around it")
-	errKindless = errors.New("this object has no kind; save it with `kubectl get -o yaml`, or give the whole bundle that it is from")
+	errKindless = errors.New("this object has no kind; save it with `kubectl get -o yaml`, " +
+		"or give the whole bundle that it is from")
 
 	lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 )

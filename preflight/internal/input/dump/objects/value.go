@@ -113,7 +113,8 @@ func (w *worker) object(h head, data []byte, j job) error {
 		h.Kind = cmp.Or(h.Kind, from.Kind)
 		if h.Kind == "" {
 			return w.noteStray(j.line, errKindless)
-		} else if h.Kind == from.Kind {
+		}
+		if h.Kind == from.Kind {
 			h.APIVersion = cmp.Or(h.APIVersion, from.APIVersion)
 		}
 	}

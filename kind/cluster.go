@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -27,8 +26,7 @@ type Cluster struct {
 	Version string
 
 	host
-	dir       string
-	addresses sync.Map
+	dir string
 }
 
 func handle(name string) (*Cluster, error) {

@@ -69,6 +69,32 @@ func TestNodesAndFaultsThroughDocker(t *testing.T) {
 	}
 }
 
+func TestEveryHandleForgetsADestroyedMachinesAddress(t *testing.T) {
+	withFakeDocker(t)
+	probe, probeErr := handle("test")
+	fault, faultErr := handle("test")
+	if err := errors.Join(probeErr, faultErr); err != nil {
+		t.Fatal(err)
+	}
+	const node = "test-control-plane"
+	wantAddress := func(want string) {
+		t.Helper()
+		if got, err := probe.address(t.Context(), node); got != want {
+			t.Errorf("got %q and %v, want %s", got, err, want)
+		}
+	}
+	t.Cleanup(func() { addresses.Delete(node) })
+	wantAddress("172.18.0.3")
+	if err := fault.Destroy(t.Context(), node); err != nil {
+		t.Fatal(err)
+	}
+	replaced := strings.Replace(fakeDocker, "172.18.0.3", "172.18.0.9", 1)
+	if err := os.WriteFile(filepath.Join(os.Getenv("PATH"), "docker"), []byte(replaced), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	wantAddress("172.18.0.9")
+}
+
 func TestSomebodyElsesClusterIsLeftAlone(t *testing.T) {
 	changes := withFakeDocker(t)
 	if _, err := Open(t.Context(), "test"); !errors.Is(err, ErrNotFound) {

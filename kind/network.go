@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -136,14 +137,18 @@ func (c *Cluster) Dial(ctx context.Context, node string, port int) (net.Conn, er
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(port)))
 	if err != nil && !errors.Is(err, syscall.ECONNREFUSED) {
-		c.addresses.Delete(node) // The node may have been replaced.
+		addresses.Delete(node) // The node may have been restarted, and have another address.
 	}
 	return conn, err
 }
 
+// addresses has those of the containers that were dialled, by name. All handles share it, because the one that
+// replaces a machine is not the one that a probe dials with.
+var addresses sync.Map
+
 // address remembers its answers, since a probe dials many times a second.
 func (c *Cluster) address(ctx context.Context, name string) (string, error) {
-	if known, ok := c.addresses.Load(name); ok {
+	if known, ok := addresses.Load(name); ok {
 		return known.(string), nil
 	}
 	node, err := c.Node(ctx, name)
@@ -153,7 +158,7 @@ func (c *Cluster) address(ctx context.Context, name string) (string, error) {
 	if node.Address == "" {
 		return "", fmt.Errorf("node %s is %s, and has no address", name, node.State)
 	}
-	c.addresses.Store(name, node.Address)
+	addresses.Store(name, node.Address)
 	return node.Address, nil
 }
 

@@ -157,7 +157,6 @@ func (c *Cluster) remove(ctx context.Context, node Node) error {
 		// Under cgroup v1 a frozen process ignores SIGKILL. If this fails, so does the removal.
 		_, _ = c.engine.Run(ctx, "unpause", node.Name)
 	}
-	c.addresses.Delete(node.Name)
 	args := []string{"rm", "--force", "--volumes"}
 	if c.engine == podmanEngine {
 		args = append(args, "--time=0") // Docker kills at once, but podman would ask the node to shut down.
@@ -165,6 +164,7 @@ func (c *Cluster) remove(ctx context.Context, node Node) error {
 	if _, err := c.engine.Run(ctx, append(args, node.Name)...); err != nil {
 		return err
 	}
+	addresses.Delete(node.Name)
 	return c.removeVolumes(ctx)
 }
 

@@ -122,9 +122,33 @@ func tainted(node, key string, effect corev1.TaintEffect) change {
 
 func addNode(name string) change { return func(c *fixtures.Cluster) { c.AddNode(name) } }
 
+// runs puts a component of this version on a node, in place of any that it had.
+func runs(component, version, node string) change {
+	return func(c *fixtures.Cluster) {
+		if component == "kube-apiserver" {
+			c.Remove("Pod", component+"-"+node)
+		}
+		c.AddStaticPod(component, node).Spec.Containers[0].Image = component + ":" + version
+	}
+}
+
+func withLonghorn(c *fixtures.Cluster) {
+	c.AddLonghornVolume("shop", "data", "worker-2", "worker-1", "worker-2")
+}
+
+func robustness(value string) change { return set("Volume", "pvc-data", "status.robustness", value) }
+
+func announces(kind, name, state string) change {
+	return func(c *fixtures.Cluster) { c.Announce(kind, name, state, time.Minute, "the cause") }
+}
+
+func openShift() *fixtures.Cluster { return fixtures.OpenShift(2, "4.14.30") }
+
 func TestVerify(t *testing.T) {
 	cordon := func(c *fixtures.Cluster) { c.Cordon("worker-1") }
 	for name, c := range map[string]struct {
+		// cluster is running, unless it is set.
+		cluster func() *fixtures.Cluster
 		// always is applied to both clusters, and since only to the later one.
 		always, since []change
 		args          []string
@@ -251,10 +275,66 @@ func TestVerify(t *testing.T) {
 			since: []change{func(c *fixtures.Cluster) { c.Node("worker-2").Labels[corev1.LabelHostname] = "new" }},
 			want:  []string{"blocker volumes data"},
 		},
+
+		"a manager has only its new kubelet": {
+			always: []change{runs("kube-apiserver", "v1.33.4", "cp-2")}, args: []string{"--to", "1.34"},
+			want: []string{"blocker versions"},
+		},
+		"and had before":             {always: []change{runs("kube-apiserver", "v1.33.4", "cp-2")}},
+		"a scheduler a patch behind": {always: []change{runs("kube-scheduler", "v1.34.1", "cp-2")}, args: []string{"--to", "1.34"}},
+		"kube-proxy was passed over": {
+			always: []change{runs("kube-proxy", "v1.33.4", "worker-1"), kubelet("v1.33.4", "worker-1")},
+			since:  []change{kubelet("v1.34.3", "worker-1")},
+			want:   []string{"warning versions"},
+		},
+		"kube-proxy waits with its node": {
+			always: []change{runs("kube-proxy", "v1.33.4", "worker-1"), kubelet("v1.33.4", "worker-1")},
+			args:   []string{"--to", "1.34", "--control-plane-only"},
+		},
+
+		"a Longhorn volume has faulted": {
+			always: []change{withLonghorn, robustness("degraded")}, since: []change{robustness("faulted")},
+			want: []string{"blocker volumes pvc-data"},
+		},
+		"one is being rebuilt": {
+			always: []change{withLonghorn}, since: []change{robustness("degraded")}, want: []string{"warning volumes pvc-data"},
+		},
+		"one was faulted before": {always: []change{withLonghorn, robustness("faulted")}},
+		"one was salvaged":       {always: []change{withLonghorn, robustness("faulted")}, since: []change{robustness("degraded")}},
+		"one was detached":       {always: []change{withLonghorn}, since: []change{robustness("unknown")}},
+
+		"OpenShift is well": {cluster: openShift, since: []change{announces("ClusterOperator", "etcd", "Upgradeable=False")}},
+		"an operator is degraded, and so the release fails": {
+			cluster: openShift,
+			since:   []change{announces("ClusterOperator", "etcd", "Degraded=True"), announces("ClusterVersion", "version", "Failing=True")},
+			want:    []string{"blocker platform etcd"},
+		},
+		"both were so before": {
+			cluster: openShift,
+			always:  []change{announces("ClusterOperator", "etcd", "Degraded=True"), announces("ClusterVersion", "version", "Failing=True")},
+		},
+		"a degraded operator is now unavailable": {
+			cluster: openShift,
+			always:  []change{announces("ClusterOperator", "ingress", "Degraded=True")},
+			since:   []change{announces("ClusterOperator", "ingress", "Available=False")},
+			want:    []string{"blocker platform ingress"},
+		},
+		"only the release fails": {
+			cluster: openShift, since: []change{announces("ClusterVersion", "version", "Failing=True")},
+			want: []string{"blocker platform version"},
+		},
+		"a pool is degraded": {
+			cluster: openShift, since: []change{announces("MachineConfigPool", "worker", "NodeDegraded=True")},
+			want: []string{"blocker platform worker"},
+		},
+		"a pool was degraded before": {cluster: openShift, always: []change{announces("MachineConfigPool", "worker", "Degraded=True")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			save := func(changes []change) string {
 				cluster := running()
+				if c.cluster != nil {
+					cluster = c.cluster()
+				}
 				for _, apply := range changes {
 					apply(cluster)
 				}
@@ -305,6 +385,18 @@ func TestVerifyNeedsBothSides(t *testing.T) {
 		return write(t, "c.json", c.JSON())
 	}
 	run(t, "verify", "--before", of("a"), "--from", of("b")).want(t, statusError, "another cluster")
+}
+
+func TestVerifyNeedsThePlatformsObjects(t *testing.T) {
+	whole := write(t, "whole.json", openShift().JSON())
+	partial := write(t, "partial.json", openShift().With(func(c *fixtures.Cluster) {
+		for _, name := range []string{"etcd", "ingress", "kube-apiserver", "machine-config"} {
+			c.Remove("ClusterOperator", name)
+		}
+	}).JSON())
+	for _, sides := range [][2]string{{whole, partial}, {partial, whole}, {partial, partial}} {
+		run(t, "verify", "--before", sides[0], "--from", sides[1]).want(t, statusUnknown, "ClusterOperator")
+	}
 }
 
 func TestVerifyDoubtsAPartialEarlierDump(t *testing.T) {

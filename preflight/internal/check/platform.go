@@ -1,6 +1,9 @@
 package check
 
-import "github.com/shakedown-k8s/shakedown/preflight/report"
+import (
+	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
+	"github.com/shakedown-k8s/shakedown/preflight/report"
+)
 
 // The interfaces by which a platform adds to the checks that every cluster gets. Each is optional.
 type (
@@ -17,6 +20,12 @@ type (
 
 	// MachineJudge asks more of its Machines than Cluster API does.
 	MachineJudge interface{ JudgeMachines(*Pass) }
+
+	// HealthJudge has operators that publish their own health. It reports where that is worse than in Settings.Before.
+	HealthJudge interface {
+		HealthViews() []*snapshot.View
+		CompareHealth(*Pass)
+	}
 
 	// PathJudge has rules of its own about which release may follow which. It returns nil if they allow the hop.
 	PathJudge interface{ JudgePath(*Pass) *PathFault }

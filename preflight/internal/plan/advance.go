@@ -12,9 +12,6 @@ import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 )
 
-// followers are the components whose images have the version of Kubernetes, and that a hop moves.
-var followers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"}
-
 // advance returns the cluster as a hop leaves it: with the target's versions, and its nodes in service. Pods stay
 // where they are. Where a roll will put them is a guess, and no finding should rest on one.
 func advance(s *snapshot.Snapshot, hop *upgrade.Hop) *snapshot.Snapshot {
@@ -32,7 +29,7 @@ func advance(s *snapshot.Snapshot, hop *upgrade.Hop) *snapshot.Snapshot {
 		edits = append(edits, views.Nodes.Put(node))
 	}
 	for _, pod := range views.Pods.In(s, "kube-system") {
-		follows := slices.Contains(followers, pod.Labels["component"]) || slices.Contains(followers, pod.Labels["k8s-app"])
+		follows := slices.ContainsFunc(upgrade.Followers, func(name string) bool { return views.RunsComponent(pod, name) })
 		if follows && len(pod.Spec.Containers) > 0 {
 			pod = pod.DeepCopy()
 			pod.Spec.Containers[0].Image = retag(pod.Spec.Containers[0].Image, target)

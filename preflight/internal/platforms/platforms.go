@@ -96,6 +96,17 @@ func Checks() []*check.Check {
 	return checks
 }
 
+// HealthViews is what the platforms read to compare their health with an earlier snapshot's.
+func HealthViews() []*snapshot.View {
+	var wanted []*snapshot.View
+	for _, platform := range all {
+		if judge, ok := platform.(check.HealthJudge); ok {
+			wanted = append(wanted, judge.HealthViews()...)
+		}
+	}
+	return snapshot.Distinct(wanted)
+}
+
 // Validate finds bad values before anything is read.
 func Validate(r upgrade.Request) error {
 	if r.Platform != "" && r.Platform != "auto" && named(r.Platform) == nil {

@@ -74,7 +74,7 @@ func kubernetesVersion(s *snapshot.Snapshot) Version {
 	}
 	var servers, managers, all []Version
 	for _, pod := range views.Pods.In(s, "kube-system") {
-		if v := APIServerVersion(pod); v.Known() {
+		if v := ComponentVersion(pod, "kube-apiserver"); v.Known() {
 			servers = append(servers, v)
 		}
 	}
@@ -93,10 +93,12 @@ func kubernetesVersion(s *snapshot.Snapshot) Version {
 	return Version{}
 }
 
-// APIServerVersion reads the version from the image of an API server's static pod. It is unknown for other pods.
-func APIServerVersion(pod *corev1.Pod) Version {
-	if pod.Labels["component"] != "kube-apiserver" && pod.Labels["k8s-app"] != "kube-apiserver" ||
-		len(pod.Spec.Containers) == 0 {
+// Followers are the components that run as pods, and whose images have the version of Kubernetes.
+var Followers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"}
+
+// ComponentVersion reads the version from the image of a component's pod. It is unknown for other pods.
+func ComponentVersion(pod *corev1.Pod, component string) Version {
+	if !views.RunsComponent(pod, component) || len(pod.Spec.Containers) == 0 {
 		return Version{}
 	}
 	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")

@@ -21,7 +21,7 @@ const VersionsCheck = "verify-versions"
 
 // Checks returns the comparisons, in the order in which to mend what they find. They read Settings.Before.
 func Checks() []*check.Check {
-	return []*check.Check{nodes, versions, volumes, crashLoops, workloads, jobs, webhooks, apis}
+	return []*check.Check{nodes, versions, volumes, crashLoops, workloads, jobs, webhooks, apis, platformHealth}
 }
 
 // SameCluster refuses two snapshots that are evidently of different clusters, where nothing could be compared.

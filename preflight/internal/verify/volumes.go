@@ -19,10 +19,11 @@ var volumes = &check.Check{
 	Cause: "A volume can be lost with its node, be left in a zone without one, " +
 		"or no longer attach when its driver has gone.",
 	Evidence: "Each claim that was bound before: its phase and volume, that volume's phase, node affinity and " +
-		"attachments. A claim that was deleted counts only while a pod still asks for it.",
+		"attachments. A claim that was deleted counts only while a pod still asks for it. A Longhorn volume that " +
+		"has faulted since is a blocker, and one that has become degraded a warning.",
 	Remedy: "Bring back a node that the volume can be used from, mend its driver, or restore it from a backup.",
 	Needs:  []*snapshot.View{views.Nodes.View, views.Claims.View, views.Volumes.View},
-	Uses:   []*snapshot.View{views.Pods.View, views.VolumeAttachments.View},
+	Uses:   []*snapshot.View{views.Pods.View, views.VolumeAttachments.View, views.LonghornVolumes.View},
 	Run:    compareVolumes,
 }
 
@@ -30,6 +31,7 @@ func compareVolumes(p *check.Pass) {
 	if !inBoth(p, views.Claims.View, views.Volumes.View) {
 		return
 	}
+	compareLonghorn(p)
 	before := p.Settings.Before
 	stuckBefore := unattached(before)
 	stuckNow := unattached(p.Snapshot)

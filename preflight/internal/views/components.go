@@ -20,6 +20,11 @@ var Components = []string{
 	"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "etcd",
 }
 
+// RunsComponent tells whether a pod is labelled as one of Kubernetes' own programs. Installers differ in the key.
+func RunsComponent(pod *corev1.Pod, component string) bool {
+	return pod.Labels["component"] == component || pod.Labels["k8s-app"] == component
+}
+
 // InTreeProvider stands for any value of --cloud-provider that doesn't hand the work to an external controller.
 const InTreeProvider = "in-tree"
 

@@ -52,7 +52,7 @@ func skipUnseenEtcd(p *check.Pass) string {
 	}
 	if views.Pods.CompleteIn(s, "kube-system") &&
 		slices.ContainsFunc(views.Pods.In(s, "kube-system"), func(pod *corev1.Pod) bool {
-			return pod.Labels["component"] == "kube-apiserver" || pod.Labels["k8s-app"] == "kube-apiserver"
+			return views.RunsComponent(pod, "kube-apiserver")
 		}) {
 		return "the API server runs as a pod and etcd doesn't, so etcd is external"
 	}

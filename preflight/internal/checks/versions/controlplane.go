@@ -59,7 +59,7 @@ func findExpiringServer(p *check.Pass, until time.Time, remedy string) bool {
 func findOldControlPlane(p *check.Pass, remedy string) {
 	replaced := map[string]time.Time{}
 	for _, pod := range views.Pods.In(p.Snapshot, "kube-system") {
-		if upgrade.APIServerVersion(pod).Known() {
+		if upgrade.ComponentVersion(pod, "kube-apiserver").Known() {
 			replaced[pod.Spec.NodeName] = pod.CreationTimestamp.Time
 		}
 	}

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
@@ -170,20 +167,9 @@ func (s skew) judgeComponent(component string, server int, limit func(minor int)
 func (s skew) running(component string) byMinor {
 	found := byMinor{}
 	for _, pod := range views.Pods.In(s.Snapshot, "kube-system") {
-		if pod.Labels["component"] != component && pod.Labels["k8s-app"] != component || views.PodFinished(pod) {
-			continue
-		}
-		if v := imageVersion(pod); v.Major == 1 {
+		if v := upgrade.ComponentVersion(pod, component); v.Major == 1 && !views.PodFinished(pod) {
 			found[v.Minor] = append(found[v.Minor], pod.Spec.NodeName)
 		}
 	}
 	return found
-}
-
-func imageVersion(pod *corev1.Pod) upgrade.Version {
-	if len(pod.Spec.Containers) == 0 {
-		return upgrade.Version{}
-	}
-	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
-	return upgrade.ParseVersion(image[strings.LastIndex(image, ":")+1:])
 }

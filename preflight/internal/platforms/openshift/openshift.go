@@ -21,6 +21,7 @@ var _ interface {
 	check.Contributor
 	check.ManagerCounter
 	check.UpgradeRecorder
+	check.HealthJudge
 	check.PathJudge
 	upgrade.GoalSetter
 } = Platform{}

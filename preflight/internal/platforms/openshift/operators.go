@@ -45,9 +45,7 @@ func unlessExpected(reason string, wanted ...*snapshot.View) func(*check.Pass) s
 
 func findUnhealthyOperators(p *check.Pass) {
 	p.Require(views.ClusterOperators.View, views.ClusterVersions.View)
-	if p.LeftOut(views.ClusterOperators.View) && (Platform{}).Detect(p.Snapshot) {
-		p.Missing(views.ClusterOperators.View, "", "every OpenShift cluster has them, and the input has none")
-	}
+	requireOperators(p)
 	var unhealthy, refusing bool
 	for _, operator := range views.ClusterOperators.List(p.Snapshot) {
 		unhealthy = reportUnhealthy(p, operator) || unhealthy
@@ -71,33 +69,56 @@ func findUnhealthyOperators(p *check.Pass) {
 				Severity: report.Blocker, Reason: "failing", Object: views.ClusterVersions.Ref(cv),
 				Message:  "OpenShift fails to apply its own release, and an update would stop at the same place",
 				Evidence: []string{quote(p, c)},
-				Remedy: report.Remedy{
-					Text:     "Repair what the message names.",
-					Commands: []string{describe("clusterversion", cv.Name)},
-				},
+				Remedy:   repairRelease(cv),
 			})
 		}
 	}
 }
 
+func requireOperators(p *check.Pass) {
+	if p.LeftOut(views.ClusterOperators.View) && (Platform{}).Detect(p.Snapshot) {
+		p.Missing(views.ClusterOperators.View, "", "every OpenShift cluster has them, and the input has none")
+	}
+}
+
+// operatorFaults are the conditions of an unhealthy operator, and our word for each.
+var operatorFaults = []struct{ condition, status, word string }{
+	{"Available", "False", "unavailable"},
+	{"Degraded", "True", "degraded"},
+}
+
+// faultsOf returns an operator's faults with their conditions, except for those that it had in an earlier state.
+func faultsOf(p *check.Pass, operator *views.ClusterOperator, earlier views.Conditions) (faults, evidence []string) {
+	for _, fault := range operatorFaults {
+		c := operator.Status.Conditions.Get(fault.condition)
+		if c.Status == fault.status && !earlier.Is(fault.condition, fault.status) {
+			faults = append(faults, fault.word)
+			evidence = append(evidence, quote(p, c))
+		}
+	}
+	return faults, evidence
+}
+
+func repairOperator(operator *views.ClusterOperator) report.Remedy {
+	return report.Remedy{
+		Text:     "Repair what its message names, and wait until it is available and no longer degraded.",
+		Commands: []string{describe("clusteroperator", operator.Name)},
+	}
+}
+
+func repairRelease(cv *views.ClusterVersion) report.Remedy {
+	return report.Remedy{Text: "Repair what the message names.", Commands: []string{describe("clusterversion", cv.Name)}}
+}
+
 func reportUnhealthy(p *check.Pass, operator *views.ClusterOperator) bool {
-	var faults, evidence []string
-	if c := operator.Status.Conditions.Get("Available"); c.Status == "False" {
-		faults, evidence = append(faults, "unavailable"), append(evidence, quote(p, c))
-	}
-	if c := operator.Status.Conditions.Get("Degraded"); c.Status == "True" {
-		faults, evidence = append(faults, "degraded"), append(evidence, quote(p, c))
-	}
+	faults, evidence := faultsOf(p, operator, nil)
 	if len(faults) > 0 {
 		p.Report(check.Finding{
 			Severity: report.Blocker, Reason: "unhealthy", Object: views.ClusterOperators.Ref(operator),
 			Message: fmt.Sprintf("the operator %s is %s, so an update would start and then wait for it",
 				operator.Name, words.List(faults)),
 			Evidence: evidence,
-			Remedy: report.Remedy{
-				Text:     "Repair what its message names, and wait until it is available and no longer degraded.",
-				Commands: []string{describe("clusteroperator", operator.Name)},
-			},
+			Remedy:   repairOperator(operator),
 		})
 	}
 	return len(faults) > 0

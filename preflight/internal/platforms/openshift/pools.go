@@ -134,7 +134,8 @@ func lines(nodes []member, describe func(member) string) (lines []string) {
 	return lines
 }
 
-func (r rollout) findDegraded() bool {
+// degradation returns the signs that the pool is degraded, if it is.
+func (r rollout) degradation() []string {
 	nodes := r.where(member.degraded)
 	evidence := lines(nodes, func(m member) string { return "is " + m.state + ": " + words.Clip(m.annotation("reason")) })
 	for _, name := range []string{"RenderDegraded", "ImageBuildDegraded", "PinnedImageSetsDegraded", "NodeDegraded", "Degraded"} {
@@ -143,15 +144,24 @@ func (r rollout) findDegraded() bool {
 			evidence = append(evidence, quote(r.Pass, c))
 		}
 	}
+	return evidence
+}
+
+func (r rollout) repair() report.Remedy {
+	return report.Remedy{
+		Text: "Fix what the reason names: release the pods that hold a drain, restore a file that was changed by " +
+			"hand, or withdraw the MachineConfig that can't be applied.",
+		Commands: []string{describe("machineconfigpool", r.pool.Name)},
+	}
+}
+
+func (r rollout) findDegraded() bool {
+	evidence := r.degradation()
 	if len(evidence) == 0 {
 		return false
 	}
 	r.report(report.Blocker, "degraded", "is degraded, so it rolls nothing out, and the upgrade will wait for it",
-		evidence, report.Remedy{
-			Text: "Fix what the reason names: release the pods that hold a drain, restore a file that was changed by " +
-				"hand, or withdraw the MachineConfig that can't be applied.",
-			Commands: []string{describe("machineconfigpool", r.pool.Name)},
-		})
+		evidence, r.repair())
 	return true
 }
 

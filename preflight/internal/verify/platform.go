@@ -1,0 +1,28 @@
+package verify
+
+import (
+	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
+	"github.com/shakedown-k8s/shakedown/preflight/internal/platforms"
+)
+
+var platformHealth = &check.Check{
+	ID:      "verify-platform",
+	Summary: "The platform's own operators are as healthy as they were",
+	Cause: "OpenShift can finish an update and then report an operator or a pool as degraded, " +
+		"while all of its pods are Ready.",
+	Evidence: "The conditions of each ClusterOperator, each MachineConfigPool and ClusterVersion, then and now.",
+	Remedy:   "Repair what the condition's message names.",
+	Uses:     platforms.HealthViews(),
+	Skip: func(p *check.Pass) string {
+		if _, ok := p.Hop.Platform.(check.HealthJudge); ok {
+			return ""
+		}
+		return "no operators of this platform are read"
+	},
+	Run: func(p *check.Pass) {
+		judge := p.Hop.Platform.(check.HealthJudge)
+		if inBoth(p, judge.HealthViews()...) {
+			judge.CompareHealth(p)
+		}
+	},
+}

@@ -132,6 +132,15 @@ func runs(component, version, node string) change {
 	}
 }
 
+func managersAt(version string) change {
+	return func(c *fixtures.Cluster) {
+		for _, name := range []string{"cp-1", "cp-2", "cp-3"} {
+			kubelet(version, name)(c)
+			runs("kube-apiserver", version, name)(c)
+		}
+	}
+}
+
 func withLonghorn(c *fixtures.Cluster) {
 	c.AddLonghornVolume("shop", "data", "worker-2", "worker-1", "worker-2")
 }
@@ -247,12 +256,12 @@ func TestVerify(t *testing.T) {
 		},
 		"one that fails closed was": {since: []change{stopGuard}, want: []string{"blocker webhooks guard"}},
 		"the workers sit the hop out": {
-			since: []change{kubelet("v1.35.0", "cp-1", "cp-2", "cp-3")}, args: []string{"--control-plane-only"},
+			since: []change{managersAt("v1.35.0")}, args: []string{"--control-plane-only"},
 		},
 		"left cordoned":   {since: []change{cordon}, want: []string{"blocker nodes worker-1"}},
 		"cordoned before": {always: []change{cordon}},
 		"left behind": {
-			since: []change{kubelet("v1.35.0", "cp-1", "cp-2", "cp-3", "worker-1", "worker-2")},
+			since: []change{managersAt("v1.35.0"), kubelet("v1.35.0", "worker-1", "worker-2")},
 			want:  []string{"blocker versions worker-3"},
 		},
 		"behind before": {always: []change{kubelet("v1.33.0", "worker-3")}},
@@ -277,8 +286,23 @@ func TestVerify(t *testing.T) {
 		},
 
 		"a manager has only its new kubelet": {
-			always: []change{runs("kube-apiserver", "v1.33.4", "cp-2")}, args: []string{"--to", "1.34"},
-			want: []string{"blocker versions"},
+			always: []change{
+				runs("kube-apiserver", "v1.33.4", "cp-2"), runs("kube-scheduler", "v1.33.4", "cp-2"), runs("kube-proxy", "v1.33.4", "cp-1"),
+			},
+			args: []string{"--to", "1.34"}, want: []string{"blocker versions cp-2", "warning versions <"},
+		},
+		"only the kubelets have moved": {
+			since: []change{kubelet("v1.35.0", "cp-1", "cp-2", "cp-3", "worker-1", "worker-2", "worker-3")},
+			want:  []string{"warning versions cp-1", "warning versions cp-2", "warning versions cp-3"},
+		},
+		"another manager is behind than before": {
+			always: []change{runs("kube-apiserver", "v1.33.4", "cp-2")},
+			since:  []change{runs("kube-apiserver", "v1.34.3", "cp-2"), runs("kube-apiserver", "v1.33.4", "cp-3")},
+			want:   []string{"blocker versions cp-3"},
+		},
+		"a scheduler is short of the patch that was asked for": {
+			always: []change{runs("kube-scheduler", "v1.34.1", "cp-2"), runs("kube-proxy", "v1.34.1", "cp-2")},
+			args:   []string{"--to", "1.34.3"}, want: []string{"blocker versions cp-2"},
 		},
 		"and had before":             {always: []change{runs("kube-apiserver", "v1.33.4", "cp-2")}},
 		"a scheduler a patch behind": {always: []change{runs("kube-scheduler", "v1.34.1", "cp-2")}, args: []string{"--to", "1.34"}},
@@ -293,9 +317,12 @@ func TestVerify(t *testing.T) {
 		},
 
 		"a Longhorn volume has faulted": {
-			always: []change{withLonghorn, robustness("degraded")}, since: []change{robustness("faulted")},
-			want: []string{"blocker volumes pvc-data"},
+			always: []change{withLonghorn, robustness("degraded")}, since: []change{robustness("faulted"), unready("db-0", "")},
+			want: []string{"blocker volumes pvc-data", "blocker workloads db <"},
 		},
+		"a new one has": {since: []change{withLonghorn, robustness("faulted"), func(c *fixtures.Cluster) {
+			c.Find("Volume", "pvc-data").SetCreationTimestamp(c.Ago(-time.Minute))
+		}}, want: []string{"warning volumes pvc-data"}},
 		"one is being rebuilt": {
 			always: []change{withLonghorn}, since: []change{robustness("degraded")}, want: []string{"warning volumes pvc-data"},
 		},
@@ -307,7 +334,7 @@ func TestVerify(t *testing.T) {
 		"an operator is degraded, and so the release fails": {
 			cluster: openShift,
 			since:   []change{announces("ClusterOperator", "etcd", "Degraded=True"), announces("ClusterVersion", "version", "Failing=True")},
-			want:    []string{"blocker platform etcd"},
+			want:    []string{"blocker platform etcd", "blocker platform version <"},
 		},
 		"both were so before": {
 			cluster: openShift,
@@ -324,8 +351,9 @@ func TestVerify(t *testing.T) {
 			want: []string{"blocker platform version"},
 		},
 		"a pool is degraded": {
-			cluster: openShift, since: []change{announces("MachineConfigPool", "worker", "NodeDegraded=True")},
-			want: []string{"blocker platform worker"},
+			cluster: openShift,
+			since:   []change{announces("MachineConfigPool", "worker", "NodeDegraded=True"), announces("ClusterOperator", "machine-config", "Degraded=True")},
+			want:    []string{"blocker platform worker", "blocker platform machine-config <"},
 		},
 		"a pool was degraded before": {cluster: openShift, always: []change{announces("MachineConfigPool", "worker", "Degraded=True")}},
 	} {
@@ -394,9 +422,18 @@ func TestVerifyNeedsThePlatformsObjects(t *testing.T) {
 			c.Remove("ClusterOperator", name)
 		}
 	}).JSON())
-	for _, sides := range [][2]string{{whole, partial}, {partial, whole}, {partial, partial}} {
+	degraded := openShift().With(announces("ClusterOperator", "etcd", "Degraded=True"))
+	for _, sides := range [][2]string{{whole, partial}, {partial, write(t, "c.json", degraded.JSON())}, {partial, partial}} {
 		run(t, "verify", "--before", sides[0], "--from", sides[1]).want(t, statusUnknown, "ClusterOperator")
 	}
+	poolless := degraded.With(without("MachineConfigPool", "master")).With(without("MachineConfigPool", "worker"))
+	run(t, "verify", "--before", whole, "--from", write(t, "c.json", poolless.JSON())).want(t, statusBlocked, "etcd has become degraded")
+}
+
+func TestVerifyComparesLonghornWithoutTheClaims(t *testing.T) {
+	before := write(t, "before.json", running().With(withLonghorn).JSON())
+	now := running().With(withLonghorn).With(robustness("faulted")).With(without("PersistentVolume", "disk"))
+	run(t, "verify", "--before", before, "--from", write(t, "now.json", now.JSON())).want(t, statusBlocked, "pvc-data (claim shop/data) is faulted")
 }
 
 func TestVerifyDoubtsAPartialEarlierDump(t *testing.T) {

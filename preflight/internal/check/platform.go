@@ -21,15 +21,18 @@ type (
 	// MachineJudge asks more of its Machines than Cluster API does.
 	MachineJudge interface{ JudgeMachines(*Pass) }
 
-	// HealthJudge has operators that publish their own health. It reports where that is worse than in Settings.Before.
-	HealthJudge interface {
-		HealthViews() []*snapshot.View
-		CompareHealth(*Pass)
-	}
+	// HealthJudge has operators that publish their own health, which `preflight verify` compares.
+	HealthJudge interface{ Comparisons() []Comparison }
 
 	// PathJudge has rules of its own about which release may follow which. It returns nil if they allow the hop.
 	PathJudge interface{ JudgePath(*Pass) *PathFault }
 )
+
+// Comparison reports the objects of one view that are worse than in Settings.Before.
+type Comparison struct {
+	View *snapshot.View
+	Run  func(*Pass)
+}
 
 // PathFault is a platform's objection to a hop.
 type PathFault struct {

@@ -100,8 +100,12 @@ func Checks() []*check.Check {
 func HealthViews() []*snapshot.View {
 	var wanted []*snapshot.View
 	for _, platform := range all {
-		if judge, ok := platform.(check.HealthJudge); ok {
-			wanted = append(wanted, judge.HealthViews()...)
+		judge, ok := platform.(check.HealthJudge)
+		if !ok {
+			continue
+		}
+		for _, comparison := range judge.Comparisons() {
+			wanted = append(wanted, comparison.View)
 		}
 	}
 	return snapshot.Distinct(wanted)

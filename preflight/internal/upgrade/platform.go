@@ -81,6 +81,8 @@ type Traits struct {
 	InstalledFromISO bool
 	// CatchUp brings nodes that an earlier upgrade left behind to the running version, where that takes special steps.
 	CatchUp report.Remedy
+	// UpgradeComponents says how to upgrade a control-plane pod or kube-proxy that an upgrade passed over.
+	UpgradeComponents string
 }
 
 // Etcd says where a platform runs etcd.

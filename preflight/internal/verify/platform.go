@@ -20,9 +20,12 @@ var platformHealth = &check.Check{
 		return "no operators of this platform are read"
 	},
 	Run: func(p *check.Pass) {
-		judge := p.Hop.Platform.(check.HealthJudge)
-		if inBoth(p, judge.HealthViews()...) {
-			judge.CompareHealth(p)
+		for _, comparison := range p.Hop.Platform.(check.HealthJudge).Comparisons() {
+			// Without the earlier state, an old fault would pass for a new one.
+			earlierLacks := p.Settings.Before.Coverage(comparison.View).AssumedEmpty && comparison.View.Present(p.Snapshot)
+			if inBoth(p, comparison.View) && !earlierLacks {
+				comparison.Run(p)
+			}
 		}
 	},
 }

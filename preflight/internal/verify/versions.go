@@ -1,15 +1,10 @@
 package verify
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/progress"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/upgrade"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
@@ -19,8 +14,8 @@ var versions = &check.Check{
 	Cause:   "An upgrade can call itself complete while a pool, or a node that was out of reach, stays behind.",
 	Evidence: "With --to, the control plane's and each node's version against it. Without, each node against the newest " +
 		"version in the cluster, unless it was as far behind before. --control-plane-only and --nodes leave out the " +
-		"workers that sit this hop out. A control-plane pod that is a minor version behind its node's kubelet is a " +
-		"blocker, and kube-proxy a warning.",
+		"workers that sit this hop out. A control-plane pod that stayed behind its node's kubelet is a blocker, " +
+		"and kube-proxy a warning.",
 	Remedy: "Upgrade what was left behind.",
 	Needs:  []*snapshot.View{views.Nodes.View},
 	Uses:   progress.Views,
@@ -65,9 +60,7 @@ func compareVersions(p *check.Pass) {
 		}
 		p.Report(f)
 	}
-	for _, component := range upgrade.Followers {
-		compareComponent(p, component)
-	}
+	compareComponents(p)
 }
 
 // behindBefore returns the test for a node whose lag is no news: no target was given, the cluster's newest version
@@ -81,46 +74,4 @@ func behindBefore(p *check.Pass, now progress.Status) func(progress.Node) bool {
 		}
 	}
 	return func(node progress.Node) bool { return lagging[node.Version.Text] }
-}
-
-// compareComponent finds what a node's new kubelet hides: a component on it that the upgrade passed over.
-func compareComponent(p *check.Pass, component string) {
-	behind := nodesBehind(p.Snapshot, p.Hop, component)
-	if len(behind) == 0 {
-		return
-	}
-	sameControlPlane := p.Hop.Kubernetes.Minor == p.Settings.HopBefore.Kubernetes.Minor
-	behindBefore := nodesBehind(p.Settings.Before, p.Settings.HopBefore, component)
-	if p.Hop.TargetAssumed && sameControlPlane && len(behindBefore) >= len(behind) {
-		return
-	}
-	f := check.Finding{
-		Severity: report.Blocker, Reason: "component-behind", Subject: component,
-		Message:  fmt.Sprintf("%s was left behind on %s", component, words.Count(len(behind), "node")),
-		Evidence: []string{"it is a minor version or more behind the kubelet on " + words.List(behind)},
-		Remedy:   report.Remedy{Text: "Upgrade the control plane there. Under kubeadm, run `kubeadm upgrade node` on each."},
-	}
-	// It works within the skew policy, and some platforms leave it to a step of its own.
-	if component == "kube-proxy" {
-		f.Severity = report.Warning
-		f.Remedy.Text = "Update that add-on. Under kubeadm, run `kubeadm upgrade node` on a manager once all are upgraded."
-	}
-	p.Report(f)
-}
-
-// nodesBehind names the nodes on which a component has an older minor than both the kubelet and the control plane.
-func nodesBehind(s *snapshot.Snapshot, hop *upgrade.Hop, component string) []string {
-	var names []string
-	for _, pod := range views.Pods.In(s, "kube-system") {
-		version := upgrade.ComponentVersion(pod, component)
-		node := views.Nodes.Get(s, "", pod.Spec.NodeName)
-		if version.Major != 1 || node == nil || views.PodFinished(pod) || pod.DeletionTimestamp != nil {
-			continue
-		}
-		if version.Minor < min(upgrade.KubeletVersion(node).Minor, hop.Kubernetes.Minor) {
-			names = append(names, node.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

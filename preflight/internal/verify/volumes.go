@@ -28,10 +28,10 @@ var volumes = &check.Check{
 }
 
 func compareVolumes(p *check.Pass) {
+	compareLonghorn(p)
 	if !inBoth(p, views.Claims.View, views.Volumes.View) {
 		return
 	}
-	compareLonghorn(p)
 	before := p.Settings.Before
 	stuckBefore := unattached(before)
 	stuckNow := unattached(p.Snapshot)

@@ -113,14 +113,14 @@ func reportShort(p *check.Pass, was, is *workload) {
 	}
 	for _, pod := range is.pods {
 		if !views.PodReady(pod) {
-			f.Causes = append(f.Causes, podCauses(pod)...)
+			f.Causes = append(f.Causes, podCauses(p.Snapshot, pod)...)
 		}
 	}
 	p.Report(f)
 }
 
 // podCauses are the findings that would explain why a pod is not Ready.
-func podCauses(pod *corev1.Pod) []check.Cause {
+func podCauses(s *snapshot.Snapshot, pod *corev1.Pod) []check.Cause {
 	node := &report.Object{Kind: "Node", Name: pod.Spec.NodeName}
 	causes := []check.Cause{
 		{Check: nodes.ID, Reason: "not-ready", Object: node},
@@ -129,6 +129,7 @@ func podCauses(pod *corev1.Pod) []check.Cause {
 	for _, name := range claimsOf(pod) {
 		claim := &report.Object{Kind: views.Claims.Kind, Namespace: pod.Namespace, Name: name}
 		causes = append(causes, check.Cause{Check: volumes.ID, Object: claim})
+		causes = append(causes, faultedVolume(s, claim)...)
 	}
 	return causes
 }

@@ -15,7 +15,10 @@ type Platform struct{ upgrade.Upstream }
 
 // Traits implements upgrade.Platform.
 func (Platform) Traits() upgrade.Traits {
-	return upgrade.Traits{Name: "eks", Title: "EKS", Hosted: true}
+	return upgrade.Traits{
+		Name: "eks", Title: "EKS", Hosted: true,
+		UpgradeComponents: "Update the kube-proxy add-on, which EKS leaves to you.",
+	}
 }
 
 // Detect goes by the version only without managers: EKS Anywhere has the same suffix, and is rolled by Cluster API.

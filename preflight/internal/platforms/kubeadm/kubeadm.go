@@ -22,6 +22,8 @@ func (Platform) Traits() upgrade.Traits {
 		Name: "kubeadm", Title: "kubeadm",
 		Certificates: upgrade.Certificates{Renewal: "On each manager in turn, run `kubeadm certs check-expiration`; " +
 			"if need be `kubeadm certs renew all`, and restart the static pods."},
+		UpgradeComponents: "Run `kubeadm upgrade node` on each manager that is behind, after `kubeadm upgrade apply` " +
+			"if none has had it. Once all managers are upgraded, that command also upgrades kube-proxy.",
 	}
 }
 

@@ -2,28 +2,22 @@ package openshift
 
 import (
 	"github.com/shakedown-k8s/shakedown/preflight/internal/check"
-	"github.com/shakedown-k8s/shakedown/preflight/internal/snapshot"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/views"
 	"github.com/shakedown-k8s/shakedown/preflight/internal/words"
 	"github.com/shakedown-k8s/shakedown/preflight/report"
 )
 
-// HealthViews implements check.HealthJudge.
-func (Platform) HealthViews() []*snapshot.View {
-	return []*snapshot.View{views.ClusterOperators.View, views.ClusterVersions.View, views.MachineConfigPools.View}
-}
-
-// CompareHealth implements check.HealthJudge.
-func (Platform) CompareHealth(p *check.Pass) {
-	requireOperators(p)
-	comparePools(p)
-	// ClusterVersion fails whenever an operator does, and the operator says more.
-	if !compareOperators(p) {
-		compareRelease(p)
+// Comparisons implements check.HealthJudge.
+func (Platform) Comparisons() []check.Comparison {
+	return []check.Comparison{
+		{View: views.MachineConfigPools.View, Run: comparePools},
+		{View: views.ClusterOperators.View, Run: compareOperators},
+		{View: views.ClusterVersions.View, Run: compareRelease},
 	}
 }
 
-func compareOperators(p *check.Pass) (worse bool) {
+func compareOperators(p *check.Pass) {
+	requireOperators(p)
 	for _, operator := range views.ClusterOperators.List(p.Snapshot) {
 		var earlier views.Conditions
 		if was := views.ClusterOperators.Get(p.Settings.Before, "", operator.Name); was != nil {
@@ -33,15 +27,17 @@ func compareOperators(p *check.Pass) (worse bool) {
 		if len(faults) == 0 {
 			continue
 		}
-		worse = true
-		p.Report(check.Finding{
+		f := check.Finding{
 			Severity: report.Blocker, Reason: "unhealthy", Object: views.ClusterOperators.Ref(operator),
 			Message:  "The operator " + operator.Name + " has become " + words.List(faults),
 			Evidence: evidence,
 			Remedy:   repairOperator(operator),
-		})
+		}
+		if operator.Name == "machine-config" {
+			f.Causes = []check.Cause{{Check: p.ID(), Reason: "degraded"}}
+		}
+		p.Report(f)
 	}
-	return worse
 }
 
 func compareRelease(p *check.Pass) {
@@ -56,6 +52,7 @@ func compareRelease(p *check.Pass) {
 			Message:  "OpenShift now fails to apply its own release",
 			Evidence: []string{quote(p, cv.Status.Conditions.Get("Failing"))},
 			Remedy:   repairRelease(cv),
+			Causes:   []check.Cause{{Check: p.ID(), Reason: "unhealthy"}},
 		})
 	}
 }

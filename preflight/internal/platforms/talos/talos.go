@@ -36,6 +36,7 @@ var _ interface {
 func (Platform) Traits() upgrade.Traits {
 	return upgrade.Traits{
 		Name: "talos", Title: "Talos", Etcd: upgrade.Etcd{OnManagers: true},
+		UpgradeComponents: "Run `talosctl upgrade-k8s` again with the same --to.",
 		RestoreManager: []string{
 			"Take an etcd snapshot.",
 			"Bring the missing node back; if it is lost, remove its member with `talosctl etcd remove-member`.",

@@ -24,15 +24,17 @@ type lag struct {
 }
 
 func compareComponents(p *check.Pass) {
-	var excused []lag
+	excused := map[lag]bool{}
 	if p.Hop.TargetAssumed {
-		excused = findLags(p.Settings.Before, p.Hop)
+		for _, l := range findLags(p.Settings.Before, p.Hop) {
+			excused[l] = true
+		}
 	}
 	managers := map[string][]lag{}
 	proxies := map[string][]lag{}
 	for _, l := range findLags(p.Snapshot, p.Hop) {
 		switch {
-		case slices.Contains(excused, l):
+		case excused[l]:
 		case l.component == kubeProxy:
 			proxies[l.version.Text] = append(proxies[l.version.Text], l)
 		default:

@@ -13,7 +13,8 @@ import (
 // compareLonghorn finds lost replicas, which neither a claim nor its PersistentVolume shows.
 func compareLonghorn(p *check.Pass) {
 	before := p.Settings.Before
-	if longhorn.Namespace(before)+longhorn.Namespace(p.Snapshot) == "" || !inBoth(p, views.LonghornVolumes.View) {
+	installed := longhorn.Namespace(before) != "" || longhorn.Namespace(p.Snapshot) != ""
+	if !installed || !inBoth(p, views.LonghornVolumes.View) {
 		return
 	}
 	for _, is := range views.LonghornVolumes.List(p.Snapshot) {
